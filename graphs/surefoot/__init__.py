@@ -1,0 +1,1 @@
+"""LangGraph agents that keep going, or stop and say why."""
