@@ -1,0 +1,63 @@
+"""Taking an answer apart into claims, and each claim into the details that rules can check."""
+
+from dataclasses import dataclass, field
+
+from surefoot.reliability.grounding.figures import Figure, find_figures
+from surefoot.reliability.grounding.identifiers import Identifier, take_identifiers
+from surefoot.reliability.grounding.links import Link, take_links
+from surefoot.reliability.grounding.moments import Moment, take_moments
+from surefoot.reliability.grounding.names import Name, Quotation, find_names, find_quotations
+from surefoot.reliability.grounding.numerals import chinese_to_digits, english_to_digits
+from surefoot.reliability.grounding.text import clip, normalize
+from surefoot.reliability.grounding.words import terms
+
+Detail = Figure | Moment | Identifier | Link | Name | Quotation
+
+
+@dataclass
+class Claim:
+    """A sentence of an answer. `plain` is its lower-case form, with numbers in digits."""
+
+    text: str
+    plain: str
+    terms: set[str]
+    details: list[Detail]
+    unsupported: list[Detail] = field(default_factory=list)
+
+    @property
+    def has_exact_details(self) -> bool:
+        """Whether it has a figure, a date, a code or a link."""
+        return any(map(_is_exact, self.details))
+
+    @property
+    def is_refuted(self) -> bool:
+        """Whether it lacks support for something that no paraphrase could account for."""
+        return any(map(_is_exact, self.unsupported))
+
+    @property
+    def excerpt(self) -> str:
+        """The sentence as written, or the part of a very long one that matters."""
+        if not self.unsupported:
+            return clip(self.text)
+        detail = max(self.unsupported, key=_is_exact)
+        # Its position is that in the plain form, which is seldom longer than the original.
+        found = self.text.lower().find(detail.text.lower(), max(0, detail.start - 20))
+        return clip(self.text, around=found if found >= 0 else detail.start)
+
+
+def parse_claim(sentence: str) -> Claim:
+    """Each reader blanks out what it takes, so the digits of a link or a date are not figures."""
+    cased = normalize(sentence)
+    links, unlinked = take_links(cased.lower())
+    plain = english_to_digits(chinese_to_digits(unlinked, eager=False), eager=False)
+    moments, rest = take_moments(plain)
+    identifiers, rest = take_identifiers(rest)
+    details: list[Detail] = [*links, *moments, *identifiers, *find_figures(rest)]
+    details += [*find_names(cased), *find_quotations(cased)]
+    return Claim(sentence, plain, terms(unlinked), details)
+
+
+def _is_exact(detail: Detail) -> bool:
+    if isinstance(detail, Identifier):
+        return not detail.is_term
+    return not isinstance(detail, Name | Quotation)

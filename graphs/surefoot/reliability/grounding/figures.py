@@ -1,0 +1,162 @@
+"""Reading numbers: exactly as an answer states them, and generously from the evidence."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+
+from surefoot.reliability.grounding.text import blank, pattern
+from surefoot.reliability.grounding.units import UNIT
+
+MAX_NUMBER_CHARS = 120
+FLOAT_DIGITS = 14
+
+_SCALES = {
+    **dict.fromkeys(("k", "thousand", "千"), 3),
+    **dict.fromkeys(("m", "mn", "million", "百万"), 6),
+    **dict.fromkeys(("b", "bn", "billion"), 9),
+    **dict.fromkeys(("trillion", "万亿"), 12),
+    "万": 4,
+    "千万": 7,
+    "亿": 8,
+}
+_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
+_DIGITS = r"\d++(?:[.,]\d++)*+"
+_POWER = r"e[-+]?\d{1,3}\b | \ ?(?:[x×*]|\\times)\ ?10(?:\^\{?[-+]?\d{1,3}\}?|⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,3})"
+_SCALE = r"""[kmb]\b | \ ?(?:(?:thousand|[mb]illion|trillion|[mb]n)\b
+    | [多余]?(?:万亿|[百千]万|[万亿]|千(?![米克瓦卡])))"""
+_NUMBER = pattern(
+    rf"""(?P<minus>(?<![\w%)°-])(?<!\d\ )-|minus\ |negative\ |零下|负)?
+    (?P<currency>[$€£¥]\ ?-?|\b(?:usd|eur|gbp|cny|rmb)\ ?)?
+    (?P<digits>{_DIGITS}|(?<![\w.)])\.\d++) (?P<power>{_POWER})? (?P<scale>{_SCALE})?"""
+)
+# The same numbers, opening with one character class: `re` skips to those many times faster.
+_TOKEN = pattern(
+    rf"""[-\d.零负]
+    (?: (?<=\d)(?:(?<![a-z\d]\d)|(?=\d\d)|(?<=usd\d|eur\d|rmb\d))
+      | (?<=-)(?<![\w%)°-]-)[$€£¥]?\d | (?<=\.)(?<![\w.)]\.)\d | (?<=零)下\d | (?<=负)\d )
+    \d*+(?:[.,]\d++)*+ (?:{_POWER})? (?:{_SCALE}|\ ?%|\ percent)?"""
+)
+_GROUPED = pattern(r"[1-9]\d{0,2}(?:(?:,\d\d)*,\d{3})+(?:\.\d+)?")
+_DECIMAL_COMMA = pattern(r"\d{1,3}(?:\.\d{3})+(?:,\d+)? | \d+,(?:\d{1,2}|\d{4,}) | 0,\d+")
+
+_NOT_A_CLAIM = pattern(
+    r"""\b(?:step|task|option|part|passage|source|document|item|point|result|section|example
+          |question|note|method|tip|choice|phase)s?
+        \ \#?\d\d?(?:(?:,\ |,?\ and\ |\ &\ |-)\d\d?){0,9}\b(?![.,]\d|\ ?[%°])
+    | (?:步骤|方案|选项|来源)\ ?\d\d?(?!\d) | 第\ ?\d\d?\ ?[步点条个部项]
+    | \[\^?\d\d?(?:,\ ?\d\d?){0,9}\] | (?:(?<=\ )|^)\(?\d\)\  | ^\|\ ?\d\d?\ ?\|(?=\ ?[^\d\ ])
+    | \b24/7\b | (?<=\d)(?:/|\ out\ of\ |\ stars\ out\ of\ )(?:5|10|100)(?:\.0)?\b(?![.,]\d)
+    | [×*]\ ?100\b(?![.,]\d) | \b(?:utc|gmt)\ ?[-+]\d\d?(?::\d\d)?"""
+)
+_ABOUT = pattern(
+    r"""(?: \b(?:about|around|roughly|approx\w*\.?|nearly|almost|close\ to|some|under|less\ than)
+    | [~≈约近] | 大概 | 将近 | 不到
+    | (?P<floor>\b(?:over|more\ than|above|at\ least) | 超过? | 逾) )[\ *为是有]{0,3}$"""
+)
+_OR_SO = pattern(r"(?P<floor>[+多余]) | .{0,2}(?:左右|上下) | \ or\ so")
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A number in an answer, with the range of values that it honestly stands for."""
+
+    text: str
+    start: int
+    value: Decimal
+    below: float
+    above: float
+    unit: str
+    scale: str
+
+    @property
+    def significant_digits(self) -> int:
+        return len("".join(map(str, self.value.as_tuple().digits)).strip("0"))
+
+    def bounds(self, factor: float = 1) -> tuple[float, float]:
+        value = float(self.value)
+        slack = abs(value) * 1e-15
+        ends = (value - self.below - slack) * factor, (value + self.above + slack) * factor
+        return min(ends), max(ends)
+
+    @property
+    def exponent(self) -> int:
+        return _SCALES.get(self.scale, 0)
+
+
+def find_figures(text: str) -> list[Figure]:
+    """The numbers that lower-case text claims; numbering, citations and the like are left out."""
+    text = _NOT_A_CLAIM.sub(blank, text)
+    return [figure for match in _NUMBER.finditer(text) for figure in _figures(match)]
+
+
+def _figures(match: re.Match[str]) -> list[Figure]:
+    text, start, end = match.string, match.start(), match.end()
+    unit = UNIT.match(text, end + text.startswith(("多", "余"), end))
+    unit_name = "money" if match["currency"] else (unit and unit.lastgroup) or ""
+    hedge = _ABOUT.search(text, max(0, start - 20), start) or _OR_SO.match(text, end)
+    is_floor = bool(hedge and hedge["floor"]) or any(c in "多余" for c in match["scale"] or "")
+    figures = []
+    for digits in _readings(match["digits"])[0]:
+        value = _value(match, digits)
+        margin = _margin(value, hedged=bool(hedge) or is_floor)
+        below, above = (0.0, 2 * margin) if is_floor else (margin, margin)
+        figures.append(Figure(match[0], start, value, below, above, unit_name, _scale(match)))
+    return figures
+
+
+def _margin(value: Decimal, *, hedged: bool) -> float:
+    """Half of the last digit that counts, and never a large part of the value."""
+    _, digits, exponent = value.as_tuple()
+    written = "".join(map(str, digits))
+    size = abs(float(value))
+    last_digit = float(f"0.5e{exponent}")
+    last_nonzero = last_digit * 10.0 ** (len(written) - len(written.rstrip("0")))
+    if hedged:
+        return min(last_nonzero if int(exponent) >= 0 else last_digit, 0.15 * size)
+    is_round = size >= 1000 and int(exponent) >= 0 and written.endswith("00") and size != 2000
+    return max(min(last_digit, 0.1 * size), min(last_nonzero, 0.03 * size) if is_round else 0)
+
+
+def number_tokens(text: str) -> list[str]:
+    """The numbers in lower-case evidence, in order and as written."""
+    return _TOKEN.findall(text)
+
+
+def read_token(token: str) -> list[Decimal]:
+    """Every value that a token may mean, likeliest first: "120,340" is one number or two."""
+    match = _NUMBER.match(token)
+    if not match:
+        return []
+    likely, possible = _readings(match["digits"])
+    values = [_value(match, digits) for digits in likely] + list(map(Decimal, possible))
+    if token.endswith(("%", "percent")):
+        values += [value / 100 for value in values]
+    elif match["scale"] in ("m", "b"):  # Metres and bytes, perhaps.
+        values += map(Decimal, likely)
+    return values
+
+
+def _readings(digits: str) -> tuple[list[str], list[str]]:
+    """The plain numbers that digits with separators most likely are, and others they may be."""
+    parts = [part for part in digits.split(",") if part.count(".") < 2]
+    parts = [part[:MAX_NUMBER_CHARS] for part in parts]
+    if len(digits) > MAX_NUMBER_CHARS or parts == [digits]:
+        return parts, []
+    if _GROUPED.fullmatch(digits):
+        return [digits.replace(",", "")], parts
+    if _DECIMAL_COMMA.fullmatch(digits):
+        return [digits.replace(".", "").replace(",", ".")], parts
+    return parts, []
+
+
+def _scale(match: re.Match[str]) -> str:
+    return (match["scale"] or "").lstrip(" 多余")
+
+
+def _value(match: re.Match[str], digits: str) -> Decimal:
+    exponent = _SCALES.get(_scale(match), 0)
+    if power := match["power"]:
+        written = power[1:] if power[0] == "e" else power.split("10", 1)[1]
+        exponent += int(written.translate(_SUPERSCRIPTS).strip("^{}"))
+    negative = match["minus"] or (match["currency"] or "").endswith("-")
+    return Decimal(f"{'-' if negative else ''}{digits}e{exponent}")

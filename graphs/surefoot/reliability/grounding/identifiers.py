@@ -1,0 +1,54 @@
+"""Codes such as order numbers, versions and phone numbers, which must match exactly."""
+
+import re
+from dataclasses import dataclass
+
+from surefoot.reliability.grounding.text import blank, pattern
+
+MAX_CODE_CHARS = 100
+
+_IDENTIFIER = pattern(
+    r"""(?<![\w.])(?:
+        v?\d{1,3}(?:\.\d{1,3}){2,3}(?<!\.\d{3}\.\d{3})(?![.,]?\d)
+      | \(?\d{3}\)?[-\ ]\d{3,4}-\d{4}\b
+      | (?!(?:usd|eur|gbp|cny|rmb|x)\d) [a-z][a-z_]{0,40}+\d\w*+(?:\.\d++)?
+      | [a-z]{1,12}-\d{3}[\w-]*+
+      | (?!\d++(?:e\d{1,3}|x\d++|h\d\d?m?)\b) \d++[a-z_]++\d\w*+
+      | 0\d{2,}+(?![.,]\d)
+    )
+    | (?: \# | \b(?:id|order|code|no\.|ticket|ending\ (?:in|with)):?\ | [单编尾]号[是为:]?\ ?)
+      \*{0,4}(?P<labelled>\d{3,}+)\b(?![.,]\d)"""
+)
+_OPTIONAL_PREFIX = pattern(r"^(?:v(?=\d+\.)|[a-z]+[-_](?=\d{4}))")
+
+
+@dataclass(frozen=True)
+class Identifier:
+    """A code in an answer."""
+
+    text: str
+    start: int
+
+    @property
+    def is_term(self) -> bool:
+        """Whether it is as likely a term, such as CO2 or Q3, as a code."""
+        return len(self.text) <= 4 and sum(map(str.isdigit, self.text)) == 1
+
+    def occurs_in(self, evidence: str) -> bool:
+        """Whether lower-case evidence has this code, with any separators or without its prefix."""
+        parts = re.findall(r"[a-z]+|\d+", _OPTIONAL_PREFIX.sub("", self.text))
+        if len(self.text) > MAX_CODE_CHARS or not all(part in evidence for part in parts):
+            return self.text in evidence
+        # The last four digits of a card or an account stand for all of it.
+        opens = "" if len(self.text) == 4 and self.text.isdigit() else rf"(?<!\d{parts[0]})"
+        rest = "".join(rf"[-_.()\ ]{{0,2}}{part}" for part in parts[1:])
+        return pattern(rf"{parts[0]}{opens}{rest}(?!\d)").search(evidence) is not None
+
+
+def take_identifiers(text: str) -> tuple[list[Identifier], str]:
+    """The codes in lower-case text, and the text with them blanked out."""
+    codes = [
+        Identifier(match["labelled"] or match[0], match.start())
+        for match in _IDENTIFIER.finditer(text)
+    ]
+    return codes, _IDENTIFIER.sub(blank, text) if codes else text

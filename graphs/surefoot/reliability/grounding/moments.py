@@ -1,0 +1,177 @@
+"""Reading dates and times of day in their many formats."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from surefoot.reliability.grounding.text import blank, has_han, pattern
+
+
+class Day(NamedTuple):
+    """A date, with 0 for each part that was left out."""
+
+    year: int
+    month: int
+    day: int
+
+
+class Clock(NamedTuple):
+    """A time of day, in minutes since midnight."""
+
+    minutes: int
+    seconds: int | None = None
+
+
+Reading = Day | Clock
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A date or time in an answer. "03/04/2026" and "3:30" each have two readings."""
+
+    text: str
+    start: int
+    readings: tuple[Reading, ...]
+
+
+MONTHS = (
+    *("january", "february", "march", "april", "may", "june", "july"),
+    *("august", "september", "october", "november", "december"),
+)
+_MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(MONTHS, start=1)}
+_MONTH = rf"(?:{'|'.join((*MONTHS, 'sept', *_MONTH_NUMBERS))})\b"
+_DAY = r"(?:3[01]|[12]\d|0?[1-9])(?!\d)"
+_TH = r"(?:st|nd|rd|th)"
+_TO = r"(?:\ ?[-~到至]\ ?|\ (?:to|and|through|until)\ )"
+_YEAR = r"[12]\d{3}(?!\d)"
+_MERIDIEM = r"[ap]\.?m\b"
+
+
+def _start(digits: str) -> str:
+    """A number of 1 and then `digits` more digits, put so that `re` can skip to it."""
+    return rf"\d(?<![\d.]\d)\d{{{digits}}}"
+
+
+def _days(match: re.Match[str]) -> Iterator[Reading]:
+    parts = match.groupdict("0")
+    year, month = int(parts.get("year", 0)), parts["month"]
+    number = _MONTH_NUMBERS.get(month[:3]) or int(month)
+    yield Day(year, number, int(parts["day"]))
+    if last := int(parts.get("last", 0)):
+        yield Day(year, number, last)
+
+
+def _either_order(match: re.Match[str]) -> Iterator[Reading]:
+    first, second, year = int(match["first"]), int(match["second"]), int(match["year"])
+    year += 2000 if year < 100 else 0
+    yield from (Day(year, first, second), Day(year, second, first))
+
+
+def _clocks(match: re.Match[str]) -> Iterator[Reading]:
+    parts = match.groupdict("")
+    hour = int(parts["hour"])
+    minute = {"半": 30, "1刻": 15, "3刻": 45}.get(parts["minute"]) or int(parts["minute"] or 0)
+    seconds = int(parts["second"]) if parts.get("second") else None
+    before = match.string[max(0, match.start() - 3) : match.start()].rstrip()
+    half = parts.get("half", "")
+    if hour > 12 or parts["hour"].startswith("0"):
+        hours = [hour]
+    elif half.startswith("p") or before.endswith(("下午", "晚上", "傍晚", "今晚")):
+        hours = [hour % 12 + 12]
+    elif half or before.endswith(("上午", "早上", "凌晨", "早晨")):
+        hours = [hour % 12]
+    else:
+        hours = [hour] if seconds is not None else [hour, (hour + 12) % 24]
+    if hour <= 24 and minute < 60:
+        yield from (Clock(hour % 24 * 60 + minute, seconds) for hour in hours)
+
+
+def _range_start(match: re.Match[str]) -> Iterator[Reading]:
+    hour = int(match[0]) % 12
+    yield from (Clock(hour * 60), Clock((hour + 12) * 60))
+
+
+_Format = tuple[re.Pattern[str], Callable[[re.Match[str]], Iterator[Reading]]]
+_CHINESE_FORMATS: list[_Format] = [
+    (
+        pattern(
+            rf"""(?:(?P<year>{_YEAR})\ ?年\ ?)? (?<!\d)(?P<month>\d\d?)\ ?月
+            (?:\ ?(?P<day>{_DAY})\ ?(?:[日号]|(?={_TO}))(?:{_TO}(?P<last>{_DAY})[日号])?)?"""
+        ),
+        _days,
+    ),
+    (
+        pattern(
+            rf"""(?P<hour>{_start("0,1")})\ ?[点时]
+            (?:\ ?(?P<minute>半|[13]刻|\d\d?(?!\d))\ ?分?(?:\ ?(?P<second>\d\d?)\ ?秒)?)?"""
+        ),
+        _clocks,
+    ),
+]
+_FORMATS: list[_Format] = [
+    (
+        pattern(
+            rf"(?P<year>{_start('3')})([-/.])(?P<month>1[0-2]|0?[1-9])\2(?P<day>{_DAY})(?:t(?=\d))?"
+        ),
+        _days,
+    ),
+    (
+        pattern(
+            rf"""(?P<first>{_start("0,1")})([-/.])(?P<second>{_DAY})\2
+            (?P<year>{_YEAR}|(?<=/)\d\d\b)"""
+        ),
+        _either_order,
+    ),
+    (
+        pattern(
+            rf"{_start('0,1')}(?<!:\d)(?<!:\d\d)(?={_TO}\d\d?(?::\d\d)?\ ?{_MERIDIEM})(?<![a-z]\ \d\d)"
+        ),
+        _range_start,
+    ),
+    (
+        pattern(
+            rf"""(?P<hour>{_start("0,1")}) (?=:\d|(?:\.\d\d)?\ ?{_MERIDIEM}|\ o'clock)
+            (?:[:.](?P<minute>\d\d?)(?!\d)
+               (?::(?P<second>\d\d)(?:\.\d{{1,9}})?(?:z|[-+]\d\d:?\d\d(?![:\d]))?)?)?
+            (?:\ ?(?P<half>{_MERIDIEM}))?"""
+        ),
+        _clocks,
+    ),
+    (
+        pattern(
+            rf"""(?P<day>{_start("0,1")}){_TH}?(?:{_TO}(?P<last>{_DAY}){_TH}?)?(?:\ of)?[-\ ]
+            (?P<month>{_MONTH})(?!\ (?:be|not|have|also)\b|\ {_DAY})(?:[.,]?[-\ ](?P<year>{_YEAR}))?"""
+        ),
+        _days,
+    ),
+    (
+        pattern(
+            rf"""(?P<month>{_MONTH})(?=[.,]?\ (?:the\ )?\d)
+            (?:\.?\ (?:the\ )?(?P<day>{_DAY}){_TH}?(?![.,]\d\d?\b|%)
+               (?:{_TO}(?P<last>{_DAY}){_TH}?(?!\ {_MONTH}))?)?
+            (?:,?\ (?P<year>{_YEAR}))? (?<=[\dtdh])(?<!august)(?<!march)"""
+        ),
+        _days,
+    ),
+]
+
+
+def take_moments(text: str) -> tuple[list[Moment], str]:
+    """The dates and times in lower-case text, and the text with them blanked out."""
+    moments: list[Moment] = []
+
+    def take(match: re.Match[str]) -> str:
+        readings = tuple(filter(_is_possible, read(match)))
+        # Both ends of "May 3-5" are claims, where two readings of "03/05" are alternatives.
+        groups = [(reading,) for reading in readings] if read is _days else [readings]
+        moments.extend(Moment(match[0], match.start(), group) for group in groups if group)
+        return blank(match) if readings else match[0]
+
+    for form, read in (_CHINESE_FORMATS if has_han(text) else []) + _FORMATS:
+        text = form.sub(take, text)
+    return moments, text
+
+
+def _is_possible(reading: Reading) -> bool:
+    return isinstance(reading, Clock) or (1 <= reading.month <= 12 and reading.day <= 31)

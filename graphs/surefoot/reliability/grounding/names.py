@@ -1,0 +1,85 @@
+"""Finding the names and quotations in a sentence."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from surefoot.reliability.grounding.moments import MONTHS
+from surefoot.reliability.grounding.text import HAN, blank, has_han, pattern
+from surefoot.reliability.grounding.words import COMMON_WORDS, latin_words
+
+_CAPITALIZED = r"[A-ZÀ-Þ][A-Za-zÀ-ɏ]{0,40}+"
+_RUN = pattern(rf"(?<![\wÀ-ɏ'-]){_CAPITALIZED}(?:[-\ ]{_CAPITALIZED}){{0,8}}+(?!\w)")
+_OPENING = pattern(r"""(?:^|[:|.!?>("\[—]|\ -)[^\w\u4e00-\u9fff]{0,8}$""")
+_VERB = pattern(r"\*{0,2}\ (?:is|was|has|had|will|said|says|won|wrote|leads|[a-z]+ed)\b")
+# Headings and the labels of fields are capitalized without being names.
+_LABEL = pattern(
+    r"""^\#.* | ^\*\*[^*]{1,80}\*\*:?$ | ^\W{0,4}[A-Z][^\s:]{0,30}(?:\ [^\s:]{1,30}){0,4}:
+    | \*\*[^*:]{1,60}(?::\*\*|\*\*:)"""
+)
+_GENERIC = {
+    *COMMON_WORDS,
+    *MONTHS,
+    *("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"),
+    *("celsius", "fahrenheit", "mrs", "prof", "time", "standard", "daylight"),
+}
+
+_SURNAMES = (
+    "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡杜叶苏魏吕丁沈"
+)
+_NAME_CHAR = rf"(?![的了是在和与及或由为有该这那此本贵各某家个所们么])[{HAN}]"
+_PERSON = rf"[{_SURNAMES}](?:{_NAME_CHAR}){{1,2}}"
+_CHINESE_NAME = pattern(
+    rf"""(?:[人者长理官师席裁任O]是|[人者长理官师席裁任O]为|名叫|名为)\ ?({_PERSON})(?![{HAN}])
+    | 由({_PERSON}?)(?=负责|担任|创|撰写|执导|提出|主持)
+    | ({_PERSON}?)(?=先生|女士|教授|博士|医生|律师)
+    | (?:[是在于由为自]|^)((?:{_NAME_CHAR}){{2,6}}?)(?=公司|大学|集团|银行|医院|研究院|酒店)"""
+)
+_QUOTATION = re.compile(r'(?<![A-Za-z0-9])"([^"]{2,600})"(?!\s?:)|《([^》]{1,100})》')
+
+
+@dataclass(frozen=True)
+class Name:
+    """A proper name, and the words of it that the evidence must have."""
+
+    text: str
+    start: int
+    words: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Quotation:
+    """Words that an answer presents as someone else's."""
+
+    text: str
+    start: int
+
+
+def find_quotations(sentence: str) -> list[Quotation]:
+    if sentence.startswith(("{", "[{")) or re.match(r'"[^"]{1,60}":', sentence):
+        return []  # JSON quotes everything.
+    return [
+        Quotation((match[1] or match[2]).lower(), match.start())
+        for match in _QUOTATION.finditer(sentence)
+    ]
+
+
+def find_names(sentence: str) -> list[Name]:
+    names = list(_latin_names(_LABEL.sub(blank, sentence)))
+    if has_han(sentence):
+        for match in _CHINESE_NAME.finditer(sentence):
+            name = next(filter(None, match.groups()))
+            names.append(Name(name, match.start(), frozenset([name])))
+    return names
+
+
+def _latin_names(sentence: str) -> Iterator[Name]:
+    for match in _RUN.finditer(sentence):
+        words = re.split("[- ]", match[0])
+        opens = _OPENING.search(sentence, max(0, match.start() - 10), match.start())
+        if opens and not (len(words) > 1 and _VERB.match(sentence, match.end())):
+            del words[0]
+        # Capitals alone are mostly units, codes and abbreviations that need no source.
+        spelled = " ".join(word for word in words if len(word) > 2 and not word.isupper())
+        if distinctive := latin_words(spelled.lower()) - _GENERIC:
+            yield Name(match[0], match.start(), frozenset(distinctive))

@@ -1,0 +1,123 @@
+"""Rewriting English number words and Chinese numerals as digits."""
+
+import re
+from collections.abc import Iterable
+
+from surefoot.reliability.grounding.text import has_han, pattern
+from surefoot.reliability.grounding.units import UNIT
+
+_ONES = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
+_TEENS = "fifteen sixteen seventeen eighteen nineteen"
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_VALUES = {
+    **{word: value for value, word in enumerate(f"{_ONES} {_TEENS}".split())},
+    **{word: value * 10 for value, word in enumerate(_TENS.split(), start=2)},
+    **{digit: value for value, digit in enumerate("零一二三四五六七八九")},
+    "〇": 0,
+    "两": 2,
+}
+_MULTIPLIERS = {"十": 10, "百": 100, "千": 1000, "hundred": 100, "dozen": 12}
+_GROUPS = {"万": 10**4, "亿": 10**8, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+
+NUMBER_WORDS = frozenset(word for word in (*_VALUES, *_MULTIPLIERS, *_GROUPS) if word.isascii())
+
+_BELOW_100 = rf"""(?: (?:{"|".join(_TENS.split())}) (?:[-\ ](?:{"|".join(_ONES.split()[1:10])})\b)?
+    | {"|".join(f"{_ONES} {_TEENS}".split())} )\b"""
+_BIG = r"(?:[-\ ](?:hundred|dozen|thousand|million|billion)\b){1,2}"
+_ENGLISH = pattern(
+    rf"\b(?:{_BELOW_100}|a(?={_BIG})) (?:{_BIG} (?:\ (?:and\ )?{_BELOW_100})?){{0,6}}"
+)
+_DIGITS = "零〇一二两三四五六七八九"
+_CHINESE = pattern(
+    rf"""(?P<percent>百分之)?
+    (?P<whole> [{_DIGITS}十][{_DIGITS}十百千万亿]{{0,24}}
+      | (?<![\d.])\d{{1,4}}[万亿](?:\d{{1,4}}[千万]{{1,2}}){{1,2}} | (?<=百分之)\d{{1,3}}(?:\.\d{{1,9}})? )
+    (?:点(?P<decimals>[{_DIGITS}]{{1,9}}+)(?![十分刻点些]))?"""
+)
+_MEASURE = pattern(
+    r"[个位名人次件条家本张份项台辆只篇笔单种场座层页票例封月号日点倍岁] | 分(?!之) | 多"
+)
+_IDIOM = pattern(r"十分(?!钟) | [一两]点(?![钟半整]|[零一二三四五]?十) | 一[度天时] | 三[思番]")
+_LOOKS_DATED = pattern(r"(?:[月午上晨]|零下)$")
+_NOT_A_QUANTITY = pattern(r"(?:[第周几数]|星期|礼拜)$")
+
+
+def english_to_digits(text: str, *, eager: bool) -> str:
+    """Rewrite number words. Unless eager, leave a "one" or "two" that measures nothing."""
+
+    def rewrite(match: re.Match[str]) -> str:
+        value = _add_up(word for word in re.split("[- ]", match[0]) if word not in ("a", "and"))
+        if eager or value > 2 or UNIT.match(text, match.end()):
+            return str(value)
+        return match[0]
+
+    return _ENGLISH.sub(rewrite, text)
+
+
+def chinese_to_digits(text: str, *, eager: bool) -> str:
+    """Rewrite numerals. Unless eager, leave those that are part of a word, as in 四川 or 一些."""
+
+    def rewrite(match: re.Match[str]) -> str:
+        if not (eager or _is_quantity(match)):
+            return match[0]
+        whole = match["whole"]
+        if match["decimals"]:
+            return f"{_read(whole)}.{_spell(match['decimals'])}{'%' if match['percent'] else ''}"
+        return _read(whole) + ("%" if match["percent"] else "")
+
+    return _CHINESE.sub(rewrite, text) if has_han(text) else text
+
+
+def _is_quantity(match: re.Match[str]) -> bool:
+    text, whole = match.string, match["whole"]
+    before = text[max(0, match.start() - 2) : match.start()]
+    if match["percent"] or match["decimals"]:
+        return True
+    if _NOT_A_QUANTITY.search(before):
+        return False
+    if _LOOKS_DATED.search(before) and text.startswith(tuple("日号点度"), match.end()):
+        return True
+    if _IDIOM.match(text, match.start()):
+        return False
+    if len(whole) > 1 and any(char in "十百千万亿" for char in whole):
+        return True
+    if len(whole) == 2:  # 两三天 is a guess, and 五一 a holiday.
+        return False
+    if UNIT.match(text, match.end()) or text.startswith("月", match.end()):
+        return True
+    return whole not in "一二两" and _MEASURE.match(text, match.end()) is not None
+
+
+def _read(numeral: str) -> str:
+    if numeral.isascii():
+        return numeral
+    if all(char in _VALUES for char in numeral):
+        return _spell(numeral)
+    parts = re.findall(r"[0-9]+|.", numeral)
+    total = _add_up(parts)
+    # Speech drops the last unit: 两万五 is 25,000.
+    if (
+        len(parts) > 2
+        and parts[-1] in _VALUES
+        and (unit := (_MULTIPLIERS | _GROUPS).get(parts[-2]))
+    ):
+        total += _VALUES[parts[-1]] * (unit // 10 - 1)
+    return str(total)
+
+
+def _spell(digits: str) -> str:
+    return "".join(str(_VALUES[digit]) for digit in digits)
+
+
+def _add_up(parts: Iterable[str]) -> int:
+    total = group = pending = 0
+    for part in parts:
+        if part in _MULTIPLIERS:
+            group, pending = group + (pending or 1) * _MULTIPLIERS[part], 0
+        elif part in _GROUPS:
+            size, group = _GROUPS[part], group + pending
+            total = total + group * size if total > size else (total + group or 1) * size
+            group = pending = 0
+        else:
+            pending += _VALUES[part] if part in _VALUES else int(part)
+    return total + group + pending

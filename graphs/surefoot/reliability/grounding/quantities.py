@@ -1,0 +1,160 @@
+"""Deciding whether a figure is supported: stated in the evidence, or worked out from it."""
+
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from functools import cached_property
+
+from surefoot.reliability.grounding import arithmetic
+from surefoot.reliability.grounding.arithmetic import MAX_LUCK_WHEN_ANNOUNCED, Operation, explains
+from surefoot.reliability.grounding.evidence import Block, Evidence
+from surefoot.reliability.grounding.figures import FLOAT_DIGITS, Figure, read_token
+from surefoot.reliability.grounding.moments import Day
+from surefoot.reliability.grounding.tallies import (
+    columns,
+    enumeration_sizes,
+    list_sizes,
+    record_counts,
+)
+from surefoot.reliability.grounding.text import pattern
+from surefoot.reliability.grounding.units import convert
+
+MAX_OPERANDS = 30
+MAX_STATED_OPERANDS = 12
+
+_DECLINE = pattern(
+    r"""\b(?:f[ae]ll|drop|down|de(?:creas|clin|ficit|bit)|los[ets]|below|less|lower|minus|negative
+    |reduc|shr[aiu]nk|owe|overdr|behind|west|south|refund|discount) | [降跌减亏少低负欠] | 零下"""
+)
+_ORDINAL = pattern(r"(?:st|nd|rd|th)\b | \ ?[日号]")
+_COUNTED = pattern(r"\*{0,2}(?:\ ?[^\W\d]|\ ?[^\x00-\x7f]|\))")
+_COUNTING = pattern(r"\b(?:how\ many|number\ of|count|total)\b | 几 | 多少[个条项人] | 数量")
+
+
+def is_stated(figure: Figure, sentence: str, evidence: Evidence) -> bool:
+    """Whether the evidence has the figure, in any notation and perhaps less rounded."""
+    if figure.significant_digits > FLOAT_DIGITS:
+        return any(
+            -Decimal(figure.below) <= value - figure.value <= Decimal(figure.above)
+            for block in evidence
+            for value in block.long_numbers
+        )
+    ranges = [figure.bounds(factor) for factor in _notations(figure)]
+    day = _as_date_part(figure, sentence)
+    if any(
+        any(block.has_number(*ends) for ends in ranges) or day in block.outlines
+        for block in evidence
+    ):
+        return True
+    # A table "in millions" has the bare number.
+    if len(figure.scale) > 2 or not figure.scale.isascii():
+        bare = figure.bounds(10.0**-figure.exponent)
+        if evidence.has_phrase(figure.scale) and evidence.has_number(*bare):
+            return True
+    return evidence.has_number(*figure.bounds(-1)) and _sign_is_in_words(figure, sentence, evidence)
+
+
+def _notations(figure: Figure) -> Iterator[float]:
+    yield 1
+    if figure.unit == "percent":
+        yield 0.01
+    elif figure.scale in ("m", "b") and figure.unit != "money":  # Metres and bytes, perhaps.
+        yield 10.0**-figure.exponent
+
+
+def _as_date_part(figure: Figure, sentence: str) -> Day | None:
+    if not figure.text.isdigit():
+        return None
+    if len(figure.text) == 4 and figure.unit in ("", "year"):
+        return Day(int(figure.value), 0, 0)
+    if _ORDINAL.match(sentence, figure.start + len(figure.text)):
+        return Day(0, 0, int(figure.value))
+    return None
+
+
+def _sign_is_in_words(figure: Figure, sentence: str, evidence: Evidence) -> bool:
+    """Whether "fell by 3" on one side can account for -3 on the other."""
+    if figure.value < 0:
+        return figure.unit == "money" or any(_DECLINE.search(b.text) for b in evidence.recent)
+    is_payment = figure.unit == "money" and not any(w in sentence for w in ("balance", "余额"))
+    return is_payment or _DECLINE.search(sentence) is not None
+
+
+class Derivations:
+    """Explains the figures of one answer as counts, conversions or results of arithmetic."""
+
+    def __init__(self, answer: str, evidence: Evidence) -> None:
+        self._answer = answer
+        self._evidence = evidence
+        self._results: dict[tuple[tuple[float, ...], frozenset[Operation]], list[float]] = {}
+
+    def explain(self, figure: Figure, sentence: str, operands: Sequence[Sequence[Figure]]) -> bool:
+        """`operands` are groups of the answer's supported figures, the likeliest group first."""
+        if self._is_count(figure, sentence):
+            return True
+        stated = [tuple(float(f.value) for f in group[-MAX_STATED_OPERANDS:]) for group in operands]
+        pools = [*stated, *self._evidence_pools]
+        for pool in pools:
+            if explains(sorted(convert(pool, figure.unit)), figure, MAX_LUCK_WHEN_ANNOUNCED / 2):
+                return True
+        announced = arithmetic.announced_operations(sentence) or self._asked_for
+        for operations, max_luck in arithmetic.plan(figure, announced):
+            if explains(self._aggregates(operations), figure, max_luck) or any(
+                explains(self._apply(operations, pool), figure, max_luck) for pool in pools
+            ):
+                return True
+        return False
+
+    def _is_count(self, figure: Figure, sentence: str) -> bool:
+        if figure.unit not in ("", "day") or not figure.text.isdigit():
+            return False
+        if not (
+            _COUNTED.match(sentence, figure.start + len(figure.text))
+            or _COUNTING.search(sentence)
+            or _COUNTING.search(self._evidence.question.text)
+        ):
+            return False
+        count = int(figure.value)
+        return count in self._counts or count in enumeration_sizes(sentence)
+
+    def _apply(self, operations: frozenset[Operation], pool: tuple[float, ...]) -> list[float]:
+        if (pool, operations) not in self._results:
+            results = {abs(result) for operation in operations for result in operation(pool)}
+            self._results[pool, operations] = sorted(results)
+        return self._results[pool, operations]
+
+    def _aggregates(self, operations: frozenset[Operation]) -> list[float]:
+        totals = [(abs(sum(column)), len(column)) for column in self._columns]
+        results = [total for total, _ in totals if arithmetic.sums in operations]
+        results += [total / size for total, size in totals if arithmetic.means in operations]
+        return sorted(results)
+
+    @cached_property
+    def _asked_for(self) -> set[Operation]:
+        return arithmetic.announced_operations(self._evidence.question.text)
+
+    @cached_property
+    def _counts(self) -> set[int]:
+        in_results = (record_counts(block.text) for block in self._evidence.recent)
+        return list_sizes(self._answer).union(*in_results)
+
+    @cached_property
+    def _columns(self) -> list[list[float]]:
+        blocks = self._evidence.recent
+        across = columns("\n".join(block.undated for block in blocks))
+        within = [column for block in blocks for column in columns(block.undated)]
+        return [*within, *across, *filter(None, map(_values, blocks))]
+
+    @cached_property
+    def _evidence_pools(self) -> list[tuple[float, ...]]:
+        """The question's numbers with those of ever more results, and each column by itself."""
+        pools = [tuple(column) for column in self._columns]
+        values: list[float] = []
+        for block in (self._evidence.question, *self._evidence.recent):
+            # Adding or taking away a stray 1 would excuse every near miss.
+            values += (value for value in _values(block) if value not in (0, 1))
+            pools.append(tuple(values))
+        return [pool for pool in dict.fromkeys(pools) if len(pool) <= MAX_OPERANDS][-12:]
+
+
+def _values(block: Block) -> list[float]:
+    return [float(value) for token in block.tokens for value in read_token(token)[:1]]

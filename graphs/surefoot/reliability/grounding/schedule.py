@@ -1,0 +1,145 @@
+"""Deciding whether a date, a time or a duration is stated in the evidence or follows from it."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date
+from functools import cached_property
+from itertools import combinations
+
+from surefoot.reliability.grounding.arithmetic import MAX_LUCK_WHEN_ANNOUNCED, explains
+from surefoot.reliability.grounding.evidence import Evidence
+from surefoot.reliability.grounding.figures import Figure, find_figures
+from surefoot.reliability.grounding.moments import Clock, Day, Moment, Reading
+from surefoot.reliability.grounding.numerals import english_to_digits
+from surefoot.reliability.grounding.text import pattern
+from surefoot.reliability.grounding.units import MINUTES
+
+MAX_ANCHORS = 12
+MAX_WORDING_CHARS = 2000
+DAY = MINUTES["day"]
+_LEAP_YEAR = 2000
+
+_RELATIVE = [
+    (pattern(r"\b(?:tomorrow|next\ day) | 明[天日早晚] | 次日"), DAY),
+    (pattern(r"\b(?:yesterday|last\ night) | 昨[天日晚]"), -DAY),
+    (pattern(r"\bafter\ tomorrow | 后天"), 2 * DAY),
+    (pattern(r"\bbefore\ yesterday | 前天"), -2 * DAY),
+    (pattern(r"\b(?:next|a)\ week | 下周"), 7 * DAY),
+    (pattern(r"\b(?:last|a)\ week | 上周"), -7 * DAY),
+    (pattern(r"\bhalf\ an\ hour | 半个?小时"), 30),
+    (pattern(r"\ban\ hour"), 60),
+]
+_WEEKDAYS = [
+    pattern(rf"\b{english}day | (?:周|星期)[{chinese}]")
+    for english, chinese in zip(
+        ("mon", "tues", "wednes", "thurs", "fri", "satur", "sun"),
+        (*"一二三四五六", "日天"),
+        strict=True,
+    )
+]
+_COMING = pattern(r"\b(?:next|this|last|coming)\ [a-z]+day | [下上本这]个?(?:周|星期)")
+_ROUGHLY = pattern(r"\b(?:about|around|roughly|nearly|almost|approximately)\b | 左右 | 约")
+
+
+def is_on_record(moment: Moment, evidence: Evidence) -> bool:
+    """Whether the evidence has the date or time, in any format."""
+    if any(not block.outlines.isdisjoint(moment.readings) for block in evidence):
+        return True
+    # The day may come from one place, and its year from another.
+    return any(
+        any(Day(0, day.month, day.day) in block.moments for block in evidence)
+        and (evidence.has_moment(Day(day.year, 0, 0)) or evidence.has_number(day.year, day.year))
+        for day in moment.readings
+        if isinstance(day, Day)
+    )
+
+
+class Schedule:
+    """Explains the dates, times and durations of one answer by those that are known."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+
+    def explain_moment(self, moment: Moment, sentence: str, known: Sequence[Moment]) -> bool:
+        """Whether it is a known one, moved as the wording says: "tomorrow", "in 3 days"."""
+        shifts = _shifts(sentence) | self._shifts_in_evidence
+        wording = f"{sentence}\n{self._evidence.question.text[:MAX_WORDING_CHARS]}"
+        for reading in moment.readings:
+            for anchor in (*_readings(known), *self._anchors):
+                gap = _minutes_between(anchor, reading)
+                if gap is None or gap == 0:
+                    continue
+                if isinstance(reading, Clock):
+                    is_near = abs(gap) <= 5 and _ROUGHLY.search(sentence)
+                    if is_near or any((gap - shift) % DAY == 0 for shift in shifts):
+                        return True
+                elif gap in shifts or _is_named_weekday(anchor, gap, wording):
+                    return True
+        return False
+
+    def explain_duration(self, figure: Figure, sentence: str, known: Sequence[Moment]) -> bool:
+        """Whether it is the time between two known moments, or the hours or minutes of that."""
+        if figure.unit not in MINUTES:
+            return False
+        is_split = {"hour", "minute"} <= {
+            f.unit for f in find_figures(sentence[:MAX_WORDING_CHARS])
+        }
+        for moments in (_readings(known), self._anchors):
+            gaps = {abs(_minutes_between(a, b) or 0) for a, b in combinations(moments, 2)} - {0}
+            lengths = {gap / MINUTES[figure.unit] for gap in gaps}
+            if is_split:
+                lengths |= {gap // 60 if figure.unit == "hour" else gap % 60 for gap in gaps}
+            if figure.unit == "day" and len(gaps) == 1:  # Counting both the first and the last.
+                lengths |= {length + 1 for length in lengths}
+            if explains(sorted(lengths), figure, 2 * MAX_LUCK_WHEN_ANNOUNCED):
+                return True
+        return False
+
+    @cached_property
+    def _anchors(self) -> list[Reading]:
+        anchors: list[Reading] = []
+        for block in (self._evidence.question, *self._evidence.recent):
+            if len(anchors) + len(block.moments) <= MAX_ANCHORS:
+                anchors += block.moments
+        return anchors
+
+    @cached_property
+    def _shifts_in_evidence(self) -> set[float]:
+        blocks = (self._evidence.question, *self._evidence.recent[:1])
+        return {shift for block in blocks for shift in _shifts(block.undated)}
+
+
+def _readings(moments: Sequence[Moment]) -> list[Reading]:
+    return [moment.readings[0] for moment in moments[-MAX_ANCHORS:]]
+
+
+def _shifts(text: str) -> set[float]:
+    """The distances in time, in minutes, that the text speaks of."""
+    text = english_to_digits(text[:MAX_WORDING_CHARS], eager=True)
+    figures: Iterable[Figure] = find_figures(text)
+    lengths = [float(f.value) * MINUTES[f.unit] for f in figures if f.unit in MINUTES]
+    shifts = {sign * length for length in (*lengths, sum(lengths)) for sign in (1, -1)}
+    return shifts.union(shift for words, shift in _RELATIVE if words.search(text))
+
+
+def _minutes_between(first: Reading, second: Reading) -> float | None:
+    if isinstance(first, Clock) and isinstance(second, Clock):
+        return second.minutes - first.minutes
+    if isinstance(first, Day) and isinstance(second, Day):
+        year = first.year or second.year or _LEAP_YEAR
+        try:
+            start = date(first.year or year, first.month, first.day)
+            days = (date(second.year or year, second.month, second.day) - start).days
+            if days < -300 and not second.year:  # Seen from December, "January 2" is ahead.
+                days = (date(year + 1, second.month, second.day) - start).days
+        except ValueError:
+            return None
+        return days * DAY
+    return None
+
+
+def _is_named_weekday(anchor: Reading, gap: float, wording: str) -> bool:
+    """Whether the gap leads from the anchor to the "next Friday" that the wording speaks of."""
+    if not (isinstance(anchor, Day) and anchor.year and abs(gap) < 14 * DAY):
+        return False
+    weekday = (date(*anchor).weekday() + int(gap // DAY)) % 7
+    return bool(_COMING.search(wording) and _WEEKDAYS[weekday].search(wording))

@@ -1,0 +1,90 @@
+"""Looking for support for each detail of an answer."""
+
+import re
+
+from surefoot.reliability.grounding.claims import Claim, Detail, parse_claim
+from surefoot.reliability.grounding.evidence import Evidence
+from surefoot.reliability.grounding.figures import Figure
+from surefoot.reliability.grounding.moments import Moment
+from surefoot.reliability.grounding.names import Name, Quotation
+from surefoot.reliability.grounding.quantities import Derivations, is_stated
+from surefoot.reliability.grounding.schedule import Schedule, is_on_record
+from surefoot.reliability.grounding.sentences import split_sentences
+from surefoot.reliability.grounding.text import has_han
+from surefoot.reliability.grounding.words import stem, terms
+
+MAX_DERIVATIONS = 200
+MAX_NEIGHBOURS = 40
+MIN_QUOTED_SHARE = 0.8
+
+_OMISSION = re.compile(r"\.\.\.|…")
+
+
+def examine(answer: str, evidence: Evidence) -> list[Claim]:
+    """The answer's claims, each with the details that the evidence does not support."""
+    claims = [parse_claim(sentence) for sentence in dict.fromkeys(split_sentences(answer))]
+    for claim in claims:
+        claim.unsupported = [d for d in claim.details if not _is_found(d, claim, evidence)]
+    if any(claim.is_refuted for claim in claims):
+        _excuse_derived(claims, Derivations(answer, evidence), Schedule(evidence))
+    return claims
+
+
+def _is_found(detail: Detail, claim: Claim, evidence: Evidence) -> bool:
+    match detail:
+        case Figure():
+            return is_stated(detail, claim.plain, evidence)
+        case Moment():
+            return is_on_record(detail, evidence)
+        case Name():
+            is_known = all(evidence.has_term(stem(word)) for word in detail.words)
+            return is_known or _may_be_translated(detail.text, claim, evidence)
+        case Quotation():
+            is_known = _is_quoted(detail.text, evidence)
+            return is_known or _may_be_translated(detail.text, claim, evidence)
+        case _:
+            return any(detail.occurs_in(block.text) for block in evidence)
+
+
+def _is_quoted(words: str, evidence: Evidence) -> bool:
+    """Whether the evidence has the words, or so nearly all of them that it is the same passage."""
+    if all(evidence.has_phrase(part.strip(" .,!?;:。，")) for part in _OMISSION.split(words)):
+        return True
+    wanted = terms(words)
+    return sum(map(evidence.has_term, wanted)) >= MIN_QUOTED_SHARE * len(wanted)
+
+
+def _may_be_translated(words: str, claim: Claim, evidence: Evidence) -> bool:
+    """Whether the words are in the answer's language, and the newest result in the other one."""
+    source = next((block.text for block in evidence.recent), "")
+    if has_han(words):
+        return not has_han(source) and len(terms(source)) > 2
+    return has_han(source) and not has_han(claim.text)
+
+
+def _excuse_derived(claims: list[Claim], derivations: Derivations, schedule: Schedule) -> None:
+    """Accept what follows from supported details; it then serves as an operand in its turn."""
+    figures: list[Figure] = []
+    moments: list[Moment] = []
+    attempts = 0
+    # A result is often given before the figures that it comes from, hence the second pass.
+    for claim in claims * 2:
+        unsupported = set(claim.unsupported)
+        sound = [detail for detail in claim.details if detail not in unsupported]
+        own = [detail for detail in sound if isinstance(detail, Figure)]
+        moments += (detail for detail in sound if isinstance(detail, Moment))
+        for detail in claim.unsupported[: MAX_DERIVATIONS - attempts]:
+            attempts += 1
+            if isinstance(detail, Moment):
+                if schedule.explain_moment(detail, claim.plain, moments):
+                    claim.unsupported.remove(detail)
+                    moments.append(detail)
+            elif isinstance(detail, Figure):
+                nearby = figures[-MAX_NEIGHBOURS:] + own
+                alike = [figure for figure in nearby if figure.unit == detail.unit]
+                if schedule.explain_duration(detail, claim.plain, moments) or derivations.explain(
+                    detail, claim.plain, [own, alike, nearby]
+                ):
+                    claim.unsupported.remove(detail)
+                    own.append(detail)
+        figures += own

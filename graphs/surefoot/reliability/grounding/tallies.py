@@ -1,0 +1,69 @@
+"""What can be counted or added up in a text: list items, records and columns."""
+
+from collections import Counter, defaultdict
+
+from surefoot.reliability.grounding.sentences import LINE_BREAK, LIST_MARKER
+from surefoot.reliability.grounding.text import pattern
+
+_FIELD = pattern(r"""\b([a-z_]{1,40}+)["']?[:=]\ ?["']?([^\n,"'{}\[\]]{0,40})""")
+_NUMERIC_FIELD = pattern(
+    r"""\b([a-z_]{1,40}+)["']?[:=]\ ?["']?[$€£¥]?(-?\d{1,15}(?:\.\d{1,15})?)"""
+)
+_STRUCTURE = pattern(r""" "[^"\n]*+" | [\[\]{},] """)
+_ENUMERATION = pattern(r",?\ (?:and|or)\ | ,\  | [、和及]")
+
+
+def list_sizes(text: str) -> set[int]:
+    """The length of each list or table in Markdown, and of all lists of one kind together."""
+    totals: Counter[tuple[int, bool]] = Counter()
+    runs: Counter[tuple[int, bool]] = Counter()
+    sizes: set[int] = set()
+    for line in LINE_BREAK.split(text):
+        item = line.lstrip()
+        if marker := LIST_MARKER.match(item):
+            kind = (len(line) - len(item), bool(marker["bullet"]))
+            totals[kind] += 1
+            runs[kind] += 1
+        elif item:
+            sizes.update(runs.values())
+            runs.clear()
+    if rows := text.count("|\n|"):
+        sizes.add(rows - 1)
+    return sizes.union(runs.values(), totals.values())
+
+
+def enumeration_sizes(sentence: str) -> set[int]:
+    """How many things a sentence lists, with or without a comma that does not separate them."""
+    separators = len(_ENUMERATION.findall(sentence))
+    return {separators, separators + 1} - {0, 1}
+
+
+def record_counts(text: str) -> set[int]:
+    """How many records a tool result has, in all and with any one value of a field."""
+    fields = _FIELD.findall(text)
+    keys = Counter(key for key, _ in fields)
+    counts = {*keys.values(), *Counter(fields).values(), len(text.strip().splitlines())}
+    return counts | list_sizes(text) | _array_sizes(text)
+
+
+def _array_sizes(text: str) -> set[int]:
+    sizes: set[int] = set()
+    open_sizes: list[int] = []
+    for token in _STRUCTURE.findall(text):
+        if token in "[{":
+            open_sizes.append(1)
+        elif open_sizes and token == ",":
+            open_sizes[-1] += 1
+        elif open_sizes and token in "]}":
+            size = open_sizes.pop()
+            if token == "]":
+                sizes.add(size)
+    return sizes
+
+
+def columns(text: str) -> list[list[float]]:
+    """The values of each numeric field that a tool result has more than once."""
+    by_key = defaultdict(list)
+    for key, value in _NUMERIC_FIELD.findall(text):
+        by_key[key].append(float(value))
+    return [values for values in by_key.values() if len(values) > 1]

@@ -1,0 +1,64 @@
+"""Bringing text to one form, so that every other module needs only one spelling of each thing."""
+
+import re
+
+MAX_CLAIM_CHARS = 400
+HAN = "\u4e00-\u9fff"
+
+_ESCAPE = re.compile(r"\\\\{0,3}(?:u([0-9a-fA-F]{4})|([nrt])|([\"'/]))")
+_PLAIN = {
+    # The full-width comma stays: it separates clauses, never thousands.
+    **{chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F) if chr(code) != "，"},
+    **dict.fromkeys("\u2212\u2010\u2011\u2012\u2013", "-"),
+    **dict.fromkeys("\u00a0\u2009\u202f\u3000", " "),
+    **dict.fromkeys("‘’", "'"),
+    **dict.fromkeys("“”「」『』", '"'),
+    "￥": "¥",
+    "℃": "°C",
+    "℉": "°F",
+}
+_VARIANT = re.compile(f"[{''.join(_PLAIN)}]")
+_THOUSANDS_GAP = re.compile(
+    r"[\u00a0\u2009\u202f，](?<=[0-9][^，]|[０-９]，)(?=[0-9０-９]{3}(?!\d))"
+)
+_HAN = re.compile(f"[{HAN}]")
+
+
+def pattern(source: str) -> re.Pattern[str]:
+    """Compile a verbose pattern in which a Chinese character ends a word, as a space does."""
+    return re.compile(source, re.ASCII | re.VERBOSE)
+
+
+def normalize(text: str) -> str:
+    """Undo JSON escapes, and replace full-width and typographic characters with plain ones."""
+    text = _ESCAPE.sub(_unescape, text)
+    if text.isascii():
+        return text
+    return _VARIANT.sub(lambda match: _PLAIN[match[0]], _THOUSANDS_GAP.sub(",", text))
+
+
+def _unescape(match: re.Match[str]) -> str:
+    code, space, literal = match.groups()
+    if code:
+        return chr(int(code, 16))
+    return "\n" if space else literal
+
+
+def has_han(text: str) -> bool:
+    return not text.isascii() and _HAN.search(text) is not None
+
+
+def blank(match: re.Match[str]) -> str:
+    """A replacement that hides a match from later patterns and keeps all positions."""
+    return " " * len(match[0])
+
+
+def clip(text: str, limit: int = MAX_CLAIM_CHARS, *, around: int = 0) -> str:
+    """At most `limit` characters of the text, including the position `around`."""
+    if len(text) <= limit:
+        return text
+    start = max(0, min(around - limit // 3, len(text) - limit))
+    end = start + limit
+    head = "…" if start else text[start]
+    tail = "…" if end < len(text) else text[end - 1]
+    return head + text[start + 1 : end - 1] + tail
