@@ -44,9 +44,10 @@ def means(values: Sequence[float]) -> Iterator[float]:
 
 def percentages(values: Sequence[float]) -> Iterator[float]:
     """Shares, changes, and what is left of the whole."""
-    for ratio in ratios(values):
-        yield from (100 * ratio, 100 * abs(ratio - 1))
-    yield from (100 - value for value in values)
+    for part, whole in permutations(values, 2):
+        if whole:
+            yield from (100 * part / whole, 100 * (part - whole) / whole)
+    yield from (100 - value for value in values if 0 < value < 100)
 
 
 def portions(values: Sequence[float]) -> Iterator[float]:
@@ -71,18 +72,19 @@ _SIGNS: list[tuple[str, tuple[Operation, ...]]] = [
         (differences,),
     ),
     (
-        r"\b(?:times|multipl\w+|product|each|twice|double)\b | \d\ ?[x×*]\ ?\W?\d | [乘每]",
+        r"\b(?:times|multipl\w+|product|each|twice|double)\b | \d\ ?[x×*]\ ?\W?\d | \bfor\ \d | [乘每] | \d[个件人位晚张份]",
         (products,),
     ),
     (
         r"\b(?:per|each|ratio|divided|times|split|half)\b | \d\ ?[/÷x]\ ?\W?\d | [除每倍均]",
         (ratios,),
     ),
+    (r"\b(?:share|percentage|proportion|rate|of)\b | [占率] | 完成|目标", (percentages,)),
     (r"\b(?:average\w*|mean)\b | 均", (means, ratios)),
     (r"\b(?:discount\w*|off|tax|tip|interest)\b | %\ of\b | [折税] | 优惠", (portions,)),
 ]
 _ANNOUNCEMENTS = [(pattern(sign), operations) for sign, operations in _SIGNS]
-_ROUTINE: tuple[Operation, ...] = (sums, differences, products)
+_ROUTINE: set[Operation] = {sums, differences, products}
 
 
 def announced_operations(text: str) -> set[Operation]:
@@ -90,24 +92,24 @@ def announced_operations(text: str) -> set[Operation]:
     return {op for sign, operations in _ANNOUNCEMENTS if sign.search(text) for op in operations}
 
 
-def plan(figure: Figure, announced: set[Operation]) -> list[tuple[frozenset[Operation], float]]:
+def plan(figure: Figure, announced: set[Operation]) -> list[tuple[set[Operation], float]]:
     """The sets of operations to try for a figure, each with the chance of luck that it may run."""
     if figure.unit == "percent":
+        operations = {percentages} | (announced & {sums, differences, means})
         is_expected = announced or figure.significant_digits >= 3
-        luck = MAX_LUCK_WHEN_ANNOUNCED if is_expected else MAX_LUCK_WHEN_ANNOUNCED / 2
-        return [(frozenset({percentages} | announced & {sums, differences, means}), luck)]
-    attempts = [(frozenset(announced), MAX_LUCK_WHEN_ANNOUNCED)] if announced else []
+        return [(operations, MAX_LUCK_WHEN_ANNOUNCED)] if is_expected else []
+    attempts = [(announced - {percentages}, MAX_LUCK_WHEN_ANNOUNCED)]
     if figure.significant_digits >= 3 or figure.unit == "money":
-        attempts.append((frozenset(_ROUTINE), MAX_LUCK_OTHERWISE))
+        attempts.append((_ROUTINE, MAX_LUCK_OTHERWISE))
     return attempts
 
 
-def explains(results: Sequence[float], figure: Figure, max_luck: float) -> bool:
-    """Whether one of the sorted results is the figure, and too few others are near it for luck."""
+def explains(results: Sequence[Sequence[float]], figure: Figure, max_luck: float) -> bool:
+    """Whether the sorted lists have the figure, and too few other results near it for luck."""
     low, high = figure.bounds(-1 if figure.value < 0 else 1)
 
     def count_within(reach: float) -> int:
-        return bisect_right(results, high + reach) - bisect_left(results, low - reach)
+        return sum(bisect_right(r, high + reach) - bisect_left(r, low - reach) for r in results)
 
     hits = count_within(0)
     if not hits:

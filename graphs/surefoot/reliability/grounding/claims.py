@@ -7,7 +7,7 @@ from surefoot.reliability.grounding.identifiers import Identifier, take_identifi
 from surefoot.reliability.grounding.links import Link, take_links
 from surefoot.reliability.grounding.moments import Moment, take_moments
 from surefoot.reliability.grounding.names import Name, Quotation, find_names, find_quotations
-from surefoot.reliability.grounding.numerals import chinese_to_digits, english_to_digits
+from surefoot.reliability.grounding.numerals import to_digits
 from surefoot.reliability.grounding.text import clip, normalize
 from surefoot.reliability.grounding.words import terms
 
@@ -49,7 +49,7 @@ def parse_claim(sentence: str) -> Claim:
     """Each reader blanks out what it takes, so the digits of a link or a date are not figures."""
     cased = normalize(sentence)
     links, unlinked = take_links(cased.lower())
-    plain = english_to_digits(chinese_to_digits(unlinked, eager=False), eager=False)
+    plain = to_digits(unlinked)
     moments, rest = take_moments(plain)
     identifiers, rest = take_identifiers(rest)
     details: list[Detail] = [*links, *moments, *identifiers, *find_figures(rest)]

@@ -3,25 +3,22 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
 
 from surefoot.reliability.grounding.figures import FLOAT_DIGITS, number_tokens, read_token
 from surefoot.reliability.grounding.moments import Clock, Day, Moment, Reading, take_moments
-from surefoot.reliability.grounding.numerals import (
-    NUMBER_WORDS,
-    chinese_to_digits,
-    english_to_digits,
-)
+from surefoot.reliability.grounding.numerals import chinese_to_digits, spelled_numbers
 from surefoot.reliability.grounding.text import has_han, normalize
 from surefoot.reliability.grounding.words import latin_words, stem
 
-BLOCK_CHARS = 8000
+MIN_BLOCK_CHARS = 8000
+MAX_BLOCK_CHARS = 100_000
 RECENT_TEXTS = 4
 RECENT_CHARS = 20_000
 
-_CAMEL_HUMP = re.compile(r"[A-Z](?<=[a-z][A-Z])")
+_WITHOUT_DIGITS = re.compile(r"[0-9][^0-9]{60,}")
+_CAMEL_HUMP = re.compile(r"[A-Z](?<=[a-z][A-Z])[a-z]+")
 
 
 class Block:
@@ -33,17 +30,17 @@ class Block:
 
     @cached_property
     def words(self) -> set[str]:
-        return latin_words(self.text)
+        """With those that keys like "windSpeed" are made of."""
+        return latin_words(self.text).union(map(str.lower, _CAMEL_HUMP.findall(self._original)))
 
     @cached_property
     def stems(self) -> set[str]:
-        """Of its words, and of the words that keys like "windSpeed" are made of."""
-        return set(map(stem, latin_words(_CAMEL_HUMP.sub(r" \g<0>", self._original).lower())))
+        return set(map(stem, self.words))
 
     @cached_property
     def _parsed(self) -> tuple[list[Moment], str]:
-        text = chinese_to_digits(self.text, eager=False)
-        return take_moments(text)
+        text = chinese_to_digits(self.text)
+        return take_moments(_WITHOUT_DIGITS.sub(_shorten, text))
 
     @cached_property
     def moments(self) -> set[Reading]:
@@ -64,7 +61,7 @@ class Block:
 
     @property
     def undated(self) -> str:
-        """The text without dates and times, whose parts are not quantities."""
+        """The text around its digits, without dates and times: their parts are not quantities."""
         return self._parsed[1]
 
     @cached_property
@@ -83,12 +80,7 @@ class Block:
 
     @cached_property
     def _spelled_numbers(self) -> list[float]:
-        text = chinese_to_digits(self.undated, eager=True)
-        if not self.words.isdisjoint(NUMBER_WORDS):
-            text = english_to_digits(text, eager=True)
-        if text == self.undated:
-            return []
-        return _sorted_values(set(number_tokens(text)).difference(self.tokens))
+        return sorted(map(float, spelled_numbers(self.text, self.words)))
 
     def has_number(self, low: float, high: float) -> bool:
         return _has_between(self._written_numbers, low, high) or _has_between(
@@ -112,10 +104,13 @@ class Evidence:
             index += 1
 
     def _read_more(self) -> bool:
-        """Take the newest text alone, as it usually settles everything, and the rest in batches."""
+        """Take the newest text alone, as it often settles everything, then ever larger batches."""
         end = self._unread
         size = 0
-        while self._unread and size < (BLOCK_CHARS if len(self._blocks) > 1 else 1):
+        wanted = (
+            1 if len(self._blocks) == 1 else max(MIN_BLOCK_CHARS, 3 * len(self._blocks[-1].text))
+        )
+        while self._unread and size < min(wanted, MAX_BLOCK_CHARS):
             self._unread -= 1
             size += len(self._texts[self._unread]) + 1
         if size:
@@ -144,13 +139,18 @@ class Evidence:
         return any(term in block.stems for block in self)
 
 
+def _shorten(stretch: re.Match[str]) -> str:
+    """Most of prose is far from any digit, and need not be searched for numbers."""
+    return f"{stretch[0][:24]}\n{stretch[0][-24:]}"
+
+
 def _sorted_values(tokens: set[str]) -> list[float]:
     values = []
     for token in tokens:
-        with suppress(ValueError):
+        try:
             values.append(float(token))
-            continue
-        values += map(float, read_token(token))
+        except ValueError:
+            values += map(float, read_token(token))
     return sorted(values)
 
 

@@ -98,13 +98,13 @@ def _figures(match: re.Match[str]) -> list[Figure]:
     figures = []
     for digits in _readings(match["digits"])[0]:
         value = _value(match, digits)
-        margin = _margin(value, hedged=bool(hedge) or is_floor)
+        margin = _margin(value, hedged=bool(hedge) or is_floor, grouped="," in match["digits"])
         below, above = (0.0, 2 * margin) if is_floor else (margin, margin)
         figures.append(Figure(match[0], start, value, below, above, unit_name, _scale(match)))
     return figures
 
 
-def _margin(value: Decimal, *, hedged: bool) -> float:
+def _margin(value: Decimal, *, hedged: bool, grouped: bool) -> float:
     """Half of the last digit that counts, and never a large part of the value."""
     _, digits, exponent = value.as_tuple()
     written = "".join(map(str, digits))
@@ -113,7 +113,8 @@ def _margin(value: Decimal, *, hedged: bool) -> float:
     last_nonzero = last_digit * 10.0 ** (len(written) - len(written.rstrip("0")))
     if hedged:
         return min(last_nonzero if int(exponent) >= 0 else last_digit, 0.15 * size)
-    is_round = size >= 1000 and int(exponent) >= 0 and written.endswith("00") and size != 2000
+    # 1,900 may be rounded, where 1900 may be a year.
+    is_round = (grouped or size >= 10_000) and int(exponent) >= 0 and written.endswith("00")
     return max(min(last_digit, 0.1 * size), min(last_nonzero, 0.03 * size) if is_round else 0)
 
 

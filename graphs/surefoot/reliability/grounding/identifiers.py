@@ -36,13 +36,14 @@ class Identifier:
 
     def occurs_in(self, evidence: str) -> bool:
         """Whether lower-case evidence has this code, with any separators or without its prefix."""
-        parts = re.findall(r"[a-z]+|\d+", _OPTIONAL_PREFIX.sub("", self.text))
-        if len(self.text) > MAX_CODE_CHARS or not all(part in evidence for part in parts):
+        if len(self.text) > MAX_CODE_CHARS:
             return self.text in evidence
         # The last four digits of a card or an account stand for all of it.
-        opens = "" if len(self.text) == 4 and self.text.isdigit() else rf"(?<!\d{parts[0]})"
-        rest = "".join(rf"[-_.()\ ]{{0,2}}{part}" for part in parts[1:])
-        return pattern(rf"{parts[0]}{opens}{rest}(?!\d)").search(evidence) is not None
+        is_ending = len(self.text) == 4 and self.text.isdigit()
+        if _occurs(self.text, evidence, never_after=() if is_ending else (r"\d",)):
+            return True
+        bare = _OPTIONAL_PREFIX.sub("", self.text)
+        return bare != self.text and _occurs(bare, evidence, never_after=(r"\d", "[a-z][-_]"))
 
 
 def take_identifiers(text: str) -> tuple[list[Identifier], str]:
@@ -52,3 +53,12 @@ def take_identifiers(text: str) -> tuple[list[Identifier], str]:
         for match in _IDENTIFIER.finditer(text)
     ]
     return codes, _IDENTIFIER.sub(blank, text) if codes else text
+
+
+def _occurs(code: str, evidence: str, *, never_after: tuple[str, ...]) -> bool:
+    first, *others = parts = re.findall(r"[a-z]+|\d+", code)
+    if not all(part in evidence for part in parts):
+        return False
+    guards = "".join(f"(?<!{before}{first})" for before in never_after)
+    rest = "".join(rf"[-_.()\ ]{{0,2}}{part}" for part in others)
+    return pattern(rf"{first}{guards}{rest}(?!\d)").search(evidence) is not None

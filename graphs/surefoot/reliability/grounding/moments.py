@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
-from surefoot.reliability.grounding.text import blank, has_han, pattern
+from surefoot.reliability.grounding.text import blank, pattern
 
 
 class Day(NamedTuple):
@@ -46,11 +47,9 @@ _TH = r"(?:st|nd|rd|th)"
 _TO = r"(?:\ ?[-~到至]\ ?|\ (?:to|and|through|until)\ )"
 _YEAR = r"[12]\d{3}(?!\d)"
 _MERIDIEM = r"[ap]\.?m\b"
-
-
-def _start(digits: str) -> str:
-    """A number of 1 and then `digits` more digits, put so that `re` can skip to it."""
-    return rf"\d(?<![\d.]\d)\d{{{digits}}}"
+# The digit comes before the look-behind so that `re` can skip to it.
+_FIRST_DIGIT = r"\d(?<![\d.]\d)"
+_SHORT = rf"{_FIRST_DIGIT}\d?"
 
 
 def _days(match: re.Match[str]) -> Iterator[Reading]:
@@ -92,68 +91,47 @@ def _range_start(match: re.Match[str]) -> Iterator[Reading]:
     yield from (Clock(hour * 60), Clock((hour + 12) * 60))
 
 
-_Format = tuple[re.Pattern[str], Callable[[re.Match[str]], Iterator[Reading]]]
-_CHINESE_FORMATS: list[_Format] = [
-    (
-        pattern(
-            rf"""(?:(?P<year>{_YEAR})\ ?年\ ?)? (?<!\d)(?P<month>\d\d?)\ ?月
-            (?:\ ?(?P<day>{_DAY})\ ?(?:[日号]|(?={_TO}))(?:{_TO}(?P<last>{_DAY})[日号])?)?"""
-        ),
-        _days,
-    ),
-    (
-        pattern(
-            rf"""(?P<hour>{_start("0,1")})\ ?[点时]
-            (?:\ ?(?P<minute>半|[13]刻|\d\d?(?!\d))\ ?分?(?:\ ?(?P<second>\d\d?)\ ?秒)?)?"""
-        ),
-        _clocks,
-    ),
-]
-_FORMATS: list[_Format] = [
-    (
-        pattern(
-            rf"(?P<year>{_start('3')})([-/.])(?P<month>1[0-2]|0?[1-9])\2(?P<day>{_DAY})(?:t(?=\d))?"
-        ),
-        _days,
-    ),
-    (
-        pattern(
-            rf"""(?P<first>{_start("0,1")})([-/.])(?P<second>{_DAY})\2
-            (?P<year>{_YEAR}|(?<=/)\d\d\b)"""
-        ),
-        _either_order,
-    ),
-    (
-        pattern(
-            rf"{_start('0,1')}(?<!:\d)(?<!:\d\d)(?={_TO}\d\d?(?::\d\d)?\ ?{_MERIDIEM})(?<![a-z]\ \d\d)"
-        ),
-        _range_start,
-    ),
-    (
-        pattern(
-            rf"""(?P<hour>{_start("0,1")}) (?=:\d|(?:\.\d\d)?\ ?{_MERIDIEM}|\ o'clock)
-            (?:[:.](?P<minute>\d\d?)(?!\d)
-               (?::(?P<second>\d\d)(?:\.\d{{1,9}})?(?:z|[-+]\d\d:?\d\d(?![:\d]))?)?)?
-            (?:\ ?(?P<half>{_MERIDIEM}))?"""
-        ),
-        _clocks,
-    ),
-    (
-        pattern(
-            rf"""(?P<day>{_start("0,1")}){_TH}?(?:{_TO}(?P<last>{_DAY}){_TH}?)?(?:\ of)?[-\ ]
-            (?P<month>{_MONTH})(?!\ (?:be|not|have|also)\b|\ {_DAY})(?:[.,]?[-\ ](?P<year>{_YEAR}))?"""
-        ),
-        _days,
-    ),
-    (
-        pattern(
-            rf"""(?P<month>{_MONTH})(?=[.,]?\ (?:the\ )?\d)
-            (?:\.?\ (?:the\ )?(?P<day>{_DAY}){_TH}?(?![.,]\d\d?\b|%)
-               (?:{_TO}(?P<last>{_DAY}){_TH}?(?!\ {_MONTH}))?)?
-            (?:,?\ (?P<year>{_YEAR}))? (?<=[\dtdh])(?<!august)(?<!march)"""
-        ),
-        _days,
-    ),
+_CHINESE_DATE = pattern(
+    rf"""(?:(?P<year>{_YEAR})\ ?年\ ?)? (?<!\d)(?P<month>\d\d?)\ ?月
+    (?:\ ?(?P<day>{_DAY})\ ?(?:[日号]|(?={_TO}))(?:{_TO}(?P<last>{_DAY})[日号])?)?"""
+)
+_CHINESE_TIME = pattern(
+    rf"""(?P<hour>{_SHORT})\ ?[点时]
+    (?:\ ?(?P<minute>半|[13]刻|\d\d?(?!\d))\ ?分?(?:\ ?(?P<second>\d\d?)\ ?秒)?)?"""
+)
+_YEAR_FIRST = pattern(
+    rf"(?P<year>{_FIRST_DIGIT}\d{{3}})([-/.])(?P<month>1[0-2]|0?[1-9])\2(?P<day>{_DAY})(?:t(?=\d))?"
+)
+_YEAR_LAST = pattern(
+    rf"(?P<first>{_SHORT})([-/.])(?P<second>{_DAY})\2(?P<year>{_YEAR}|(?<=/)\d\d\b)"
+)
+_FIRST_HOUR = pattern(rf"{_FIRST_DIGIT}(?<!:\d)\d?(?={_TO}\d\d?(?::\d\d)?\ ?{_MERIDIEM})")
+_TIME = pattern(
+    rf"""(?P<hour>{_SHORT}) (?=:\d|(?:\.\d\d)?\ ?{_MERIDIEM}|\ o'clock)
+    (?:[:.](?P<minute>\d\d?)(?!\d)
+       (?::(?P<second>\d\d)(?:\.\d{{1,9}})?(?:z|[-+]\d\d:?\d\d(?![:\d]))?)?)?
+    (?:\ ?(?P<half>{_MERIDIEM}))?"""
+)
+_DAY_FIRST = pattern(
+    rf"""(?P<day>{_FIRST_DIGIT}(?<!:\d)\d?){_TH}? (?:{_TO}(?P<last>{_DAY}){_TH}?)? (?:\ of)?[-\ ]
+    (?P<month>{_MONTH})(?!\ (?:be|not|have|also)\b|\ {_DAY}(?!:))
+    (?:[.,]?[-\ ](?P<year>{_YEAR}))?"""
+)
+_MONTH_FIRST = pattern(
+    rf"""\b(?P<month>{_MONTH})
+    (?:\.?\ (?:the\ )?(?P<day>{_DAY}){_TH}?(?![.,:]\d\d?\b|%)
+       (?:{_TO}(?P<last>{_DAY}){_TH}?(?!\ {_MONTH}|:\d|\ ?{_MERIDIEM}))?)?
+    (?(day)(?:,?\ (?={_YEAR}))?|,?\ (?={_YEAR})) (?P<year>{_YEAR})?"""
+)
+
+_Reader = Callable[[re.Match[str]], Iterator[Reading]]
+# Formats in the order that they are tried, under a sign of them that is quick to rule out.
+_FORMATS: list[tuple[re.Pattern[str], dict[re.Pattern[str], _Reader]]] = [
+    (pattern("[月点时]"), {_CHINESE_DATE: _days, _CHINESE_TIME: _clocks}),
+    (pattern(r"[-/.]\d\d?[-/.]\d"), {_YEAR_FIRST: _days, _YEAR_LAST: _either_order}),
+    (pattern("|".join(_MONTH_NUMBERS)), {_DAY_FIRST: _days, _MONTH_FIRST: _days}),
+    (pattern(r"m(?<=[ap.]m)\b"), {_FIRST_HOUR: _range_start}),
+    (pattern(r":\d|m(?<=[ap.]m)\b|'clock"), {_TIME: _clocks}),
 ]
 
 
@@ -161,15 +139,17 @@ def take_moments(text: str) -> tuple[list[Moment], str]:
     """The dates and times in lower-case text, and the text with them blanked out."""
     moments: list[Moment] = []
 
-    def take(match: re.Match[str]) -> str:
+    def take(read: _Reader, match: re.Match[str]) -> str:
         readings = tuple(filter(_is_possible, read(match)))
         # Both ends of "May 3-5" are claims, where two readings of "03/05" are alternatives.
         groups = [(reading,) for reading in readings] if read is _days else [readings]
         moments.extend(Moment(match[0], match.start(), group) for group in groups if group)
         return blank(match) if readings else match[0]
 
-    for form, read in (_CHINESE_FORMATS if has_han(text) else []) + _FORMATS:
-        text = form.sub(take, text)
+    for sign, formats in _FORMATS:
+        if sign.search(text):
+            for form, read in formats.items():
+                text = form.sub(partial(take, read), text)
     return moments, text
 
 

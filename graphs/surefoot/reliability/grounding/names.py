@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from surefoot.reliability.grounding.moments import MONTHS
-from surefoot.reliability.grounding.text import HAN, blank, has_han, pattern
+from surefoot.reliability.grounding.text import HAN, has_han, pattern
 from surefoot.reliability.grounding.words import COMMON_WORDS, latin_words
 
 _CAPITALIZED = r"[A-ZÀ-Þ][A-Za-zÀ-ɏ]{0,40}+"
@@ -35,6 +35,8 @@ _CHINESE_NAME = pattern(
     | ({_PERSON}?)(?=先生|女士|教授|博士|医生|律师)
     | (?:[是在于由为自]|^)((?:{_NAME_CHAR}){{2,6}}?)(?=公司|大学|集团|银行|医院|研究院|酒店)"""
 )
+# One lower-case word in quotes is a term being mentioned, such as the name of a tool.
+_TERM = pattern(r'"[a-z_]+[.,]?"')
 _QUOTATION = re.compile(r'(?<![A-Za-z0-9])"([^"]{2,600})"(?!\s?:)|《([^》]{1,100})》')
 
 
@@ -61,11 +63,12 @@ def find_quotations(sentence: str) -> list[Quotation]:
     return [
         Quotation((match[1] or match[2]).lower(), match.start())
         for match in _QUOTATION.finditer(sentence)
+        if not _TERM.fullmatch(match[0])
     ]
 
 
 def find_names(sentence: str) -> list[Name]:
-    names = list(_latin_names(_LABEL.sub(blank, sentence)))
+    names = list(_latin_names(_LABEL.sub(_blank_label, sentence)))
     if has_han(sentence):
         for match in _CHINESE_NAME.finditer(sentence):
             name = next(filter(None, match.groups()))
@@ -73,13 +76,18 @@ def find_names(sentence: str) -> list[Name]:
     return names
 
 
+def _blank_label(match: re.Match[str]) -> str:
+    return ":".rjust(len(match[0]))
+
+
 def _latin_names(sentence: str) -> Iterator[Name]:
     for match in _RUN.finditer(sentence):
         words = re.split("[- ]", match[0])
         opens = _OPENING.search(sentence, max(0, match.start() - 10), match.start())
-        if opens and not (len(words) > 1 and _VERB.match(sentence, match.end())):
+        is_subject = len(words) > 1 and _VERB.match(sentence, match.end())
+        if opens and not (is_subject and not words[0].endswith(("ing", "ly"))):
             del words[0]
         # Capitals alone are mostly units, codes and abbreviations that need no source.
-        spelled = " ".join(word for word in words if len(word) > 2 and not word.isupper())
+        spelled = " ".join(word for word in words if len(word) > 2 and not word[:-1].isupper())
         if distinctive := latin_words(spelled.lower()) - _GENERIC:
             yield Name(match[0], match.start(), frozenset(distinctive))

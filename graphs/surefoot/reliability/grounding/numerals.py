@@ -19,7 +19,7 @@ _VALUES = {
 _MULTIPLIERS = {"十": 10, "百": 100, "千": 1000, "hundred": 100, "dozen": 12}
 _GROUPS = {"万": 10**4, "亿": 10**8, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 
-NUMBER_WORDS = frozenset(word for word in (*_VALUES, *_MULTIPLIERS, *_GROUPS) if word.isascii())
+_NUMBER_WORDS = frozenset(word for word in (*_VALUES, *_MULTIPLIERS, *_GROUPS) if word.isascii())
 
 _BELOW_100 = rf"""(?: (?:{"|".join(_TENS.split())}) (?:[-\ ](?:{"|".join(_ONES.split()[1:10])})\b)?
     | {"|".join(f"{_ONES} {_TEENS}".split())} )\b"""
@@ -31,7 +31,8 @@ _DIGITS = "零〇一二两三四五六七八九"
 _CHINESE = pattern(
     rf"""(?P<percent>百分之)?
     (?P<whole> [{_DIGITS}十][{_DIGITS}十百千万亿]{{0,24}}
-      | (?<![\d.])\d{{1,4}}[万亿](?:\d{{1,4}}[千万]{{1,2}}){{1,2}} | (?<=百分之)\d{{1,3}}(?:\.\d{{1,9}})? )
+      | (?<![\d.])\d{{1,4}}[万亿](?:\d{{1,4}}[千万]{{1,2}}){{1,2}}
+      | (?<=百分之)\d{{1,3}}(?:\.\d{{1,9}})? )
     (?:点(?P<decimals>[{_DIGITS}]{{1,9}}+)(?![十分刻点些]))?"""
 )
 _MEASURE = pattern(
@@ -42,30 +43,40 @@ _LOOKS_DATED = pattern(r"(?:[月午上晨]|零下)$")
 _NOT_A_QUANTITY = pattern(r"(?:[第周几数]|星期|礼拜)$")
 
 
-def english_to_digits(text: str, *, eager: bool) -> str:
-    """Rewrite number words. Unless eager, leave a "one" or "two" that measures nothing."""
+def to_digits(text: str) -> str:
+    """Rewrite the quantities in lower-case text; "the best one" and 四川 are not quantities."""
 
     def rewrite(match: re.Match[str]) -> str:
-        value = _add_up(word for word in re.split("[- ]", match[0]) if word not in ("a", "and"))
-        if eager or value > 2 or UNIT.match(text, match.end()):
-            return str(value)
-        return match[0]
+        value = _read_english(match[0])
+        return str(value) if value > 2 or UNIT.match(match.string, match.end()) else match[0]
 
-    return _ENGLISH.sub(rewrite, text)
+    return _ENGLISH.sub(rewrite, chinese_to_digits(text))
 
 
-def chinese_to_digits(text: str, *, eager: bool) -> str:
-    """Rewrite numerals. Unless eager, leave those that are part of a word, as in 四川 or 一些."""
-
+def chinese_to_digits(text: str) -> str:
     def rewrite(match: re.Match[str]) -> str:
-        if not (eager or _is_quantity(match)):
+        if not _is_quantity(match):
             return match[0]
-        whole = match["whole"]
-        if match["decimals"]:
-            return f"{_read(whole)}.{_spell(match['decimals'])}{'%' if match['percent'] else ''}"
-        return _read(whole) + ("%" if match["percent"] else "")
+        decimals = f".{_spell(match['decimals'])}" if match["decimals"] else ""
+        return _read(match["whole"]) + decimals + ("%" if match["percent"] else "")
 
     return _CHINESE.sub(rewrite, text) if has_han(text) else text
+
+
+def spelled_numbers(text: str, words: set[str]) -> set[str]:
+    """In digits, everything that may be a spelled-out number in a text that has these words."""
+    numbers = set()
+    if has_han(text):
+        numbers = {_read(whole) for whole in {match["whole"] for match in _CHINESE.finditer(text)}}
+    if present := words & _NUMBER_WORDS:
+        sentences = text.split(".")
+        likely = {sentence for word in present for sentence in sentences if word in sentence}
+        numbers.update(str(_read_english(n)) for n in set(_ENGLISH.findall("\n".join(likely))))
+    return numbers
+
+
+def _read_english(number: str) -> int:
+    return _add_up(word for word in re.split("[- ]", number) if word not in ("a", "and"))
 
 
 def _is_quantity(match: re.Match[str]) -> bool:

@@ -18,7 +18,8 @@ from surefoot.reliability.grounding.tallies import (
 from surefoot.reliability.grounding.text import pattern
 from surefoot.reliability.grounding.units import convert
 
-MAX_OPERANDS = 30
+MAX_POOLS = 8
+MAX_OPERANDS = 24
 MAX_STATED_OPERANDS = 12
 
 _DECLINE = pattern(
@@ -85,21 +86,26 @@ class Derivations:
     def __init__(self, answer: str, evidence: Evidence) -> None:
         self._answer = answer
         self._evidence = evidence
-        self._results: dict[tuple[tuple[float, ...], frozenset[Operation]], list[float]] = {}
+        self._results: dict[tuple[tuple[float, ...], Operation], list[float]] = {}
 
     def explain(self, figure: Figure, sentence: str, operands: Sequence[Sequence[Figure]]) -> bool:
         """`operands` are groups of the answer's supported figures, the likeliest group first."""
+        if figure.significant_digits > FLOAT_DIGITS:
+            return False
         if self._is_count(figure, sentence):
             return True
         stated = [tuple(float(f.value) for f in group[-MAX_STATED_OPERANDS:]) for group in operands]
-        pools = [*stated, *self._evidence_pools]
+        pools = [pool for pool in dict.fromkeys((*stated, *self._evidence_pools)) if pool]
         for pool in pools:
-            if explains(sorted(convert(pool, figure.unit)), figure, MAX_LUCK_WHEN_ANNOUNCED / 2):
+            if explains([sorted(convert(pool, figure.unit))], figure, MAX_LUCK_WHEN_ANNOUNCED / 2):
                 return True
-        announced = arithmetic.announced_operations(sentence) or self._asked_for
+        announced = arithmetic.announced_operations(sentence) | self._asked_for
         for operations, max_luck in arithmetic.plan(figure, announced):
-            if explains(self._aggregates(operations), figure, max_luck) or any(
-                explains(self._apply(operations, pool), figure, max_luck) for pool in pools
+            if explains([self._aggregates(operations)], figure, max_luck) or any(
+                explains(
+                    [self._apply(operation, pool) for operation in operations], figure, max_luck
+                )
+                for pool in pools
             ):
                 return True
         return False
@@ -116,13 +122,12 @@ class Derivations:
         count = int(figure.value)
         return count in self._counts or count in enumeration_sizes(sentence)
 
-    def _apply(self, operations: frozenset[Operation], pool: tuple[float, ...]) -> list[float]:
-        if (pool, operations) not in self._results:
-            results = {abs(result) for operation in operations for result in operation(pool)}
-            self._results[pool, operations] = sorted(results)
-        return self._results[pool, operations]
+    def _apply(self, operation: Operation, pool: tuple[float, ...]) -> list[float]:
+        if (pool, operation) not in self._results:
+            self._results[pool, operation] = sorted(set(map(abs, operation(pool))))
+        return self._results[pool, operation]
 
-    def _aggregates(self, operations: frozenset[Operation]) -> list[float]:
+    def _aggregates(self, operations: set[Operation]) -> list[float]:
         totals = [(abs(sum(column)), len(column)) for column in self._columns]
         results = [total for total, _ in totals if arithmetic.sums in operations]
         results += [total / size for total, size in totals if arithmetic.means in operations]
@@ -142,7 +147,7 @@ class Derivations:
         blocks = self._evidence.recent
         across = columns("\n".join(block.undated for block in blocks))
         within = [column for block in blocks for column in columns(block.undated)]
-        return [*within, *across, *filter(None, map(_values, blocks))]
+        return [*within, *across, *filter(None, map(_operands, blocks))]
 
     @cached_property
     def _evidence_pools(self) -> list[tuple[float, ...]]:
@@ -150,11 +155,12 @@ class Derivations:
         pools = [tuple(column) for column in self._columns]
         values: list[float] = []
         for block in (self._evidence.question, *self._evidence.recent):
-            # Adding or taking away a stray 1 would excuse every near miss.
-            values += (value for value in _values(block) if value not in (0, 1))
+            values += _operands(block)
             pools.append(tuple(values))
-        return [pool for pool in dict.fromkeys(pools) if len(pool) <= MAX_OPERANDS][-12:]
+        return [pool for pool in dict.fromkeys(pools) if len(pool) <= MAX_OPERANDS][-MAX_POOLS:]
 
 
-def _values(block: Block) -> list[float]:
-    return [float(value) for token in block.tokens for value in read_token(token)[:1]]
+def _operands(block: Block) -> list[float]:
+    """A text's numbers if they are few, but for a stray 1: it would excuse every near miss."""
+    tokens = block.tokens if len(block.tokens) <= 2 * MAX_OPERANDS else []
+    return [float(v) for token in tokens for v in read_token(token)[:1] if v not in (0, 1)]

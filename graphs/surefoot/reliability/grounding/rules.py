@@ -8,7 +8,7 @@ from surefoot.reliability.grounding.text import has_han
 
 # A sentence with nothing to check dilutes an unsupported one only a little.
 UNCHECKED_WEIGHT = 0.25
-# New wording is weak evidence: a few words are free, and alone it never fails the default threshold.
+# New wording is weak evidence: a few words are free, and alone it passes the default threshold.
 FREE_WORDS = 6
 HALF_PENALTY_WORDS = 25
 MAX_WORDING_PENALTY = 0.29

@@ -1,6 +1,6 @@
 """Deciding whether a date, a time or a duration is stated in the evidence or follows from it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import date
 from functools import cached_property
 from itertools import combinations
@@ -9,7 +9,7 @@ from surefoot.reliability.grounding.arithmetic import MAX_LUCK_WHEN_ANNOUNCED, e
 from surefoot.reliability.grounding.evidence import Evidence
 from surefoot.reliability.grounding.figures import Figure, find_figures
 from surefoot.reliability.grounding.moments import Clock, Day, Moment, Reading
-from surefoot.reliability.grounding.numerals import english_to_digits
+from surefoot.reliability.grounding.numerals import to_digits
 from surefoot.reliability.grounding.text import pattern
 from surefoot.reliability.grounding.units import MINUTES
 
@@ -36,7 +36,9 @@ _WEEKDAYS = [
         strict=True,
     )
 ]
-_COMING = pattern(r"\b(?:next|this|last|coming)\ [a-z]+day | [下上本这]个?(?:周|星期)")
+_OTHER_WEEK = pattern(r"\b(?:next|last)\ [a-z]+day | [下上]个?(?:周|星期)")
+_TODAY = pattern(r"\b(?:today|tomorrow|yesterday|now|date)\b | [今明昨]天 | 现在")
+_STOPWATCH = pattern(r"0?[0-5]:\d\d(?::\d\d)?")
 _ROUGHLY = pattern(r"\b(?:about|around|roughly|nearly|almost|approximately)\b | 左右 | 约")
 
 
@@ -61,6 +63,8 @@ class Schedule:
 
     def explain_moment(self, moment: Moment, sentence: str, known: Sequence[Moment]) -> bool:
         """Whether it is a known one, moved as the wording says: "tomorrow", "in 3 days"."""
+        if self._is_elapsed_time(moment, known):
+            return True
         shifts = _shifts(sentence) | self._shifts_in_evidence
         wording = f"{sentence}\n{self._evidence.question.text[:MAX_WORDING_CHARS]}"
         for reading in moment.readings:
@@ -83,16 +87,22 @@ class Schedule:
         is_split = {"hour", "minute"} <= {
             f.unit for f in find_figures(sentence[:MAX_WORDING_CHARS])
         }
-        for moments in (_readings(known), self._anchors):
-            gaps = {abs(_minutes_between(a, b) or 0) for a, b in combinations(moments, 2)} - {0}
+        for gaps in map(_gaps, (_readings(known), self._anchors)):
             lengths = {gap / MINUTES[figure.unit] for gap in gaps}
             if is_split:
                 lengths |= {gap // 60 if figure.unit == "hour" else gap % 60 for gap in gaps}
             if figure.unit == "day" and len(gaps) == 1:  # Counting both the first and the last.
                 lengths |= {length + 1 for length in lengths}
-            if explains(sorted(lengths), figure, 2 * MAX_LUCK_WHEN_ANNOUNCED):
+            if explains([sorted(lengths)], figure, 2 * MAX_LUCK_WHEN_ANNOUNCED):
                 return True
         return False
+
+    def _is_elapsed_time(self, moment: Moment, known: Sequence[Moment]) -> bool:
+        """Whether it is no time of day, but a duration written like one."""
+        reading = moment.readings[0]
+        if not (isinstance(reading, Clock) and _STOPWATCH.fullmatch(moment.text)):
+            return False
+        return reading.minutes in _gaps(_readings(known)) | _gaps(self._anchors)
 
     @cached_property
     def _anchors(self) -> list[Reading]:
@@ -105,17 +115,21 @@ class Schedule:
     @cached_property
     def _shifts_in_evidence(self) -> set[float]:
         blocks = (self._evidence.question, *self._evidence.recent[:1])
-        return {shift for block in blocks for shift in _shifts(block.undated)}
+        return {shift for block in blocks for shift in _shifts(block.text)}
 
 
 def _readings(moments: Sequence[Moment]) -> list[Reading]:
     return [moment.readings[0] for moment in moments[-MAX_ANCHORS:]]
 
 
+def _gaps(readings: Sequence[Reading]) -> set[float]:
+    return {abs(gap) for pair in combinations(readings, 2) if (gap := _minutes_between(*pair))}
+
+
 def _shifts(text: str) -> set[float]:
     """The distances in time, in minutes, that the text speaks of."""
-    text = english_to_digits(text[:MAX_WORDING_CHARS], eager=True)
-    figures: Iterable[Figure] = find_figures(text)
+    text = to_digits(text[:MAX_WORDING_CHARS])
+    figures = find_figures(text)
     lengths = [float(f.value) * MINUTES[f.unit] for f in figures if f.unit in MINUTES]
     shifts = {sign * length for length in (*lengths, sum(lengths)) for sign in (1, -1)}
     return shifts.union(shift for words, shift in _RELATIVE if words.search(text))
@@ -138,8 +152,9 @@ def _minutes_between(first: Reading, second: Reading) -> float | None:
 
 
 def _is_named_weekday(anchor: Reading, gap: float, wording: str) -> bool:
-    """Whether the gap leads from the anchor to the "next Friday" that the wording speaks of."""
+    """Whether the gap leads from the anchor to the weekday that the wording speaks of."""
     if not (isinstance(anchor, Day) and anchor.year and abs(gap) < 14 * DAY):
         return False
     weekday = (date(*anchor).weekday() + int(gap // DAY)) % 7
-    return bool(_COMING.search(wording) and _WEEKDAYS[weekday].search(wording))
+    is_in_reach = _OTHER_WEEK.search(wording) or (abs(gap) < 7 * DAY and not _TODAY.search(wording))
+    return bool(is_in_reach and _WEEKDAYS[weekday].search(wording))

@@ -8,13 +8,16 @@ from surefoot.reliability.grounding.text import pattern
 LINE_BREAK = re.compile(r"\n|\\n")
 LIST_MARKER = pattern(
     r"""(?:\#{1,6}\ )?\*{0,2}
-    (?: (?P<bullet>[-*+•])\ | \(?\d{1,3}(?:[.)]\*{0,2}(?:\ |$|(?=[^\x00-\x7f]))|、) | （\d{1,2}）)"""
+    (?: (?P<bullet>[-*+•])[ ]
+      | \(?\d{1,3}(?:[.)]\*{0,2}(?:\ |$|(?=[^\x00-\x7f]))|、) | （\d{1,2}）)"""
 )
 _END = pattern(r"""[.!?]["'”)*]{0,3}(?=\s+[^\sa-z]) | [。！？][”」）]?""")
 _ABBREVIATION = pattern(
     r"""\b(?: [A-Z] | [a-z]\.[a-z] | Mrs? | Ms | Dr | Prof | St | Mt | No | vs | approx
     | Jan | Feb | Mar | Apr | Jun | Jul | Aug | Sept? | Oct | Nov | Dec )$"""
 )
+# Each figure is read in the light of its whole sentence, so a sentence must end somewhere.
+_PIECE = re.compile(r".{1,1500}(?:$|[,;] |[，；])|.{1,1500} |.{1,1500}")
 _DATA_FENCES = {"", "json", "yaml", "csv", "text", "txt", "plaintext", "markdown", "md"}
 
 
@@ -27,7 +30,8 @@ def split_sentences(answer: str) -> list[str]:
             in_code = line.lstrip("` ").lower() not in _DATA_FENCES
         elif not in_code:
             sentences += _split_line(_without_marker(line))
-    return [sentence for sentence in sentences if any(map(str.isalnum, sentence))]
+    pieces = (piece.strip() for sentence in sentences for piece in _PIECE.findall(sentence))
+    return [piece for piece in pieces if any(map(str.isalnum, piece))]
 
 
 def _without_marker(line: str) -> str:

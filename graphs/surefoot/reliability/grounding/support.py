@@ -11,12 +11,14 @@ from surefoot.reliability.grounding.quantities import Derivations, is_stated
 from surefoot.reliability.grounding.schedule import Schedule, is_on_record
 from surefoot.reliability.grounding.sentences import split_sentences
 from surefoot.reliability.grounding.text import has_han
-from surefoot.reliability.grounding.words import stem, terms
+from surefoot.reliability.grounding.words import STEM_CHARS, stem, terms
 
 MAX_DERIVATIONS = 200
 MAX_NEIGHBOURS = 40
+SAMPLE_CHARS = 500
 MIN_QUOTED_SHARE = 0.8
 
+_DERIVED_ENDINGS = ("s", "an", "ese", "ish", "ic", "ed", "ing", "tion")
 _OMISSION = re.compile(r"\.\.\.|…")
 
 
@@ -37,13 +39,23 @@ def _is_found(detail: Detail, claim: Claim, evidence: Evidence) -> bool:
         case Moment():
             return is_on_record(detail, evidence)
         case Name():
-            is_known = all(evidence.has_term(stem(word)) for word in detail.words)
+            is_known = all(_is_named(word, evidence) for word in detail.words)
             return is_known or _may_be_translated(detail.text, claim, evidence)
         case Quotation():
             is_known = _is_quoted(detail.text, evidence)
             return is_known or _may_be_translated(detail.text, claim, evidence)
         case _:
             return any(detail.occurs_in(block.text) for block in evidence)
+
+
+def _is_named(word: str, evidence: Evidence) -> bool:
+    """Whether the evidence has the word, or one that it may derive from, as Italian from Italy."""
+    if has_han(word):
+        return evidence.has_phrase(word)
+    if any(word in block.words or f"{word}s" in block.words for block in evidence):
+        return True
+    is_derived = len(word) <= STEM_CHARS or word.endswith(_DERIVED_ENDINGS)
+    return is_derived and evidence.has_term(stem(word))
 
 
 def _is_quoted(words: str, evidence: Evidence) -> bool:
@@ -56,10 +68,11 @@ def _is_quoted(words: str, evidence: Evidence) -> bool:
 
 def _may_be_translated(words: str, claim: Claim, evidence: Evidence) -> bool:
     """Whether the words are in the answer's language, and the newest result in the other one."""
-    source = next((block.text for block in evidence.recent), "")
+    source = next((terms(block.text[:SAMPLE_CHARS]) for block in evidence.recent), set())
+    chinese = sum(map(has_han, source))
     if has_han(words):
-        return not has_han(source) and len(terms(source)) > 2
-    return has_han(source) and not has_han(claim.text)
+        return not chinese and len(source) > 2
+    return 2 * chinese >= len(source) > 0 and not has_han(claim.text)
 
 
 def _excuse_derived(claims: list[Claim], derivations: Derivations, schedule: Schedule) -> None:

@@ -25,7 +25,8 @@ _SPELLINGS = {
     "kilogram": r"kg | kilo(?:gram)?s? | 公斤 | 千克",
     "pound": r"lbs? | pounds? | 磅",
     "bytes": r"[kmgt]i?b",
-    "other": r"[cm]m | m?g | ml | grams? | inch(?:es)? | lit(?:er|re)s? | stars? | [厘毫]米 | [克斤吨升]",
+    "other": r"[cm]m | m?g | ml | grams? | inch(?:es)? | lit(?:er|re)s? | stars? "
+    r"| [厘毫]米 | [克斤吨升]",
 }
 UNIT = pattern(
     rf"[-\ ]?(?:{'|'.join(f'(?P<{unit}>{words})' for unit, words in _SPELLINGS.items())})(?![a-z])"
