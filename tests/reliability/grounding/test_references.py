@@ -16,7 +16,7 @@ PAGE = json.dumps(
         "card": "card_9917342",
         "phone": "(555) 010-4477",
         "version": "3.11.2",
-        "text": "Ana Silva runs Brightwater in Zürich. She said: we will double the fleet by spring.",
+        "text": "Ana Silva runs Brightwater in Zürich. She said: we will double the fleet soon.",
     }
 )
 NEWS = "星河科技的负责人是王芳。她表示：明年将推出新产品。详见 https://example.cn/news/7。"
@@ -36,6 +36,7 @@ NEWS = "星河科技的负责人是王芳。她表示：明年将推出新产品
         ("Call 555-010-4477 about v3.11.2.", PAGE),
         ("It is run by Ana Silva, of Zurich.", PAGE),
         ('She said "we will double the fleet."', PAGE),
+        ('I have sent her the message "Good luck with your launch".', PAGE),
         ("## Company Profile\n**Managing Director:** Ana Silva", PAGE),
         ("详见https://example.cn/news/7，谢谢。", NEWS),
         ("详见https://example.cn/news/7了解详情。", NEWS),

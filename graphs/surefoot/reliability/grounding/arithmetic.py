@@ -4,6 +4,8 @@ Enough operands explain any number. So the operations tried are those that the w
 and a match counts only where results lie too far apart for it to be luck.
 """
 
+import math
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, combinations, permutations
@@ -29,7 +31,10 @@ def differences(values: Sequence[float]) -> Iterator[float]:
 
 
 def products(values: Sequence[float]) -> Iterator[float]:
-    return (a * b for a, b in combinations(values, 2))
+    """Of any two values, and of all of a very few."""
+    yield from (a * b for a, b in combinations(values, 2))
+    if len(values) in (3, 4):
+        yield math.prod(values)
 
 
 def ratios(values: Sequence[float]) -> Iterator[float]:
@@ -58,38 +63,47 @@ def portions(values: Sequence[float]) -> Iterator[float]:
             yield from (part, value - part, value + part)
 
 
-_SIGNS: list[tuple[str, tuple[Operation, ...]]] = [
-    (
-        r"""\b(?:total\w*|sum|altogether|together|combined|in\ all|plus|add\w*|comes?\ to)\b
-        | \d\ ?\+\ ?\W?\d | [共总合加]|累计""",
-        (sums, products),
-    ),
-    (
-        r"""\b(?:differ\w*|more|less|fewer|\w+er\ than|(?:high|low|warm|cool|cold|cheap|old)er|minus
-        |left|remain\w*|sav\w+|refund\w*|chang\w+|(?:in|de)creas\w+|rose|fell|grew|drop\w*|gain\w*
-        |gap|extra|apart|ago|old|(?:up|down)(?=\ \W?\d|\ by))\b
-        | \d\ -\ \W?\d | [差比剩余增减涨跌降省]|[多少高低]了|岁""",
-        (differences,),
-    ),
-    (
-        r"\b(?:times|multipl\w+|product|each|twice|double)\b | \d\ ?[x×*]\ ?\W?\d | \bfor\ \d | [乘每] | \d[个件人位晚张份]",
-        (products,),
-    ),
-    (
-        r"\b(?:per|each|ratio|divided|times|split|half)\b | \d\ ?[/÷x]\ ?\W?\d | [除每倍均]",
-        (ratios,),
-    ),
-    (r"\b(?:share|percentage|proportion|rate|of)\b | [占率] | 完成|目标", (percentages,)),
-    (r"\b(?:average\w*|mean)\b | 均", (means, ratios)),
-    (r"\b(?:discount\w*|off|tax|tip|interest)\b | %\ of\b | [折税] | 优惠", (portions,)),
-]
-_ANNOUNCEMENTS = [(pattern(sign), operations) for sign, operations in _SIGNS]
+_ADDING = pattern(
+    r"""\b(?:total\w*|sum|altogether|together|combined|in\ all|plus|adds?\ up|comes?\ to
+      |owe|pay)\b
+    | [\d\ ]\+\ ?\W?\d | [一总]共 | 共[^同享] | [总合累]计 | 总[额数和价量分时] | 加[上起]"""
+)
+_SUBTRACTING = pattern(
+    r"""\b(?:differ\w*|minus|left|remain\w*|sav(?:e|es|ings?)|refund\w*|chang\w+
+      |(?:in|de)creas\w+|rose|fell|grew|drop\w*|gain\w*|lost|gap|extra|apart|ago|years\ old)\b
+    | \d\S{0,3}\ (?:[a-z]+\ )?(?:more|less|fewer|above|below|over|under|short|[a-z]+er\ than
+      |(?:high|low|warm|cool|cold|cheap|old|long)er)\b
+    | \b(?:up|down|[a-z]+er)\ by\b | \b(?:up|down)\ \W?\d | \d\ -\ \W?\d
+    | [差剩涨跌省岁] | 增[加长] | 减[少去轻] | 下降 | 上升 | 提[高升] | [多少高低降][了出]
+    | 比[^较，。]{1,12}[多少高低贵]"""
+)
+_MULTIPLYING = pattern(
+    r"""\b(?:times|multipl\w+|product\ of|each|twice|double)\b | \bfor\ \d | [\d\ ][x×*]\ ?\W?\d
+    | [乘每] | \d[个件人位晚张份]"""
+)
+_DIVIDING = pattern(
+    r"\b(?:per|each|ratio|divided|times|split|half)\b | [\d\ ][/÷]\ ?\W?\d | \dx\b | 除以 | [每倍均]"
+)
+_AVERAGING = pattern(r"\b(?:average\w*|mean)\b | 均")
+_SHARING = pattern(
+    r"\b(?:share|percentage|proportion|rate|out\ of)\b | %\ of\b | [占率] | 完成|目标"
+)
+_APPORTIONING = pattern(r"\b(?:discount\w*|off|tax|tip|interest)\b | %\ of\b | [折税] | 优惠")
+_ANNOUNCEMENTS: dict[re.Pattern[str], set[Operation]] = {
+    _ADDING: {sums, products},
+    _SUBTRACTING: {differences},
+    _MULTIPLYING: {products},
+    _DIVIDING: {ratios},
+    _AVERAGING: {means, ratios},
+    _SHARING: {percentages},
+    _APPORTIONING: {portions},
+}
 _ROUTINE: set[Operation] = {sums, differences, products}
 
 
 def announced_operations(text: str) -> set[Operation]:
     """The operations that the wording of lower-case text points to."""
-    return {op for sign, operations in _ANNOUNCEMENTS if sign.search(text) for op in operations}
+    return set().union(*(ops for sign, ops in _ANNOUNCEMENTS.items() if sign.search(text)))
 
 
 def plan(figure: Figure, announced: set[Operation]) -> list[tuple[set[Operation], float]]:
@@ -98,8 +112,9 @@ def plan(figure: Figure, announced: set[Operation]) -> list[tuple[set[Operation]
         operations = {percentages} | (announced & {sums, differences, means})
         is_expected = announced or figure.significant_digits >= 3
         return [(operations, MAX_LUCK_WHEN_ANNOUNCED)] if is_expected else []
-    attempts = [(announced - {percentages}, MAX_LUCK_WHEN_ANNOUNCED)]
-    if figure.significant_digits >= 3 or figure.unit == "money":
+    operations = announced - {percentages}
+    attempts = [(operations, MAX_LUCK_WHEN_ANNOUNCED)] if operations else []
+    if figure.significant_digits >= 3:
         attempts.append((_ROUTINE, MAX_LUCK_OTHERWISE))
     return attempts
 

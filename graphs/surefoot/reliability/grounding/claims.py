@@ -8,10 +8,12 @@ from surefoot.reliability.grounding.links import Link, take_links
 from surefoot.reliability.grounding.moments import Moment, take_moments
 from surefoot.reliability.grounding.names import Name, Quotation, find_names, find_quotations
 from surefoot.reliability.grounding.numerals import to_digits
-from surefoot.reliability.grounding.text import clip, normalize
-from surefoot.reliability.grounding.words import terms
+from surefoot.reliability.grounding.text import blank, clip, normalize, pattern
+from surefoot.reliability.grounding.words import latin_words, terms
 
 Detail = Figure | Moment | Identifier | Link | Name | Quotation
+
+_UTC_OFFSET = pattern(r"\b(?:utc|gmt)\ ?[-+]\d\d?(?::\d\d)?")
 
 
 @dataclass
@@ -50,7 +52,7 @@ def parse_claim(sentence: str) -> Claim:
     cased = normalize(sentence)
     links, unlinked = take_links(cased.lower())
     plain = to_digits(unlinked)
-    moments, rest = take_moments(plain)
+    moments, rest = take_moments(_UTC_OFFSET.sub(blank, plain), latin_words(plain))
     identifiers, rest = take_identifiers(rest)
     details: list[Detail] = [*links, *moments, *identifiers, *find_figures(rest)]
     details += [*find_names(cased), *find_quotations(cased)]

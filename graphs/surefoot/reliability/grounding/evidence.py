@@ -10,10 +10,13 @@ from surefoot.reliability.grounding.figures import FLOAT_DIGITS, number_tokens, 
 from surefoot.reliability.grounding.moments import Clock, Day, Moment, Reading, take_moments
 from surefoot.reliability.grounding.numerals import chinese_to_digits, spelled_numbers
 from surefoot.reliability.grounding.text import has_han, normalize
-from surefoot.reliability.grounding.words import latin_words, stem
+from surefoot.reliability.grounding.words import latin_words, stem, terms
 
 MIN_BLOCK_CHARS = 8000
 MAX_BLOCK_CHARS = 100_000
+# Only the two ends of a text with more numbers than this are parsed, which bounds the work.
+MAX_NUMERIC_CHARS = 500_000
+SAMPLE_CHARS = 500
 RECENT_TEXTS = 4
 RECENT_CHARS = 20_000
 
@@ -39,8 +42,8 @@ class Block:
 
     @cached_property
     def _parsed(self) -> tuple[list[Moment], str]:
-        text = chinese_to_digits(self.text)
-        return take_moments(_WITHOUT_DIGITS.sub(_shorten, text))
+        text = _WITHOUT_DIGITS.sub(_shorten, chinese_to_digits(self.text))
+        return take_moments(_ends(text, MAX_NUMERIC_CHARS), self.words)
 
     @cached_property
     def moments(self) -> set[Reading]:
@@ -83,9 +86,10 @@ class Block:
         return sorted(map(float, spelled_numbers(self.text, self.words)))
 
     def has_number(self, low: float, high: float) -> bool:
-        return _has_between(self._written_numbers, low, high) or _has_between(
-            self._spelled_numbers, low, high
-        )
+        if _has_between(self._written_numbers, low, high):
+            return True
+        may_be_whole = high // 1 >= low
+        return may_be_whole and _has_between(self._spelled_numbers, low, high)
 
 
 class Evidence:
@@ -123,6 +127,11 @@ class Evidence:
         texts = reversed(self._texts[-RECENT_TEXTS:])
         return [Block(text) for text in texts if len(text) <= RECENT_CHARS]
 
+    @cached_property
+    def sample(self) -> set[str]:
+        """Some terms of the newest text, to tell its language by."""
+        return {term for block in self.recent[:1] for term in terms(block.text[:SAMPLE_CHARS])}
+
     def has_number(self, low: float, high: float) -> bool:
         return any(block.has_number(low, high) for block in self)
 
@@ -137,6 +146,10 @@ class Evidence:
         if has_han(term):
             return self.has_phrase(term)
         return any(term in block.stems for block in self)
+
+
+def _ends(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit // 2]}\n{text[-limit // 2 :]}"
 
 
 def _shorten(stretch: re.Match[str]) -> str:

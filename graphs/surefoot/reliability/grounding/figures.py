@@ -32,7 +32,7 @@ _NUMBER = pattern(
 # The same numbers, opening with one character class: `re` skips to those many times faster.
 _TOKEN = pattern(
     rf"""[-\d.零负]
-    (?: (?<=\d)(?:(?<![a-z\d]\d)|(?=\d\d)|(?<=usd\d|eur\d|rmb\d))
+    (?: (?<=\d)(?:(?<![a-z\d]\d)|(?=\d\d|\d?\b))
       | (?<=-)(?<![\w%)°-]-)[$€£¥]?\d | (?<=\.)(?<![\w.)]\.)\d | (?<=零)下\d | (?<=负)\d )
     \d*+(?:[.,]\d++)*+ (?:{_POWER})? (?:{_SCALE}|\ ?%|\ percent)?"""
 )
@@ -42,18 +42,18 @@ _DECIMAL_COMMA = pattern(r"\d{1,3}(?:\.\d{3})+(?:,\d+)? | \d+,(?:\d{1,2}|\d{4,})
 _NOT_A_CLAIM = pattern(
     r"""\b(?:step|task|option|part|passage|source|document|item|point|result|section|example
           |question|note|method|tip|choice|phase)s?
-        \ \#?\d\d?(?:(?:,\ |,?\ and\ |\ &\ |-)\d\d?){0,9}\b(?![.,]\d|\ ?[%°])
+        \ \#?1?\d(?:(?:,\ |,?\ and\ |\ &\ |-)\d\d?){0,9}\b(?![.,]\d|\ ?[%°])
     | (?:步骤|方案|选项|来源)\ ?\d\d?(?!\d) | 第\ ?\d\d?\ ?[步点条个部项]
     | \[\^?\d\d?(?:,\ ?\d\d?){0,9}\] | (?:(?<=\ )|^)\(?\d\)\  | ^\|\ ?\d\d?\ ?\|(?=\ ?[^\d\ ])
     | \b24/7\b | (?<=\d)(?:/|\ out\ of\ |\ stars\ out\ of\ )(?:5|10|100)(?:\.0)?\b(?![.,]\d)
-    | [×*]\ ?100\b(?![.,]\d) | \b(?:utc|gmt)\ ?[-+]\d\d?(?::\d\d)?"""
+    | [×*]\ ?100\b(?![.,]\d)"""
 )
 _ABOUT = pattern(
     r"""(?: \b(?:about|around|roughly|approx\w*\.?|nearly|almost|close\ to|some|under|less\ than)
     | [~≈约近] | 大概 | 将近 | 不到
     | (?P<floor>\b(?:over|more\ than|above|at\ least) | 超过? | 逾) )[\ *为是有]{0,3}$"""
 )
-_OR_SO = pattern(r"(?P<floor>[+多余]) | .{0,2}(?:左右|上下) | \ or\ so")
+_OR_SO = pattern(r"(?P<floor>[+多余]|(?<=\d{3}0)s\b) | .{0,2}(?:左右|上下) | \ or\ so")
 
 
 @dataclass(frozen=True)
@@ -111,6 +111,8 @@ def _margin(value: Decimal, *, hedged: bool, grouped: bool) -> float:
     size = abs(float(value))
     last_digit = float(f"0.5e{exponent}")
     last_nonzero = last_digit * 10.0 ** (len(written) - len(written.rstrip("0")))
+    if not size:
+        return last_digit
     if hedged:
         return min(last_nonzero if int(exponent) >= 0 else last_digit, 0.15 * size)
     # 1,900 may be rounded, where 1900 may be a year.

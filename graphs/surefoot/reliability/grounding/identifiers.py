@@ -38,6 +38,9 @@ class Identifier:
         """Whether lower-case evidence has this code, with any separators or without its prefix."""
         if len(self.text) > MAX_CODE_CHARS:
             return self.text in evidence
+        before, found, after = evidence.partition(self.text)
+        if found and not (before[-1:].isdigit() or after[:1].isdigit()):
+            return True
         # The last four digits of a card or an account stand for all of it.
         is_ending = len(self.text) == 4 and self.text.isdigit()
         if _occurs(self.text, evidence, never_after=() if is_ending else (r"\d",)):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from surefoot.reliability.grounding.text import blank, pattern
+from surefoot.reliability.grounding.text import blank, has_han, pattern
 
 
 class Day(NamedTuple):
@@ -36,12 +36,13 @@ class Moment:
     readings: tuple[Reading, ...]
 
 
-MONTHS = (
+_MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
     *("august", "september", "october", "november", "december"),
 )
-_MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(MONTHS, start=1)}
-_MONTH = rf"(?:{'|'.join((*MONTHS, 'sept', *_MONTH_NUMBERS))})\b"
+_MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(_MONTHS, start=1)}
+MONTH_WORDS = (*_MONTHS, "sept", *_MONTH_NUMBERS)
+_MONTH = rf"(?:{'|'.join(MONTH_WORDS)})\b"
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])(?!\d)"
 _TH = r"(?:st|nd|rd|th)"
 _TO = r"(?:\ ?[-~到至]\ ?|\ (?:to|and|through|until)\ )"
@@ -123,20 +124,14 @@ _MONTH_FIRST = pattern(
        (?:{_TO}(?P<last>{_DAY}){_TH}?(?!\ {_MONTH}|:\d|\ ?{_MERIDIEM}))?)?
     (?(day)(?:,?\ (?={_YEAR}))?|,?\ (?={_YEAR})) (?P<year>{_YEAR})?"""
 )
+_DATE_SEPARATORS = pattern(r"[-/.]\d\d?[-/.]\d")
+_TIME_SEPARATOR = pattern(r":\d")
 
 _Reader = Callable[[re.Match[str]], Iterator[Reading]]
-# Formats in the order that they are tried, under a sign of them that is quick to rule out.
-_FORMATS: list[tuple[re.Pattern[str], dict[re.Pattern[str], _Reader]]] = [
-    (pattern("[月点时]"), {_CHINESE_DATE: _days, _CHINESE_TIME: _clocks}),
-    (pattern(r"[-/.]\d\d?[-/.]\d"), {_YEAR_FIRST: _days, _YEAR_LAST: _either_order}),
-    (pattern("|".join(_MONTH_NUMBERS)), {_DAY_FIRST: _days, _MONTH_FIRST: _days}),
-    (pattern(r"m(?<=[ap.]m)\b"), {_FIRST_HOUR: _range_start}),
-    (pattern(r":\d|m(?<=[ap.]m)\b|'clock"), {_TIME: _clocks}),
-]
 
 
-def take_moments(text: str) -> tuple[list[Moment], str]:
-    """The dates and times in lower-case text, and the text with them blanked out."""
+def take_moments(text: str, words: set[str]) -> tuple[list[Moment], str]:
+    """The dates and times in lower-case text that has these words, and the text without them."""
     moments: list[Moment] = []
 
     def take(read: _Reader, match: re.Match[str]) -> str:
@@ -146,11 +141,23 @@ def take_moments(text: str) -> tuple[list[Moment], str]:
         moments.extend(Moment(match[0], match.start(), group) for group in groups if group)
         return blank(match) if readings else match[0]
 
-    for sign, formats in _FORMATS:
-        if sign.search(text):
-            for form, read in formats.items():
-                text = form.sub(partial(take, read), text)
+    for form, read in _formats(text, words):
+        text = form.sub(partial(take, read), text)
     return moments, text
+
+
+def _formats(text: str, words: set[str]) -> Iterator[tuple[re.Pattern[str], _Reader]]:
+    """In the order to try them, without those that a glance at the text rules out."""
+    if has_han(text):
+        yield from ((_CHINESE_DATE, _days), (_CHINESE_TIME, _clocks))
+    if _DATE_SEPARATORS.search(text):
+        yield from ((_YEAR_FIRST, _days), (_YEAR_LAST, _either_order))
+    if not words.isdisjoint(MONTH_WORDS):
+        yield from ((_DAY_FIRST, _days), (_MONTH_FIRST, _days))
+    if not words.isdisjoint(("am", "pm", "m", "clock")):
+        yield from ((_FIRST_HOUR, _range_start), (_TIME, _clocks))
+    elif _TIME_SEPARATOR.search(text):
+        yield _TIME, _clocks
 
 
 def _is_possible(reading: Reading) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from surefoot.reliability.grounding.moments import MONTHS
+from surefoot.reliability.grounding.moments import MONTH_WORDS
 from surefoot.reliability.grounding.text import HAN, has_han, pattern
 from surefoot.reliability.grounding.words import COMMON_WORDS, latin_words
 
@@ -19,7 +19,7 @@ _LABEL = pattern(
 )
 _GENERIC = {
     *COMMON_WORDS,
-    *MONTHS,
+    *MONTH_WORDS,
     *("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"),
     *("celsius", "fahrenheit", "mrs", "prof", "time", "standard", "daylight"),
 }
@@ -33,10 +33,16 @@ _CHINESE_NAME = pattern(
     rf"""(?:[人者长理官师席裁任O]是|[人者长理官师席裁任O]为|名叫|名为)\ ?({_PERSON})(?![{HAN}])
     | 由({_PERSON}?)(?=负责|担任|创|撰写|执导|提出|主持)
     | ({_PERSON}?)(?=先生|女士|教授|博士|医生|律师)
-    | (?:[是在于由为自]|^)((?:{_NAME_CHAR}){{2,6}}?)(?=公司|大学|集团|银行|医院|研究院|酒店)"""
+    | [是在于由为自](?!当地|本地|附近|相关|正规|其他|任何)
+      ((?:{_NAME_CHAR}){{2,6}}?)(?=公司|大学|集团|银行|医院|研究院|酒店)"""
 )
 # One lower-case word in quotes is a term being mentioned, such as the name of a tool.
 _TERM = pattern(r'"[a-z_]+[.,]?"')
+# What the agent itself wrote is in the arguments of its calls, and so not in the evidence.
+_OWN_WORDS = pattern(
+    r"""\bI(?:'ve|\ have)?\ (?:\w+\ )?(?:sent|posted|replied|wrote|written|searched|created|added)\b
+    | [我已][经为你您]{0,3}(?:发送|回复|搜索|创建|添加)"""
+)
 _QUOTATION = re.compile(r'(?<![A-Za-z0-9])"([^"]{2,600})"(?!\s?:)|《([^》]{1,100})》')
 
 
@@ -60,6 +66,8 @@ class Quotation:
 def find_quotations(sentence: str) -> list[Quotation]:
     if sentence.startswith(("{", "[{")) or re.match(r'"[^"]{1,60}":', sentence):
         return []  # JSON quotes everything.
+    if _OWN_WORDS.search(sentence):
+        return []
     return [
         Quotation((match[1] or match[2]).lower(), match.start())
         for match in _QUOTATION.finditer(sentence)

@@ -38,7 +38,7 @@ _CHINESE = pattern(
 _MEASURE = pattern(
     r"[个位名人次件条家本张份项台辆只篇笔单种场座层页票例封月号日点倍岁] | 分(?!之) | 多"
 )
-_IDIOM = pattern(r"十分(?!钟) | [一两]点(?![钟半整]|[零一二三四五]?十) | 一[度天时] | 三[思番]")
+_IDIOM = pattern(r"十分(?!钟) | [一两]点(?![钟半整]|[零一二三四五]?十)")
 _LOOKS_DATED = pattern(r"(?:[月午上晨]|零下)$")
 _NOT_A_QUANTITY = pattern(r"(?:[第周几数]|星期|礼拜)$")
 
@@ -48,7 +48,8 @@ def to_digits(text: str) -> str:
 
     def rewrite(match: re.Match[str]) -> str:
         value = _read_english(match[0])
-        return str(value) if value > 2 or UNIT.match(match.string, match.end()) else match[0]
+        unit = UNIT.match(match.string, match.end())
+        return str(value) if value > 2 or (value != 1 and unit) else match[0]
 
     return _ENGLISH.sub(rewrite, chinese_to_digits(text))
 
@@ -94,7 +95,7 @@ def _is_quantity(match: re.Match[str]) -> bool:
         return True
     if len(whole) == 2:  # 两三天 is a guess, and 五一 a holiday.
         return False
-    if UNIT.match(text, match.end()) or text.startswith("月", match.end()):
+    if text.startswith("月", match.end()) or (whole != "一" and UNIT.match(text, match.end())):
         return True
     return whole not in "一二两" and _MEASURE.match(text, match.end()) is not None
 

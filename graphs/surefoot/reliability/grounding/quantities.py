@@ -18,8 +18,8 @@ from surefoot.reliability.grounding.tallies import (
 from surefoot.reliability.grounding.text import pattern
 from surefoot.reliability.grounding.units import convert
 
-MAX_POOLS = 8
-MAX_OPERANDS = 24
+MAX_POOLS = 6
+MAX_OPERANDS = 20
 MAX_STATED_OPERANDS = 12
 
 _DECLINE = pattern(
@@ -27,6 +27,7 @@ _DECLINE = pattern(
     |reduc|shr[aiu]nk|owe|overdr|behind|west|south|refund|discount) | [降跌减亏少低负欠] | 零下"""
 )
 _ORDINAL = pattern(r"(?:st|nd|rd|th)\b | \ ?[日号]")
+_MONTH_AND_DAY = pattern(r"\b(\d\d?)[-/](\d\d?)\b")
 _COUNTED = pattern(r"\*{0,2}(?:\ ?[^\W\d]|\ ?[^\x00-\x7f]|\))")
 _COUNTING = pattern(r"\b(?:how\ many|number\ of|count|total)\b | 几 | 多少[个条项人] | 数量")
 
@@ -40,9 +41,9 @@ def is_stated(figure: Figure, sentence: str, evidence: Evidence) -> bool:
             for value in block.long_numbers
         )
     ranges = [figure.bounds(factor) for factor in _notations(figure)]
-    day = _as_date_part(figure, sentence)
+    days = set(_as_date_part(figure, sentence))
     if any(
-        any(block.has_number(*ends) for ends in ranges) or day in block.outlines
+        any(block.has_number(*ends) for ends in ranges) or (days and days & block.outlines)
         for block in evidence
     ):
         return True
@@ -62,14 +63,18 @@ def _notations(figure: Figure) -> Iterator[float]:
         yield 10.0**-figure.exponent
 
 
-def _as_date_part(figure: Figure, sentence: str) -> Day | None:
+def _as_date_part(figure: Figure, sentence: str) -> Iterator[Day]:
+    """The dates that the figure may belong to: "2026", "the 25th", "12/25"."""
     if not figure.text.isdigit():
-        return None
+        return
     if len(figure.text) == 4 and figure.unit in ("", "year"):
-        return Day(int(figure.value), 0, 0)
+        yield Day(int(figure.value), 0, 0)
     if _ORDINAL.match(sentence, figure.start + len(figure.text)):
-        return Day(0, 0, int(figure.value))
-    return None
+        yield Day(0, 0, int(figure.value))
+    for pair in _MONTH_AND_DAY.finditer(sentence, max(0, figure.start - 4), figure.start + 6):
+        if figure.start in (pair.start(1), pair.start(2)):
+            first, second = map(int, pair.groups())
+            yield from (Day(0, first, second), Day(0, second, first))
 
 
 def _sign_is_in_words(figure: Figure, sentence: str, evidence: Evidence) -> bool:
@@ -89,26 +94,29 @@ class Derivations:
         self._results: dict[tuple[tuple[float, ...], Operation], list[float]] = {}
 
     def explain(self, figure: Figure, sentence: str, operands: Sequence[Sequence[Figure]]) -> bool:
-        """`operands` are groups of the answer's supported figures, the likeliest group first."""
+        """`operands` are groups of the answer's supported figures, first those of this sentence."""
         if figure.significant_digits > FLOAT_DIGITS:
             return False
         if self._is_count(figure, sentence):
             return True
         stated = [tuple(float(f.value) for f in group[-MAX_STATED_OPERANDS:]) for group in operands]
         pools = [pool for pool in dict.fromkeys((*stated, *self._evidence_pools)) if pool]
-        for pool in pools:
-            if explains([sorted(convert(pool, figure.unit))], figure, MAX_LUCK_WHEN_ANNOUNCED / 2):
-                return True
+        conversions = (sorted(convert(pool, figure.unit)) for pool in pools)
+        if any(explains([c], figure, MAX_LUCK_WHEN_ANNOUNCED / 2) for c in conversions if c):
+            return True
         announced = arithmetic.announced_operations(sentence) | self._asked_for
         for operations, max_luck in arithmetic.plan(figure, announced):
-            if explains([self._aggregates(operations)], figure, max_luck) or any(
-                explains(
-                    [self._apply(operation, pool) for operation in operations], figure, max_luck
-                )
-                for pool in pools
-            ):
+            if explains([self._aggregates(operations)], figure, max_luck):
                 return True
-        return False
+            for pool in pools:
+                if explains([self._apply(op, pool) for op in operations], figure, max_luck):
+                    return True
+        return arithmetic.products in announced and self._is_multiple(figure, stated[0])
+
+    def _is_multiple(self, figure: Figure, factors: tuple[float, ...]) -> bool:
+        """Whether it is a number of its own sentence times one of the evidence: "$60 for 3"."""
+        multiples = {a * b for a in factors for values in self._operands for b in values}
+        return explains([sorted(multiples)], figure, MAX_LUCK_WHEN_ANNOUNCED / 2)
 
     def _is_count(self, figure: Figure, sentence: str) -> bool:
         if figure.unit not in ("", "day") or not figure.text.isdigit():
@@ -143,24 +151,29 @@ class Derivations:
         return list_sizes(self._answer).union(*in_results)
 
     @cached_property
+    def _operands(self) -> list[list[float]]:
+        """Those of the question, then those of each recent text."""
+        return [_read_operands(b) for b in (self._evidence.question, *self._evidence.recent)]
+
+    @cached_property
     def _columns(self) -> list[list[float]]:
         blocks = self._evidence.recent
         across = columns("\n".join(block.undated for block in blocks))
         within = [column for block in blocks for column in columns(block.undated)]
-        return [*within, *across, *filter(None, map(_operands, blocks))]
+        return [*within, *across, *filter(None, self._operands[1:])]
 
     @cached_property
     def _evidence_pools(self) -> list[tuple[float, ...]]:
         """The question's numbers with those of ever more results, and each column by itself."""
         pools = [tuple(column) for column in self._columns]
         values: list[float] = []
-        for block in (self._evidence.question, *self._evidence.recent):
-            values += _operands(block)
+        for operands in self._operands:
+            values += operands
             pools.append(tuple(values))
         return [pool for pool in dict.fromkeys(pools) if len(pool) <= MAX_OPERANDS][-MAX_POOLS:]
 
 
-def _operands(block: Block) -> list[float]:
+def _read_operands(block: Block) -> list[float]:
     """A text's numbers if they are few, but for a stray 1: it would excuse every near miss."""
     tokens = block.tokens if len(block.tokens) <= 2 * MAX_OPERANDS else []
     return [float(v) for token in tokens for v in read_token(token)[:1] if v not in (0, 1)]

@@ -1,17 +1,17 @@
 """Deciding whether a date, a time or a duration is stated in the evidence or follows from it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import cached_property
 from itertools import combinations
 
 from surefoot.reliability.grounding.arithmetic import MAX_LUCK_WHEN_ANNOUNCED, explains
 from surefoot.reliability.grounding.evidence import Evidence
-from surefoot.reliability.grounding.figures import Figure, find_figures
+from surefoot.reliability.grounding.figures import Figure
 from surefoot.reliability.grounding.moments import Clock, Day, Moment, Reading
 from surefoot.reliability.grounding.numerals import to_digits
 from surefoot.reliability.grounding.text import pattern
-from surefoot.reliability.grounding.units import MINUTES
+from surefoot.reliability.grounding.units import MINUTES, UNIT
 
 MAX_ANCHORS = 12
 MAX_WORDING_CHARS = 2000
@@ -23,10 +23,10 @@ _RELATIVE = [
     (pattern(r"\b(?:yesterday|last\ night) | 昨[天日晚]"), -DAY),
     (pattern(r"\bafter\ tomorrow | 后天"), 2 * DAY),
     (pattern(r"\bbefore\ yesterday | 前天"), -2 * DAY),
-    (pattern(r"\b(?:next|a)\ week | 下周"), 7 * DAY),
-    (pattern(r"\b(?:last|a)\ week | 上周"), -7 * DAY),
+    (pattern(r"\b(?:next|a|one)\ week | [下一]周"), 7 * DAY),
+    (pattern(r"\b(?:last|a|one)\ week | [上一]周"), -7 * DAY),
     (pattern(r"\bhalf\ an\ hour | 半个?小时"), 30),
-    (pattern(r"\ban\ hour"), 60),
+    (pattern(r"\b(?:an|one)\ hour | 一个?小时"), 60),
 ]
 _WEEKDAYS = [
     pattern(rf"\b{english}day | (?:周|星期)[{chinese}]")
@@ -38,6 +38,7 @@ _WEEKDAYS = [
 ]
 _OTHER_WEEK = pattern(r"\b(?:next|last)\ [a-z]+day | [下上]个?(?:周|星期)")
 _TODAY = pattern(r"\b(?:today|tomorrow|yesterday|now|date)\b | [今明昨]天 | 现在")
+_COUNT = pattern(r"\d++(?:\.\d++)?")
 _STOPWATCH = pattern(r"0?[0-5]:\d\d(?::\d\d)?")
 _ROUGHLY = pattern(r"\b(?:about|around|roughly|nearly|almost|approximately)\b | 左右 | 约")
 
@@ -84,9 +85,7 @@ class Schedule:
         """Whether it is the time between two known moments, or the hours or minutes of that."""
         if figure.unit not in MINUTES:
             return False
-        is_split = {"hour", "minute"} <= {
-            f.unit for f in find_figures(sentence[:MAX_WORDING_CHARS])
-        }
+        is_split = {"hour", "minute"} <= {unit for _, unit in _durations(sentence)}
         for gaps in map(_gaps, (_readings(known), self._anchors)):
             lengths = {gap / MINUTES[figure.unit] for gap in gaps}
             if is_split:
@@ -126,11 +125,17 @@ def _gaps(readings: Sequence[Reading]) -> set[float]:
     return {abs(gap) for pair in combinations(readings, 2) if (gap := _minutes_between(*pair))}
 
 
+def _durations(text: str) -> Iterator[tuple[float, str]]:
+    for count in _COUNT.finditer(text):
+        unit = UNIT.match(text, count.end())
+        if unit and unit.lastgroup in MINUTES:
+            yield float(count[0]), unit.lastgroup
+
+
 def _shifts(text: str) -> set[float]:
     """The distances in time, in minutes, that the text speaks of."""
     text = to_digits(text[:MAX_WORDING_CHARS])
-    figures = find_figures(text)
-    lengths = [float(f.value) * MINUTES[f.unit] for f in figures if f.unit in MINUTES]
+    lengths = [count * MINUTES[unit] for count, unit in _durations(text)]
     shifts = {sign * length for length in (*lengths, sum(lengths)) for sign in (1, -1)}
     return shifts.union(shift for words, shift in _RELATIVE if words.search(text))
 

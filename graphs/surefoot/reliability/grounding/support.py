@@ -15,7 +15,6 @@ from surefoot.reliability.grounding.words import STEM_CHARS, stem, terms
 
 MAX_DERIVATIONS = 200
 MAX_NEIGHBOURS = 40
-SAMPLE_CHARS = 500
 MIN_QUOTED_SHARE = 0.8
 
 _DERIVED_ENDINGS = ("s", "an", "ese", "ish", "ic", "ed", "ing", "tion")
@@ -68,7 +67,7 @@ def _is_quoted(words: str, evidence: Evidence) -> bool:
 
 def _may_be_translated(words: str, claim: Claim, evidence: Evidence) -> bool:
     """Whether the words are in the answer's language, and the newest result in the other one."""
-    source = next((terms(block.text[:SAMPLE_CHARS]) for block in evidence.recent), set())
+    source = evidence.sample
     chinese = sum(map(has_han, source))
     if has_han(words):
         return not chinese and len(source) > 2

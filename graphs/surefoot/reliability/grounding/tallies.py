@@ -10,6 +10,7 @@ _NUMERIC_FIELD = pattern(
     r"""\b([a-z_]{1,40}+)["']?[:=]\ ?["']?[$€£¥]?(-?\d{1,15}(?:\.\d{1,15})?)"""
 )
 _STRUCTURE = pattern(r""" "[^"\n]*+" | [\[\]{},] """)
+_INTRODUCTION = pattern(r"[:(—](?!\d) | \ -\  | 分别[是为]")
 _ENUMERATION = pattern(r",?\ (?:and|or)\ | ,\  | [、和及]")
 
 
@@ -33,23 +34,24 @@ def list_sizes(text: str) -> set[int]:
 
 
 def enumeration_sizes(sentence: str) -> set[int]:
-    """How many things a sentence lists, with or without a comma that does not separate them."""
-    separators = len(_ENUMERATION.findall(sentence))
-    return {separators, separators + 1} - {0, 1}
+    """How many things the sentence lists after a colon, a dash or a bracket."""
+    parts = _INTRODUCTION.split(sentence)[1:]
+    return {len(_ENUMERATION.findall(part)) + 1 for part in parts} - {1}
 
 
 def record_counts(text: str) -> set[int]:
     """How many records a tool result has, in all and with any one value of a field."""
     fields = _FIELD.findall(text)
     keys = Counter(key for key, _ in fields)
-    counts = {*keys.values(), *Counter(fields).values(), len(text.strip().splitlines())}
+    by_value = Counter(field for field in fields if keys[field[0]] > 1)
+    counts = {*keys.values(), len(text.strip().splitlines())} - {1} | set(by_value.values())
     return counts | list_sizes(text) | _array_sizes(text)
 
 
 def _array_sizes(text: str) -> set[int]:
-    sizes: set[int] = set()
+    sizes = {0} if "[]" in text else set()
     open_sizes: list[int] = []
-    for token in _STRUCTURE.findall(text):
+    for token in _STRUCTURE.findall(text.replace("[]", "")):
         if token in "[{":
             open_sizes.append(1)
         elif open_sizes and token == ",":

@@ -10,6 +10,7 @@ STEM_CHARS = 5
 
 _NOT_LETTERS = (string.punctuation + string.digits).encode()
 _SPACES = bytes.maketrans(_NOT_LETTERS, b" " * len(_NOT_LETTERS))
+_ACCENTED = re.compile("[\u00c0-\u036f\u1e00-\u1eff]")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _HAN_PAIR = re.compile(f"(?=([{HAN}]{{2}}))")
 
@@ -29,7 +30,7 @@ COMMON_WORDS = frozenset(_COMMON.split())
 
 def latin_words(text: str) -> set[str]:
     """The distinct words of lower-case text that are in the Latin script, without accents."""
-    if not text.isascii():
+    if not text.isascii() and _ACCENTED.search(text):
         text = _ACCENT.sub("", unicodedata.normalize("NFD", text))
     return set(text.encode("ascii", "replace").translate(_SPACES).decode().split())
 
