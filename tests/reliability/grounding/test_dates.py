@@ -20,6 +20,7 @@ MEETINGS = '[{"ends": "2026-03-02 09:15"}, {"starts": "2026-03-02 11:00"}]'
         ("It is 14:30:05.", CLOCK),
         ("It is 2:30:05 PM.", CLOCK),
         ("It is 2:30.", CLOCK),
+        ("It is Fri, 25 Dec 2026, 02:30 PM.", CLOCK),
         ("It is saved for 12/25.", CLOCK),
         (f"It is {CLOCK}.", CLOCK),
         ("It is 12:05 AM.", "2026-01-01T00:05:00Z"),

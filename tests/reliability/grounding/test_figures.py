@@ -90,6 +90,7 @@ def test_a_figure_is_supported_in_any_notation(answer: str, evidence: str) -> No
         ("It is -18 degrees.", WEATHER),
         ("It is 5 degrees.", '{"temp": -5}'),
         ("It is 3.15.", "3.14159"),
+        ("**Seats:** 100", '{"seats": 80}'),
         ("It costs $150.", "147"),
         ("It costs $1,235.50.", '{"price": 1234.5, "quantity": 1}'),
         ("It opened in 1900.", "It opened in 1887."),
@@ -167,3 +168,11 @@ def test_a_sum_that_many_numbers_give_by_chance_is_no_support() -> None:
 def test_numbering_idioms_and_code_claim_nothing(answer: str) -> None:
     result = check_grounding(answer, ["ok"])
     assert (result.ungrounded_claims, result.should_retry) == ([], False)
+
+
+@pytest.mark.parametrize("notation", ["{}", "{:,}", "${:,.2f}", "**{:,}** units", "共{:,}元"])
+def test_a_figure_is_told_from_its_neighbour_at_every_size(notation: str) -> None:
+    for value in (7, 45, 101, 1005, 2026, 17_021, 300_007, 4_050_001, 9_000_000_123):
+        answer = f"It is {notation.format(value)}."
+        assert not check_grounding(answer, [str(value)]).should_retry, answer
+        assert check_grounding(answer, [str(value + 1)]).should_retry, answer

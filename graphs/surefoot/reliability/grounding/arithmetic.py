@@ -82,7 +82,8 @@ _MULTIPLYING = pattern(
     | [乘每] | \d[个件人位晚张份]"""
 )
 _DIVIDING = pattern(
-    r"\b(?:per|each|ratio|divided|times|split|half)\b | [\d\ ][/÷]\ ?\W?\d | \dx\b | 除以 | [每倍均]"
+    r"""\b(?:per|each|ratio|divided|times|split|half)\b | [\d\ ][/÷]\ ?\W?\d | \dx\b
+    | 除以 | [每倍均]"""
 )
 _AVERAGING = pattern(r"\b(?:average\w*|mean)\b | 均")
 _SHARING = pattern(

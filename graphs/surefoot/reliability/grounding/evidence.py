@@ -17,7 +17,7 @@ MAX_BLOCK_CHARS = 100_000
 # Only the two ends of a text with more numbers than this are parsed, which bounds the work.
 MAX_NUMERIC_CHARS = 500_000
 SAMPLE_CHARS = 500
-RECENT_TEXTS = 4
+RECENT_TEXTS = 8
 RECENT_CHARS = 20_000
 
 _WITHOUT_DIGITS = re.compile(r"[0-9][^0-9]{60,}")

@@ -46,7 +46,7 @@ _NOT_A_CLAIM = pattern(
     | (?:步骤|方案|选项|来源)\ ?\d\d?(?!\d) | 第\ ?\d\d?\ ?[步点条个部项]
     | \[\^?\d\d?(?:,\ ?\d\d?){0,9}\] | (?:(?<=\ )|^)\(?\d\)\  | ^\|\ ?\d\d?\ ?\|(?=\ ?[^\d\ ])
     | \b24/7\b | (?<=\d)(?:/|\ out\ of\ |\ stars\ out\ of\ )(?:5|10|100)(?:\.0)?\b(?![.,]\d)
-    | [×*]\ ?100\b(?![.,]\d)"""
+    | (?<!\*)[×*]\ ?100\b(?![.,]\d)"""
 )
 _ABOUT = pattern(
     r"""(?: \b(?:about|around|roughly|approx\w*\.?|nearly|almost|close\ to|some|under|less\ than)

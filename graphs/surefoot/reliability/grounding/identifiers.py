@@ -14,7 +14,7 @@ _IDENTIFIER = pattern(
       | (?!(?:usd|eur|gbp|cny|rmb|x)\d) [a-z][a-z_]{0,40}+\d\w*+(?:\.\d++)?
       | [a-z]{1,12}-\d{3}[\w-]*+
       | (?!\d++(?:e\d{1,3}|x\d++|h\d\d?m?)\b) \d++[a-z_]++\d\w*+
-      | 0\d{2,}+(?![.,]\d)
+      | (?<!\d,)0\d{2,}+(?![.,]\d)
     )
     | (?: \# | \b(?:id|order|code|no\.|ticket|ending\ (?:in|with)):?\ | [单编尾]号[是为:]?\ ?)
       \*{0,4}(?P<labelled>\d{3,}+)\b(?![.,]\d)"""

@@ -75,14 +75,15 @@ def _clocks(match: re.Match[str]) -> Iterator[Reading]:
     seconds = int(parts["second"]) if parts.get("second") else None
     before = match.string[max(0, match.start() - 3) : match.start()].rstrip()
     half = parts.get("half", "")
-    if hour > 12 or parts["hour"].startswith("0"):
+    if not 0 < hour <= 12:
         hours = [hour]
     elif half.startswith("p") or before.endswith(("下午", "晚上", "傍晚", "今晚")):
         hours = [hour % 12 + 12]
     elif half or before.endswith(("上午", "早上", "凌晨", "早晨")):
         hours = [hour % 12]
     else:
-        hours = [hour] if seconds is not None else [hour, (hour + 12) % 24]
+        is_24_hour = seconds is not None or parts["hour"].startswith("0")
+        hours = [hour] if is_24_hour else [hour, (hour + 12) % 24]
     if hour <= 24 and minute < 60:
         yield from (Clock(hour % 24 * 60 + minute, seconds) for hour in hours)
 

@@ -21,6 +21,7 @@ _GENERIC = {
     *COMMON_WORDS,
     *MONTH_WORDS,
     *("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"),
+    *("mon", "tue", "wed", "thu", "fri", "sat", "sun"),
     *("celsius", "fahrenheit", "mrs", "prof", "time", "standard", "daylight"),
 }
 
