@@ -1,0 +1,120 @@
+"""Every environment variable that Surefoot reads. An empty value means unset."""
+
+import os
+from collections.abc import Mapping
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+)
+
+DEFAULT_DEEPSEEK_MODEL = "deepseek-flash"
+
+# A provider counts as configured when one of its variables is set. The first is the one to suggest.
+PROVIDER_VARIABLES = {
+    "anthropic": ("ANTHROPIC_API_KEY",),
+    "azure_openai": ("AZURE_OPENAI_API_KEY",),
+    "cohere": ("COHERE_API_KEY",),
+    "deepseek": ("DEEPSEEK_API_KEY",),
+    "fireworks": ("FIREWORKS_API_KEY",),
+    "google_genai": ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+    "groq": ("GROQ_API_KEY",),
+    "mistralai": ("MISTRAL_API_KEY",),
+    "ollama": ("OLLAMA_HOST",),
+    "openai": ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_API_BASE"),
+    "openrouter": ("OPENROUTER_API_KEY",),
+    "together": ("TOGETHER_API_KEY",),
+    "xai": ("XAI_API_KEY",),
+}
+
+
+def _header_safe(key: SecretStr) -> SecretStr:
+    # HTTP clients refuse such a key with an error that quotes it.
+    if not all("!" <= character <= "~" for character in key.get_secret_value()):
+        raise ValueError("a key holds only visible ASCII characters, without spaces")
+    return key
+
+
+def _http_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("expected a URL that starts with http:// or https://")
+    return url.rstrip("/")
+
+
+_Key = Annotated[SecretStr, AfterValidator(_header_safe)]
+_Url = Annotated[str, AfterValidator(_http_url)]
+_Tokenizer = Annotated[Literal["tiktoken", "estimate"], BeforeValidator(str.lower)]
+
+
+class Environment(BaseModel):
+    """Each field is the variable of the same name in capitals; `.env.example` explains them."""
+
+    model_config = ConfigDict(frozen=True)
+
+    deepseek_api_key: _Key | None = None
+    deepseek_api_base: _Url = "https://api.deepseek.com/v1"
+    deepseek_model: str = DEFAULT_DEEPSEEK_MODEL
+    deepseek_timeout_ms: int | None = Field(None, gt=0, le=3_600_000)
+    deepseek_max_retries: int | None = Field(None, ge=0, le=20)
+    openai_api_key: _Key | None = None
+    openai_api_base: _Url | None = None
+    openai_base_url: _Url | None = None
+    tavily_api_key: _Key | None = None
+    tavily_api_base: _Url | None = None
+    agent_recursion_limit: int | None = Field(None, ge=1, le=1000)
+    surefoot_model: str | None = None
+    surefoot_tokenizer: _Tokenizer = "tiktoken"
+
+    @property
+    def default_model(self) -> str:
+        return self.surefoot_model or f"deepseek:{self.deepseek_model.removeprefix('deepseek:')}"
+
+
+def read_environment() -> Environment:
+    """Read and validate the variables, raising a `ValueError` that names the bad ones."""
+    given = {name: value for name in Environment.model_fields if (value := _get(name.upper()))}
+    try:
+        return Environment.model_validate(given)
+    except ValidationError as invalid:
+        # Values are left out, since one of them may be a key.
+        problems = "; ".join(
+            f"{str(error['loc'][0]).upper()}: {error['msg'].removeprefix('Value error, ')}"
+            for error in invalid.errors()
+        )
+    raise ValueError(f"Invalid environment variable {problems}")
+
+
+def configured_providers() -> set[str]:
+    """The model providers for which this deployment has a key or an address."""
+    return {
+        provider
+        for provider, variables in PROVIDER_VARIABLES.items()
+        if any(_get(variable) for variable in variables)
+    }
+
+
+def api_keys() -> list[str]:
+    """The values of all `*_API_KEY` variables, so that they can be kept out of what we write."""
+    return [key for name in os.environ if name.endswith("_API_KEY") and (key := _get(name))]
+
+
+def without_own_variables(variables: Mapping[str, str]) -> dict[str, str]:
+    """`variables` less every API key, and less all that this module reads."""
+    own = {name.upper() for name in Environment.model_fields}.union(*PROVIDER_VARIABLES.values())
+    return {
+        name: value
+        for name, value in variables.items()
+        if name not in own and not name.endswith("_API_KEY")
+    }
+
+
+def _get(name: str) -> str:
+    return os.environ.get(name, "").strip()

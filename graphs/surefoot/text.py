@@ -1,0 +1,90 @@
+"""Making text safe to send, store and show."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from langchain_core.messages import BaseMessage
+
+from surefoot.environment import api_keys
+
+REDACTED = "[redacted]"
+ATTACHMENTS = ("image", "image_url", "audio", "input_audio", "video", "file", "document")
+
+# Lone surrogates cannot be encoded, and PostgreSQL's JSON refuses NUL.
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_CREDENTIAL = re.compile(
+    r"\b(?:sk|tvly)-[\w*-]{8,}"
+    r"|(?<=Bearer )[\w.~+/=-]{8,}"
+    r"|(?:(?<=[?&]key=)|(?<=[_-]key=)|(?<=apikey=)|(?<=token=))[^\s&'\"]{8,}"
+    r"|(?<=://)[^\s/:@]{0,200}:[^\s/@]{1,200}(?=@)",
+    re.IGNORECASE,
+)
+_MOST_JSON_STARTS = 200
+_SHORTEST_KEY = 8  # anything shorter is a placeholder, and likely an ordinary word
+
+
+def storable(value: Any) -> Any:
+    """JSON-like data with whatever a request or a checkpoint could not hold replaced."""
+    if isinstance(value, str):
+        return value if value.isascii() and "\0" not in value else _UNSTORABLE.sub("\ufffd", value)
+    if isinstance(value, list):
+        return [storable(item) for item in value]
+    if isinstance(value, dict):
+        return {storable(key): storable(item) for key, item in value.items()}
+    if isinstance(value, int) and value.bit_length() > 63:
+        return str(value)
+    return value
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def hide_keys(text: str, more: Iterable[str] = ()) -> str:
+    """Replace the environment's API keys, and `more`, wherever they occur."""
+    for key in (*api_keys(), *more):
+        if len(key) >= _SHORTEST_KEY:
+            text = text.replace(key, REDACTED)
+    return text
+
+
+def redact(text: str, more: Iterable[str] = ()) -> str:
+    """For error texts: hide known keys, and also whatever looks like a credential."""
+    return _CREDENTIAL.sub(REDACTED, hide_keys(text, more))
+
+
+def plain_text(content: str | list[Any]) -> str:
+    """Message content as one string, with a notice in place of each image, sound or file."""
+    return content if isinstance(content, str) else "\n".join(map(_block_text, content))
+
+
+def reasoning_text(message: BaseMessage) -> str:
+    """The model's own reasoning, wherever its client keeps it."""
+    reasoning = message.additional_kwargs.get("reasoning_content")
+    if not reasoning and isinstance(message.content, list):
+        blocks = message.content_blocks
+        reasoning = "".join(b.get("reasoning", "") for b in blocks if b["type"] == "reasoning")
+    return str(reasoning or "")
+
+
+def json_values(reply: str) -> Iterator[Any]:
+    """The JSON objects and arrays in a model's reply, whatever prose or fences surround them."""
+    text = reply.rpartition("</think>")[2]
+    for start in islice(re.finditer(r"[\[{]", text), _MOST_JSON_STARTS):
+        with suppress(ValueError, RecursionError):
+            yield json.JSONDecoder().raw_decode(text, start.start())[0]
+
+
+def _block_text(block: Any) -> str:
+    if isinstance(block, str):
+        return block
+    kind = block.get("type")
+    if isinstance(block.get("text"), str):
+        return str(block["text"])
+    if kind in ATTACHMENTS:
+        return f"[{kind} content omitted]"
+    return json.dumps(block, ensure_ascii=False, default=str)
