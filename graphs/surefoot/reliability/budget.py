@@ -1,0 +1,198 @@
+"""The token budget: which part of a conversation goes into a request.
+
+A request is a *tail* of the conversation, behind the few earlier messages that are *pinned*. The
+start of the tail moves in steps of half the budget, so that between two cuts every request extends
+the one before it and the provider's prefix cache holds.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Literal, Self
+
+from langchain_core.messages import BaseMessage, MessageLikeRepresentation
+from pydantic import Field, model_validator
+
+from surefoot.reliability.clipping import clip_message
+from surefoot.reliability.history import question_index, repair_history
+from surefoot.reliability.policy import PolicyConfig, SideModel
+from surefoot.reliability.tokens import ToolLike, count_tokens, message_tokens, total_tokens
+
+_SMALLEST_CLIP = 40
+
+
+class TokenBudgetConfig(PolicyConfig):
+    """Keeps each request within a number of tokens. The thread keeps everything."""
+
+    max_tokens: int = Field(
+        default=8000,
+        ge=1,
+        le=10_000_000,
+        description="The most tokens for one request and its reply together.",
+    )
+    reserve_for_output: int = Field(
+        default=1000,
+        ge=0,
+        le=10_000_000,
+        description="The part of max_tokens that is left free for the reply, which it does not "
+        "limit. Unless you set it, it takes at most half.",
+    )
+    strategy: Literal["trim_oldest", "trim_middle", "summarize"] = Field(
+        default="trim_oldest",
+        description="Drop the oldest messages, drop those after the opening question and its "
+        "answer, or replace the oldest with a summary.",
+    )
+    preserve_system: bool = Field(
+        default=True,
+        description="Keep system messages. If false they go like any old message, the prompt too.",
+    )
+    preserve_recent: int = Field(
+        default=2,
+        ge=0,
+        le=1000,
+        description="How many of the latest messages are clipped, rather than dropped, to fit.",
+    )
+    count_system: bool = Field(
+        default=True, description="Count the system prompt toward the budget."
+    )
+    model: SideModel = None
+
+    @property
+    def input_limit(self) -> int:
+        if "reserve_for_output" not in self.model_fields_set:
+            return self.max_tokens - min(self.reserve_for_output, self.max_tokens // 2)
+        return self.max_tokens - self.reserve_for_output
+
+    @model_validator(mode="after")
+    def _leaves_room(self) -> Self:
+        if self.input_limit <= 0:
+            raise ValueError(
+                f"reserve_for_output ({self.reserve_for_output}) must be less than "
+                f"max_tokens ({self.max_tokens})"
+            )
+        return self
+
+
+class TokenBudgetError(ValueError):
+    """The question does not fit the budget even with all history left out."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    messages: list[BaseMessage]
+    size: int
+    least: int
+    """The size with nothing but the prompt and the question."""
+    cut: int = 0
+    """Where the tail starts among the given messages."""
+    clipped: bool = False
+
+
+def fit_to_budget(
+    messages: Iterable[MessageLikeRepresentation],
+    config: TokenBudgetConfig | int | None = None,
+    tools: Sequence[ToolLike] = (),
+) -> list[BaseMessage]:
+    """The conversation, repaired and then trimmed and clipped to fit beside the tools' schemas.
+
+    It makes no model call, so `summarize` acts as `trim_oldest`. It raises a `ValueError` that
+    gives both sizes if the last question cannot fit.
+    """
+    if not isinstance(config, TokenBudgetConfig):
+        config = TokenBudgetConfig() if config is None else TokenBudgetConfig(max_tokens=config)
+    overhead = count_tokens([], tools)
+    return fit(repair_history(messages), config, config.input_limit, overhead).messages
+
+
+def prompt_length(messages: Sequence[BaseMessage]) -> int:
+    """How many system messages open the conversation."""
+    return next((at for at, m in enumerate(messages) if m.type != "system"), len(messages))
+
+
+def window(
+    messages: Sequence[BaseMessage], cut: int, config: TokenBudgetConfig
+) -> list[BaseMessage]:
+    """The tail that starts at `cut`, behind the earlier messages that are pinned."""
+    pinned = {question_index(messages, before=cut + 1)}  # a tail never opens in mid-turn
+    if config.preserve_system:
+        pinned.update(at for at in range(cut) if messages[at].type == "system")
+    if config.strategy == "trim_middle":
+        pinned.update(_opening(messages))
+    return [*(messages[at] for at in sorted(pinned) if 0 <= at < cut), *messages[cut:]]
+
+
+def fit(messages: list[BaseMessage], config: TokenBudgetConfig, limit: int, overhead: int) -> Fit:
+    """Fit repaired messages into `limit` tokens, of which `overhead` are already spent."""
+    prompt = messages[: prompt_length(messages)]
+    exempt = [] if config.count_system else prompt
+    question = messages[asked : asked + 1] if (asked := question_index(messages)) >= 0 else []
+    essential = [*(prompt if config.preserve_system else []), *question]
+
+    def size(request: Sequence[BaseMessage]) -> int:
+        return overhead + total_tokens(m for m in request if not _among(m, exempt))
+
+    def clipped(request: Sequence[BaseMessage], cap: int) -> list[BaseMessage]:
+        return [m if _among(m, [*prompt, *question]) else clip_message(m, cap) for m in request]
+
+    least = size(essential)
+    if (untouched := size(messages)) <= limit:
+        return Fit(messages, untouched, least)
+    if least > limit:
+        raise TokenBudgetError(
+            f"The question takes {total_tokens(question)} tokens ({least} with the system "
+            f"prompt and tools), but the token budget allows {limit} (max_tokens "
+            f"{config.max_tokens}, less the reserve for output). Shorten the question, or raise "
+            "token_budget."
+        )
+
+    cap = max(_SMALLEST_CLIP, (limit - size(prompt if config.preserve_system else [])) // 2)
+    capped = clipped(messages, cap)
+    sizes = [0 if _among(m, exempt) else message_tokens(m) for m in capped]
+    cut = 0
+    for cut in _cuts(messages, sizes, cap, limit - overhead, config.preserve_recent):
+        if size(request := window(capped, cut, config)) <= limit:
+            whole = window(messages, cut, config)
+            if size(whole) <= limit:
+                return Fit(whole, size(whole), least, cut)
+            return Fit(request, size(request), least, cut, clipped=True)
+
+    # Even the latest messages are too much. Clip them harder, then let them go, oldest first.
+    kept = window(messages, cut, config)
+    while size(request := clipped(kept, cap)) > limit and cap > _SMALLEST_CLIP:
+        cap = int(cap * 0.8)
+    while size(request) > limit:
+        start = next(at for at, m in enumerate(request) if not _among(m, essential))
+        del request[start]
+        while start < len(request) and request[start].type == "tool":
+            del request[start]
+    return Fit(request, size(request), least, cut, clipped=True)
+
+
+def _cuts(
+    messages: Sequence[BaseMessage], sizes: Sequence[int], step: int, room: int, recent: int
+) -> Iterator[int]:
+    """The places to try for the start of the tail, in order. None parts a call from its result."""
+    starts = [at for at, m in enumerate(messages) if m.type != "tool"]
+    latest = max((at for at in starts if at <= len(messages) - max(1, recent)), default=0)
+    turns = [at for at in starts if messages[at].type == "human" and at <= latest]
+    before = [0, *accumulate(sizes)]
+
+    places = {0, latest, *turns[-1:]}
+    for mark in range(step, before[latest], step):
+        reached = bisect_left(before, mark)
+        among = turns if turns and reached <= turns[-1] else starts
+        places.add(among[bisect_left(among, reached)])
+    return (at for at in sorted(places) if at == latest or before[-1] - before[at] <= room)
+
+
+def _opening(messages: Sequence[BaseMessage]) -> list[int]:
+    """The first question, and its answer if the conversation has moved on."""
+    questions = (at for at, message in enumerate(messages) if message.type == "human")
+    first, second = next(questions, -1), next(questions, 0)
+    answered = second > 0 and messages[second - 1].type == "ai"
+    return [first, second - 1] if answered else [first]
+
+
+def _among(message: BaseMessage, messages: Sequence[BaseMessage]) -> bool:
+    return any(message is other for other in messages)

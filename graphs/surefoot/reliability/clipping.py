@@ -1,0 +1,44 @@
+"""Shortening one message to a number of tokens, with a notice where text is missing."""
+
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall
+
+from surefoot.reliability.history import with_calls
+from surefoot.reliability.tokens import message_tokens, text_tokens
+from surefoot.text import plain_text
+
+_NOTICE = "\n[… {omitted} of {total} characters clipped to fit the token budget …]\n"
+
+
+def clip_text(text: str, limit: int) -> str:
+    """Keep the start and the end, where conclusions and error messages tend to be."""
+    clipped, kept = text, len(text)
+    while kept and (tokens := text_tokens(clipped)) > limit:
+        kept = int(kept * min(0.9, limit / tokens))
+        tail = kept // 4
+        notice = _NOTICE.format(omitted=len(text) - kept, total=len(text))
+        clipped = text[: kept - tail] + notice + text[len(text) - tail :]
+    return min(text, clipped, key=len)
+
+
+def clip_message(message: BaseMessage, limit: int) -> BaseMessage:
+    """A copy whose content, reasoning and call arguments take at most `limit` tokens each."""
+    if message_tokens(message) <= limit:
+        return message
+    text = plain_text(message.content)
+    if isinstance(message, AIMessage):
+        text = message.text
+        calls: list[ToolCall] = [
+            {**call, "args": {name: _clip_value(v, limit) for name, v in call["args"].items()}}
+            for call in message.tool_calls
+        ]
+        message = with_calls(message, calls)
+        if reasoning := message.additional_kwargs.get("reasoning_content"):
+            message.additional_kwargs["reasoning_content"] = clip_text(reasoning, limit)
+    return message.model_copy(update={"content": clip_text(text, limit)})
+
+
+def _clip_value(value: Any, limit: int) -> Any:
+    text = str(value)
+    return value if text_tokens(text) <= limit else clip_text(text, limit)

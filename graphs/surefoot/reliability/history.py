@@ -1,0 +1,135 @@
+"""Reading a conversation, and repairing one that a provider would refuse."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from operator import itemgetter
+from typing import Any
+
+from langchain_core.messages import (
+    AIMessage,
+    BaseMessage,
+    InvalidToolCall,
+    MessageLikeRepresentation,
+    ToolCall,
+    ToolMessage,
+    convert_to_messages,
+)
+
+NO_RESULT = (
+    "Error: this call has no result, because the run was interrupted. "
+    "Whether it took effect is unknown."
+)
+
+AnyCall = ToolCall | InvalidToolCall
+
+_CALL_ID = re.compile(r"[\w.:|-]{1,128}", re.ASCII)
+_NOT_IN_A_NAME = re.compile(r"[^a-zA-Z0-9_-]")
+_CALL_BLOCKS = ("tool_call", "invalid_tool_call", "tool_use", "function_call")
+_essence = itemgetter("id", "name", "args")
+
+
+def question_index(messages: Sequence[BaseMessage], before: int | None = None) -> int:
+    """Where the user last spoke (ahead of `before`, if given), or -1."""
+    end = len(messages) if before is None else before
+    return next((at for at in range(end - 1, -1, -1) if messages[at].type == "human"), -1)
+
+
+def current_turn(messages: Sequence[BaseMessage]) -> Sequence[BaseMessage]:
+    """The user's last message and all that followed it."""
+    return messages[max(0, question_index(messages)) :]
+
+
+def calls_of(message: BaseMessage) -> list[AnyCall]:
+    """Every call in a message that needs a result, the malformed ones too."""
+    if not isinstance(message, AIMessage):
+        return []
+    return [*message.tool_calls, *message.invalid_tool_calls]
+
+
+def pending_calls(messages: Sequence[BaseMessage]) -> list[AnyCall]:
+    """The calls of the model's last reply that have no result yet."""
+    answered = set()
+    for message in reversed(messages):
+        if isinstance(message, ToolMessage):
+            answered.add(message.tool_call_id)
+        elif isinstance(message, AIMessage):
+            return [call for call in calls_of(message) if call["id"] not in answered]
+    return []
+
+
+def usable_id(call_id: object, taken: set[str]) -> bool:
+    return isinstance(call_id, str) and call_id not in taken and bool(_CALL_ID.fullmatch(call_id))
+
+
+def with_calls(
+    message: AIMessage, calls: Sequence[ToolCall], invalid: Sequence[InvalidToolCall] = ()
+) -> AIMessage:
+    """A copy with other calls, and without the raw forms in which providers repeat the old ones."""
+    content = message.content
+    if isinstance(content, list):
+        content = [b for b in content if isinstance(b, str) or b.get("type") not in _CALL_BLOCKS]
+    extras = {key: value for key, value in message.additional_kwargs.items() if key != "tool_calls"}
+    update: dict[str, Any] = {"tool_calls": list(calls), "invalid_tool_calls": list(invalid)}
+    return message.model_copy(update={**update, "content": content, "additional_kwargs": extras})
+
+
+def repair_history(messages: Iterable[MessageLikeRepresentation]) -> list[BaseMessage]:
+    """A copy of the conversation that any provider accepts. Sound messages are kept as they are.
+
+    Each call is followed directly by exactly one result: a late result moves up, a missing one is
+    replaced by a notice, and one that answers nothing is left out, as are empty replies. Repeated
+    or unusable call ids and tool names are rewritten, and malformed arguments become `{}`.
+    """
+    entries: list[BaseMessage | _Exchange] = []
+    unanswered: dict[str, list[tuple[_Exchange, int]]] = {}
+    for message in convert_to_messages(messages):
+        if isinstance(message, ToolMessage):
+            if waiting := unanswered.get(message.tool_call_id):
+                exchange, position = waiting.pop()
+                exchange.results[position] = message
+        elif isinstance(message, AIMessage) and (calls := calls_of(message)):
+            entries.append(exchange := _Exchange(message))
+            # Stacked so that a result goes to the latest reply, and there to the first call.
+            for position in reversed(range(len(calls))):
+                unanswered.setdefault(calls[position]["id"] or "", []).append((exchange, position))
+        elif not isinstance(message, AIMessage):
+            entries.append(message)
+        elif message.text.strip() or (message.content and isinstance(message.content, list)):
+            stale = "tool_calls" in message.additional_kwargs
+            entries.append(with_calls(message, []) if stale else message)
+
+    repaired: list[BaseMessage] = []
+    taken: set[str] = set()
+    for entry in entries:
+        repaired.extend(entry.repaired(taken) if isinstance(entry, _Exchange) else [entry])
+    return repaired
+
+
+@dataclass
+class _Exchange:
+    """A reply that calls tools, and the results found for it by the position of their call."""
+
+    reply: AIMessage
+    results: dict[int, ToolMessage] = field(default_factory=dict)
+
+    def repaired(self, taken: set[str]) -> list[BaseMessage]:
+        calls: list[ToolCall] = []
+        results: list[BaseMessage] = []
+        for position, call in enumerate(calls_of(self.reply)):
+            call_id, number = call["id"] or "", len(taken)
+            while not usable_id(call_id, taken):
+                # Not random: a repair that differed between requests would miss the prefix cache.
+                call_id, number = f"call_repaired_{number}", number + 1
+            taken.add(call_id)
+            name = _NOT_IN_A_NAME.sub("_", call["name"] or "unnamed")[:64]
+            arguments = call["args"] if isinstance(call["args"], dict) else {}
+            calls.append(ToolCall(name=name, args=arguments, id=call_id, type="tool_call"))
+            result = self.results.get(position)
+            if result is None:
+                result = ToolMessage(NO_RESULT, tool_call_id=call_id, name=name, status="error")
+            elif result.tool_call_id != call_id:
+                result = result.model_copy(update={"tool_call_id": call_id})
+            results.append(result)
+        sound = list(map(_essence, calls)) == list(map(_essence, calls_of(self.reply)))
+        return [self.reply if sound else with_calls(self.reply, calls), *results]

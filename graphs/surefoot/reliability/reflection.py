@@ -1,0 +1,152 @@
+"""Reflection: whether a turn is getting anywhere, and what to tell the model if it is not.
+
+A loop is repetition without new results. The same tool over new inputs is no loop, and neither is
+the same call when its result keeps changing.
+"""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Literal
+
+from langchain_core.messages import (
+    BaseMessage,
+    MessageLikeRepresentation,
+    ToolMessage,
+    convert_to_messages,
+)
+from pydantic import Field
+
+from surefoot.reliability.history import calls_of, current_turn
+from surefoot.reliability.policy import PolicyConfig, SideModel
+from surefoot.text import plain_text, shorten
+
+Progress = Literal["on_track", "stuck", "blocked", "completed"]
+
+_LONG_TURN = 6
+_FAILURE = re.compile(
+    r"""\s*(?: (?:\w*(?:error|exception)|failed|failure|错误|失败)\s*[:：(]
+             | error\s+(?:\d{3}|calling|executing|invoking|while)\b
+             | traceback\s\(
+             | \{\s*["']error["']\s*:\s*(?!\s|null|none|false|""|''|0\b) )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_WAY_OUT = (
+    "Take a different approach, or answer now with what you have and say what is still missing."
+)
+
+
+class ReflectionConfig(PolicyConfig):
+    """Notices loops and runs of failures, and steers or stops the agent."""
+
+    enabled: bool = Field(default=True, description="Turn reflection on.")
+    mode: Literal["heuristic", "llm", "hybrid"] = Field(
+        default="heuristic",
+        description="Judge progress by rules, by asking a model, or by rules and then a model "
+        "when they are in doubt. Rules catch exact loops in every mode.",
+    )
+    detect_loops_after: int = Field(
+        default=3,
+        ge=2,
+        le=100,
+        description="How many repeats without a new result, or failed rounds in a row, it takes.",
+    )
+    assess_progress_every: int = Field(
+        default=2,
+        ge=1,
+        le=100,
+        description="Tool rounds between assessments. Exact loops are looked for at every round.",
+    )
+    on_stuck: Literal["warn", "guidance", "terminate"] = Field(
+        default="guidance",
+        description="Only report it; guide the model and end the turn if it goes on regardless; "
+        "or end the turn at once.",
+    )
+    model: SideModel = None
+
+
+@dataclass(frozen=True)
+class Assessment:
+    progress: Progress = "on_track"
+    loop_detected: bool = False
+    guidance: str | None = None
+    doubtful: bool = False
+    """The rules found nothing wrong, but saw enough to make a second opinion worth its cost."""
+
+    @property
+    def in_trouble(self) -> bool:
+        return self.progress in ("stuck", "blocked")
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    tool: str
+    arguments: str
+    result: str
+    failed: bool
+
+
+def assess_progress(
+    messages: Iterable[MessageLikeRepresentation], config: ReflectionConfig | None = None
+) -> Assessment:
+    """Judge the latest tool round of the current turn, by rules alone."""
+    turn = current_turn(convert_to_messages(messages))
+    if turn and turn[-1].type == "ai" and not calls_of(turn[-1]):
+        return Assessment("completed")
+    rounds = _rounds(turn)
+    if not rounds:
+        return Assessment()
+    limit = (config or ReflectionConfig()).detect_loops_after
+
+    seen: Counter[_Outcome] = Counter()
+    stale = 0  # rounds in a row that brought nothing new
+    for outcomes in rounds:
+        stale = stale + 1 if all(outcome in seen for outcome in outcomes) else 0
+        seen.update(set(outcomes))
+    repeated = max(rounds[-1], key=seen.__getitem__)
+    failing = list(takewhile(lambda r: all(outcome.failed for outcome in r), reversed(rounds)))
+
+    if stale and seen[repeated] >= limit:
+        guidance = (
+            f"You have called {repeated.tool} {seen[repeated]} times with the same arguments and "
+            f"got the same result. Do not repeat that call. {_WAY_OUT}"
+        )
+        return Assessment("stuck", True, guidance)
+    if stale >= limit:
+        guidance = (
+            f"You are going in circles: your last {stale} rounds of tool calls only repeated "
+            f"earlier ones, with the same results. {_WAY_OUT}"
+        )
+        return Assessment("stuck", True, guidance)
+    if len(failing) >= limit:
+        guidance = (
+            f"Your last {len(failing)} rounds of tool calls all failed, the latest in "
+            f"{shorten(repeated.tool, 64)}. More variations are unlikely to help. {_WAY_OUT}"
+        )
+        return Assessment("blocked", False, guidance)
+    same_results = len(rounds) > 1 and _results(rounds[-1]) == _results(rounds[-2])
+    return Assessment(doubtful=bool(stale or failing or same_results or len(rounds) >= _LONG_TURN))
+
+
+def _results(outcomes: Sequence[_Outcome]) -> set[str]:
+    return {outcome.result for outcome in outcomes}
+
+
+def _rounds(turn: Sequence[BaseMessage]) -> list[list[_Outcome]]:
+    """What each reply's calls came to."""
+    rounds: list[list[_Outcome]] = []
+    calls = {}
+    for message in turn:
+        if made := calls_of(message):
+            calls = {call["id"]: call for call in made}
+            rounds.append([])
+        elif isinstance(message, ToolMessage) and (call := calls.get(message.tool_call_id)):
+            result = plain_text(message.content)
+            failed = message.status == "error" or bool(_FAILURE.match(result[:200]))
+            arguments = json.dumps(call["args"], sort_keys=True, default=str)
+            # Two screenshots read alike as text, so blocks are compared whole.
+            rounds[-1].append(_Outcome(call["name"] or "", arguments, str(message.content), failed))
+    return [outcomes for outcomes in rounds if outcomes]

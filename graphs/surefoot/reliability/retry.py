@@ -1,0 +1,99 @@
+"""Whether to try a failed call again, how long to wait, and with what deadline."""
+
+import random
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from pydantic import Field
+
+from surefoot.reliability.errors import Failure
+from surefoot.reliability.policy import PolicyConfig
+
+_TIMEOUT_GROWTH = 1.5
+_RATE_LIMIT_FACTOR = 3
+_JITTER = 0.25
+
+
+class ErrorHandlingConfig(PolicyConfig):
+    """Deadlines and retries for model and tool calls."""
+
+    enabled: bool = Field(default=True, description="Turn error handling on.")
+    retry_transient: bool = Field(
+        default=True,
+        description="Retry failures that may pass: lost connections, 5xx, rate limits, timeouts.",
+    )
+    max_retries: int = Field(
+        default=3, ge=0, le=20, description="Retries for one call, after its first attempt."
+    )
+    backoff: Literal["constant", "exponential"] = Field(
+        default="exponential", description="Whether the delay doubles with each retry."
+    )
+    initial_delay: float = Field(
+        default=1.0, ge=0, le=3600, description="Seconds before the first retry."
+    )
+    max_delay: float = Field(
+        default=60.0,
+        ge=0,
+        le=3600,
+        description="The longest delay in seconds, whatever Retry-After asks for.",
+    )
+    model_timeout: float = Field(
+        default=120.0, gt=0, le=3600, description="Wall-clock seconds for one model call."
+    )
+    tool_timeout: float = Field(
+        default=60.0,
+        gt=0,
+        le=86_400,
+        description="Wall-clock seconds for a tool that has no timeout of its own.",
+    )
+    retry_timeouts: bool = Field(
+        default=True, description="Retry a call that timed out, with 1.5 times the deadline."
+    )
+
+
+@dataclass
+class Retries:
+    """The attempts at one call."""
+
+    config: ErrorHandlingConfig
+    allowed: int
+    deadline: float | None
+    used: int = 0
+
+    @classmethod
+    def for_model(cls, config: ErrorHandlingConfig | None) -> Self:
+        if config is None:
+            return cls(ErrorHandlingConfig(), allowed=0, deadline=None)
+        return cls(config, config.max_retries, config.model_timeout)
+
+    @classmethod
+    def for_tool(cls, config: ErrorHandlingConfig, metadata: Mapping[str, Any]) -> Self:
+        """Only a tool that says it is safe to repeat is ever retried."""
+        allowed = min(config.max_retries, metadata.get("max_retries", config.max_retries))
+        deadline = metadata.get("timeout", config.tool_timeout)
+        return cls(config, allowed if metadata.get("idempotent") is True else 0, deadline)
+
+    def delay_after(self, failure: Failure) -> float | None:
+        """Spend a retry and return the seconds to wait before it, or `None` to give up."""
+        if self.used >= self.allowed or not self._worth_retrying(failure):
+            return None
+        self.used += 1
+        if failure.cause == "unusable_reply":
+            return 0  # the provider is well, and the next request is a different one
+        if failure.category == "timeout" and self.deadline is not None:
+            self.deadline *= _TIMEOUT_GROWTH
+        delay = self.config.initial_delay
+        if self.config.backoff == "exponential":
+            delay *= 2 ** (self.used - 1)
+        if failure.category == "rate_limit" and failure.retry_after is None:
+            delay *= _RATE_LIMIT_FACTOR
+        delay = max(delay, failure.retry_after or 0) * random.uniform(1, 1 + _JITTER)
+        return min(delay, self.config.max_delay)
+
+    def _worth_retrying(self, failure: Failure) -> bool:
+        if failure.cause == "unusable_reply":
+            return True
+        if failure.category == "timeout" and not self.config.retry_timeouts:
+            return False
+        return self.config.retry_transient and failure.category != "permanent"

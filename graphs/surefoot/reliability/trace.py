@@ -1,0 +1,43 @@
+"""The reasoning trace: a short record of each thing that the agent did."""
+
+import json
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from typing_extensions import TypedDict
+
+from surefoot.reliability.history import AnyCall
+from surefoot.text import hide_keys, shorten, storable
+
+StepType = Literal["thinking", "action", "observation", "reflection"]
+
+CONTENT_LIMIT = 500
+
+
+class ReasoningStep(TypedDict):
+    """One entry of `reasoning_steps`. `iteration` counts the model's replies in the turn."""
+
+    type: StepType
+    content: str
+    timestamp: str
+    iteration: int
+    metadata: dict[str, Any]
+
+
+def reasoning_step(kind: StepType, content: str, iteration: int, **metadata: Any) -> ReasoningStep:
+    if len(content) > CONTENT_LIMIT:
+        metadata["clipped_from"] = len(content)
+    return ReasoningStep(
+        type=kind,
+        content=storable(shorten(hide_keys(content[: 2 * CONTENT_LIMIT]), CONTENT_LIMIT)),
+        timestamp=datetime.now(UTC).isoformat(timespec="milliseconds"),
+        iteration=iteration,
+        metadata=metadata,
+    )
+
+
+def describe_call(call: AnyCall) -> str:
+    arguments = call["args"]
+    if isinstance(arguments, dict):
+        arguments = json.dumps(arguments, ensure_ascii=False, default=str)
+    return f"{call['name']}({arguments or ''})"
