@@ -1,0 +1,90 @@
+"""From a `provider:model` name to a chat model."""
+
+from typing import Any
+
+from langchain.chat_models import init_chat_model
+from langchain_core.language_models import BaseChatModel
+
+from surefoot.environment import (
+    PROVIDER_VARIABLES,
+    Environment,
+    configured_providers,
+    read_environment,
+)
+from surefoot.models.deepseek import DeepSeek, thinking_body
+
+_OPENAI_URL = "https://api.openai.com/v1"
+_OPENAI_PROTOCOL = {"stream_usage": True, "require_finish_signal": True}
+
+
+def load_chat_model(
+    model: str | None = None, *, thinking: bool | None = None, **kwargs: Any
+) -> BaseChatModel:
+    """Load any LangChain `provider:model`, by default the environment's, with SDK retries off.
+
+    `kwargs` go to the model's class. `thinking` turns DeepSeek's thinking mode on or off, and means
+    nothing to other providers. `openai:` with a `base_url` needs no key, and serves Ollama, vLLM
+    and llama.cpp.
+    """
+    environment = read_environment()
+    name = model or environment.default_model
+    kwargs.setdefault("max_retries", 0)
+    provider = _provider(name)
+    if provider == "deepseek":
+        return _deepseek(name.removeprefix("deepseek:"), thinking, environment, kwargs)
+    if provider == "openai":
+        kwargs = _openai_options(environment, kwargs)
+    loaded: BaseChatModel = init_chat_model(name, **kwargs)
+    return loaded
+
+
+def load_configured_model(model: str | None, *, setting: str, thinking: bool) -> BaseChatModel:
+    """Load the model that a caller's `setting` names, if the deployment offers its provider."""
+    default = read_environment().default_model
+    name = model or default
+    provider = _provider(name)
+    allowed = {*configured_providers(), _provider(default)}
+    if name != default and (not provider or provider not in allowed or name.endswith(":")):
+        missing = provider in PROVIDER_VARIABLES and provider not in allowed
+        hint = f" To add {provider}, set {PROVIDER_VARIABLES[provider][0]}." if missing else ""
+        raise ValueError(
+            f"{setting}: {name!r} is not a provider:model that this deployment offers. "
+            f"Allowed providers: {', '.join(sorted(filter(None, allowed)))}.{hint}"
+        )
+    try:
+        return load_chat_model(name, thinking=thinking)
+    except ImportError as missing_package:  # the server would hide the text of an ImportError
+        raise ValueError(f"{setting}: {missing_package}") from missing_package
+
+
+def _provider(name: str) -> str:
+    if ":" in name:
+        return name.partition(":")[0]
+    return "deepseek" if name.startswith("deepseek-") else ""
+
+
+def _deepseek(
+    name: str, thinking: bool | None, environment: Environment, kwargs: dict[str, Any]
+) -> DeepSeek:
+    key = kwargs.pop("api_key", None) or environment.deepseek_api_key
+    if not key:
+        # Also with another base URL, where the SDK would send OPENAI_API_KEY in its place.
+        raise _no_key("DEEPSEEK_API_KEY", name)
+    url = kwargs.pop("base_url", None) or kwargs.pop("api_base", environment.deepseek_api_base)
+    if thinking is not None:
+        kwargs["extra_body"] = {**thinking_body(thinking), **(kwargs.get("extra_body") or {})}
+    return DeepSeek(model=name, api_key=key, base_url=url, **{**_OPENAI_PROTOCOL, **kwargs})
+
+
+def _openai_options(environment: Environment, kwargs: dict[str, Any]) -> dict[str, Any]:
+    url = kwargs.get("base_url") or environment.openai_api_base or environment.openai_base_url
+    key = kwargs.get("api_key") or environment.openai_api_key
+    if not key and not url:
+        raise _no_key("OPENAI_API_KEY", "an OpenAI model")
+    return {**_OPENAI_PROTOCOL, **kwargs, "base_url": url or _OPENAI_URL, "api_key": key or "none"}
+
+
+def _no_key(variable: str, model: str) -> ValueError:
+    return ValueError(
+        f"{variable} is not set, and {model} needs it. Set it in .env or in the environment."
+    )
