@@ -1,1 +1,53 @@
 """LangGraph agents that keep going, or stop and say why."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from surefoot.loop.factory import create_react_agent as create_react_agent
+    from surefoot.models import load_chat_model as load_chat_model
+    from surefoot.reliability.budget import TokenBudgetConfig as TokenBudgetConfig
+    from surefoot.reliability.budget import fit_to_budget as fit_to_budget
+    from surefoot.reliability.errors import ModelRequestError as ModelRequestError
+    from surefoot.reliability.errors import classify_error as classify_error
+    from surefoot.reliability.grounding import GroundingConfig as GroundingConfig
+    from surefoot.reliability.grounding import GroundingResult as GroundingResult
+    from surefoot.reliability.grounding import GroundingStrategy as GroundingStrategy
+    from surefoot.reliability.grounding import check_grounding as check_grounding
+    from surefoot.reliability.history import repair_history as repair_history
+    from surefoot.reliability.reflection import ReflectionConfig as ReflectionConfig
+    from surefoot.reliability.reflection import assess_progress as assess_progress
+    from surefoot.reliability.retry import ErrorHandlingConfig as ErrorHandlingConfig
+    from surefoot.reliability.tokens import count_tokens as count_tokens
+    from surefoot.reliability.trace import ReasoningStep as ReasoningStep
+
+# Imported on first use: LangGraph takes seconds to load, and the command line may not need it.
+_HOMES = {
+    "ErrorHandlingConfig": "reliability.retry",
+    "GroundingConfig": "reliability.grounding",
+    "GroundingResult": "reliability.grounding",
+    "GroundingStrategy": "reliability.grounding",
+    "ModelRequestError": "reliability.errors",
+    "ReasoningStep": "reliability.trace",
+    "ReflectionConfig": "reliability.reflection",
+    "TokenBudgetConfig": "reliability.budget",
+    "assess_progress": "reliability.reflection",
+    "check_grounding": "reliability.grounding",
+    "classify_error": "reliability.errors",
+    "count_tokens": "reliability.tokens",
+    "create_react_agent": "loop.factory",
+    "fit_to_budget": "reliability.budget",
+    "load_chat_model": "models",
+    "repair_history": "reliability.history",
+}
+
+if not TYPE_CHECKING:
+    __all__ = list(_HOMES)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'surefoot' has no attribute {name!r}")
+        return getattr(import_module(f"surefoot.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted(_HOMES)

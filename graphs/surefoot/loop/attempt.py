@@ -1,0 +1,101 @@
+"""One request to one model: under a deadline, watched as it streams, and paid for."""
+
+import time
+from typing import Any
+
+from langchain_core.callbacks import BaseCallbackHandler, BaseCallbackManager, CallbackManager
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, ToolCallChunk
+from langchain_core.messages.ai import add_ai_message_chunks
+from langchain_core.outputs import LLMResult
+from langchain_core.runnables import Runnable, RunnableConfig
+from langgraph.constants import TAG_NOSTREAM
+
+from surefoot.loop.state import Usage
+from surefoot.loop.step import Step, invoke
+from surefoot.reliability.tokens import message_tokens, total_tokens
+
+
+class Attempt(BaseCallbackHandler):
+    run_inline = True
+    raise_error = True
+
+    def __init__(self, step: Step) -> None:
+        self._step = step
+        self._call_chunks: list[AIMessageChunk] = []
+        self._reply: AIMessage | None = None
+        self._over = False
+        self.message_id: str | None = None
+        self.usage: Usage | None = None
+        self.duration_ms = 0
+
+    @property
+    def streamed_calls(self) -> list[ToolCallChunk]:
+        """The tool calls as the provider spelled them, if it streamed."""
+        chunks = self._call_chunks
+        return add_ai_message_chunks(*chunks).tool_call_chunks if chunks else []
+
+    async def send(
+        self,
+        model: Runnable[Any, Any],
+        messages: list[BaseMessage],
+        deadline: float | None,
+        *,
+        stream: bool = True,
+    ) -> Any:
+        started = time.monotonic()
+        try:
+            result = await invoke(
+                self._step.runner, model, messages, self._config(stream), deadline
+            )
+            if self._reply is None and isinstance(result, AIMessage):
+                self._reply = result
+            return result
+        finally:
+            self._over = True
+            self.duration_ms = round((time.monotonic() - started) * 1000)
+            if self._reply is not None:
+                self.usage = _usage(messages, self._reply)
+                self._step.spend(self.usage)
+
+    def on_chat_model_start(self, *args: Any, **kwargs: Any) -> None:
+        """Without this, LangChain renders the whole request as text for `on_llm_start`."""
+
+    def on_llm_new_token(self, token: Any, *, chunk: Any = None, **kwargs: Any) -> None:
+        self._stop_if_over()
+        if isinstance(message := getattr(chunk, "message", None), AIMessageChunk):
+            self.message_id = self.message_id or message.id
+            if message.tool_call_chunks:
+                self._call_chunks.append(message)
+
+    def on_llm_end(self, response: LLMResult, **kwargs: Any) -> None:
+        self._stop_if_over()
+        if isinstance(message := getattr(response.generations[0][0], "message", None), AIMessage):
+            self._reply, self.message_id = message, message.id
+
+    def _stop_if_over(self) -> None:
+        # A thread that missed its deadline cannot be killed. This ends it, before it streams.
+        if self._over:
+            raise TimeoutError("the reply came after its deadline, and is ignored")
+
+    def _config(self, stream: bool) -> RunnableConfig:
+        config = self._step.config
+        given = config.get("callbacks")
+        if isinstance(given, BaseCallbackManager):
+            callbacks = given.copy()
+        else:
+            callbacks = CallbackManager(list(given or ()), list(given or ()))
+        callbacks.handlers.insert(0, self)
+        callbacks.inheritable_handlers.insert(0, self)
+        tags = [*config.get("tags", ()), *([] if stream else [TAG_NOSTREAM])]
+        return {**config, "callbacks": callbacks, "tags": tags}
+
+
+def _usage(request: list[BaseMessage], reply: AIMessage) -> Usage:
+    """The provider's figures, or our own count where it gives none."""
+    given = reply.usage_metadata
+    return Usage(
+        model_calls=1,
+        input_tokens=given["input_tokens"] if given else total_tokens(request),
+        cached_tokens=given.get("input_token_details", {}).get("cache_read", 0) if given else 0,
+        output_tokens=given["output_tokens"] if given else message_tokens(reply),
+    )

@@ -1,0 +1,59 @@
+"""What the loop sends on the `custom` stream while it happens. `type` tells the events apart."""
+
+from typing import Literal, TypedDict
+
+from surefoot.reliability.errors import Category
+from surefoot.reliability.reflection import Progress
+
+
+class RetryEvent(TypedDict):
+    """A model or tool call failed, and is made again after `delay` seconds."""
+
+    type: Literal["retry"]
+    source: Literal["model", "tool"]
+    name: str
+    category: Category
+    message: str
+    attempt: int
+    delay: float
+
+
+class FallbackEvent(TypedDict):
+    """The model `failed` is given up for this turn, in favour of `model`."""
+
+    type: Literal["fallback"]
+    failed: str
+    model: str
+
+
+class TrimEvent(TypedDict):
+    """The request was cut or clipped to `tokens`. The thread still has every message."""
+
+    type: Literal["trim"]
+    strategy: str
+    dropped: int
+    clipped: bool
+    tokens: int
+    limit: int
+
+
+class GuidanceEvent(TypedDict):
+    """Reflection has something to say, and `action` is what it does about it."""
+
+    type: Literal["guidance"]
+    progress: Progress
+    loop_detected: bool
+    guidance: str
+    action: Literal["warn", "guidance", "terminate"]
+
+
+class RetractEvent(TypedDict):
+    """A message that may have been streamed is not part of the conversation: take it off screen."""
+
+    type: Literal["retract"]
+    message_id: str
+    reason: Literal["ungrounded", "failed"]
+    claims: list[str]
+
+
+Event = RetryEvent | FallbackEvent | TrimEvent | GuidanceEvent | RetractEvent

@@ -1,0 +1,132 @@
+"""The loop's graph: which nodes it has, and the edges between them."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, Literal
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.graph import END, START, StateGraph
+from langgraph.prebuilt import ToolNode
+from langgraph.runtime import Runtime
+
+from surefoot.loop.agent import agent
+from surefoot.loop.ground import ground
+from surefoot.loop.hooks import pre_model_hook
+from surefoot.loop.internals import RunnableCallable, coerce_to_runnable, write_from_edge
+from surefoot.loop.plain import PlainAgent
+from surefoot.loop.reflect import reflect
+from surefoot.loop.routes import STRUCTURED, PlainRoutes, Routes
+from surefoot.loop.spec import SpecSource
+from surefoot.loop.state import HOOK_KEYS, Keys, extend_schema, turn_start
+from surefoot.loop.step import dual_node, step_node
+from surefoot.loop.structured import ResponseFormat, structured_response
+from surefoot.loop.tools import tools
+
+Graph = StateGraph[Any, Any, Any, Any]
+Version = Literal["v1", "v2"]
+
+
+def add_reliable_loop(
+    graph: Graph,
+    source: SpecSource,
+    keys: Keys,
+    *,
+    has_tools: bool = True,
+    hooks: Mapping[str, Any] | None = None,
+    response_format: ResponseFormat | None = None,
+    version: Version = "v2",
+) -> None:
+    """Add the loop for the features whose state `keys` are given, private keys included."""
+    hooks = hooks or {}
+    wanted = {
+        "agent": True,
+        "tools": has_tools,
+        "reflect": has_tools and "progress" in keys,
+        "ground": has_tools and "grounding_score" in keys,
+        STRUCTURED: response_format is not None,
+    }
+    routes = Routes([*(name for name in wanted if wanted[name]), *hooks], version)
+    work: dict[str, Callable[..., Any]] = {
+        "agent": partial(agent, graph_steps=routes.graph_steps),
+        "tools": tools,
+        "reflect": reflect,
+        "ground": partial(ground, graph_steps=routes.graph_steps),
+        STRUCTURED: partial(structured_response, response_format=response_format),  # type: ignore[arg-type]
+    }
+    if "pre_model_hook" in hooks:
+        hook = coerce_to_runnable(hooks["pre_model_hook"], name="hook", trace=False)
+        work["pre_model_hook"] = partial(pre_model_hook, hook=hook)
+        keys = {**keys, **HOOK_KEYS}
+
+    # The nodes see the private keys. The graph's own schema, and so its output, does not.
+    state = extend_schema(graph.state_schema, keys, "LoopState")
+    for name in routes.nodes:
+        if name == "post_model_hook":
+            graph.add_node(name, hooks[name], input_schema=state)
+        else:
+            graph.add_node(name, step_node(work[name], source, name), input_schema=state)
+
+    fresh = turn_start(keys)
+
+    def begin_turn(_: Any, runtime: Runtime[Any], config: RunnableConfig) -> str:
+        write_from_edge(config, {**fresh, **source.begin_turn(runtime, config)})
+        return routes.to_model
+
+    _branch(graph, START, begin_turn, routes.to_model)
+    after_reply = [*(["tools"] if has_tools else []), routes.to_grounding, routes.to_end]
+    if "pre_model_hook" in hooks:
+        graph.add_edge("pre_model_hook", "agent")
+    if "post_model_hook" in hooks:
+        _branch(graph, "agent", routes.after_agent, "post_model_hook", END)
+        _branch(graph, "post_model_hook", routes.after_reply, *after_reply, routes.to_reflection)
+    else:
+        _branch(graph, "agent", routes.after_agent, *after_reply, END)
+    if has_tools:
+        _branch(graph, "tools", routes.after_tools, routes.to_reflection, END)
+    if wanted["reflect"]:
+        graph.add_edge("reflect", routes.to_model)
+    if wanted["ground"]:
+        _branch(graph, "ground", routes.after_ground, routes.to_model, routes.to_end)
+
+
+def add_plain_loop(
+    graph: Graph, plain: PlainAgent, tool_node: ToolNode, hooks: Mapping[str, Any], version: Version
+) -> None:
+    """Add the loop with no feature on, node for node and edge for edge as the prebuilt agent's."""
+    state = graph.state_schema
+    if "pre_model_hook" in hooks:
+        state = extend_schema(state, HOOK_KEYS, "CallModelInputSchema")
+    graph.add_node(
+        "agent", dual_node(plain.call_model, "call_model", trace=True), input_schema=state
+    )
+    if tool_node.tools_by_name:
+        graph.add_node("tools", tool_node)
+    for name, hook in hooks.items():
+        graph.add_node(name, hook)
+    if plain.response_format:
+        graph.add_node(STRUCTURED, dual_node(plain.structured_response, STRUCTURED, trace=True))
+
+    direct = {name for name, tool in tool_node.tools_by_name.items() if tool.return_direct}
+    routes = PlainRoutes(set(graph.nodes), version, direct)
+    replied = "post_model_hook" if "post_model_hook" in hooks else "agent"
+    graph.add_edge(START, routes.to_model)
+    if "pre_model_hook" in hooks:
+        graph.add_edge("pre_model_hook", "agent")
+    if replied != "agent":
+        graph.add_edge("agent", replied)
+    if "tools" not in graph.nodes:
+        graph.add_edge(replied, routes.to_end)
+        return
+    back = [routes.to_model] if replied != "agent" else []
+    _branch(graph, replied, routes.after_reply, *back, "tools", routes.to_end)
+    if direct:
+        _branch(graph, "tools", routes.after_tools, routes.to_model, END)
+    else:
+        graph.add_edge("tools", routes.to_model)
+
+
+def _branch(graph: Graph, source: str, route: Callable[..., Any], *targets: str) -> None:
+    # As a runnable with no async form, a route is called in place and not on a pool thread.
+    graph.add_conditional_edges(
+        source, RunnableCallable(route, trace=False), list(dict.fromkeys(targets))
+    )

@@ -1,0 +1,45 @@
+"""The `pre_model_hook` node with features on: the user's hook sees what the budget has left."""
+
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.messages import BaseMessage, SystemMessage
+from langchain_core.runnables import Runnable
+from langgraph.types import Command
+
+from surefoot.loop.request import Request
+from surefoot.loop.state import read, with_messages
+from surefoot.loop.step import Step
+from surefoot.loop.view import View
+
+
+async def pre_model_hook(step: Step, hook: Runnable[Any, Any]) -> Any:
+    shown = step.messages
+    if step.policies.token_budget:
+        # A prompt that is a function may need what the hook is about to write, so it is counted
+        # later, when the agent fits the hook's result to the budget again.
+        prompt = step.spec.prompt if isinstance(step.spec.prompt, SystemMessage) else None
+        before = replace(step, spec=replace(step.spec, prompt=prompt))
+        request = Request(before, View(before), schemas=step.spec.tool_schemas)
+        shown = [m for m in await request.build(text_results=False) if m is not prompt]
+
+    output = await step.invoke(hook, with_messages(step.state, list(shown)))
+    if read(step.state, "llm_input_messages"):
+        step.update["llm_input_messages"] = []  # the last step's, which must not be sent again
+    if isinstance(output, Command):
+        step.update.pop("llm_input_messages", None)
+        return [output, step.update]
+    update = dict(output or {})
+    if isinstance(update.get("messages"), list) and shown is not step.messages:
+        update["messages"] = _as_stored(update["messages"], shown, step.messages)
+    return {**step.update, **update}
+
+
+def _as_stored(
+    written: list[Any], shown: list[BaseMessage], thread: list[BaseMessage]
+) -> list[Any]:
+    """Where a hook writes back what it was shown, the thread keeps its own unclipped messages."""
+    shaped = {id(message) for message in shown} - {id(message) for message in thread}
+    stored = {message.id: message for message in thread}
+    restored = (stored.get(m.id) if id(m) in shaped else m for m in written)
+    return [message for message in restored if message is not None]

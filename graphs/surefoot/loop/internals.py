@@ -1,0 +1,85 @@
+"""Every use of LangGraph's private parts, so that an upgrade has one file to check."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from copy import copy
+from functools import partial
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import BaseTool
+from langgraph._internal._constants import CONF, CONFIG_KEY_CHECKPOINTER, CONFIG_KEY_READ_STATE
+from langgraph._internal._runnable import RunnableCallable, coerce_to_runnable
+from langgraph.prebuilt import ToolNode
+from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.pregel._messages import _messages_delta_reducer as messages_delta_reducer
+from langgraph.pregel._write import ChannelWrite, ChannelWriteEntry
+
+from surefoot.concurrency import ASYNC, BLOCKING, Runner, run_blocking
+
+__all__ = [
+    "RunnableCallable",
+    "ToolAttempt",
+    "can_checkpoint",
+    "coerce_to_runnable",
+    "guard_tools",
+    "messages_delta_reducer",
+    "state_of_task",
+    "write_from_edge",
+]
+
+ToolAttempt = Callable[[float | None], Awaitable[Any]]
+"""Runs a tool call once, within a deadline."""
+
+
+def write_from_edge(config: RunnableConfig, update: Mapping[str, Any]) -> None:
+    """Update the state from a conditional edge, which costs no node and no step."""
+    ChannelWrite.do_write(config, [ChannelWriteEntry(key, value) for key, value in update.items()])
+
+
+def state_of_task(node_input: Any, config: RunnableConfig) -> Any:
+    """The graph's state, also in a task that a `Send` gave some other input."""
+    read = config[CONF].get(CONFIG_KEY_READ_STATE)
+    return read() if read else node_input
+
+
+def can_checkpoint(value: object, config: RunnableConfig) -> bool:
+    if serde := getattr(config[CONF].get(CONFIG_KEY_CHECKPOINTER), "serde", None):
+        try:
+            serde.dumps_typed(value)
+        except Exception:
+            return False
+    return True
+
+
+def guard_tools(
+    node: ToolNode, guard: Callable[[ToolCallRequest, ToolAttempt], Awaitable[Any]]
+) -> ToolNode:
+    """A twin of `node` that makes each call through `guard`, around the node's own wrappers."""
+
+    async def guarded(runner: Runner, request: ToolCallRequest) -> Any:
+        arguments = (request.tool_call, "tool_calls", request.runtime)
+        blocking = partial(node._run_one, *arguments)  # type: ignore[arg-type]
+        awaitable = partial(node._arun_one, *arguments)  # type: ignore[arg-type]
+        # LangChain would run a sync tool in the loop's shared pool, where a hang holds a worker.
+        own_thread = node._awrap_tool_call is None and (
+            node._wrap_tool_call or _is_sync(request.tool)
+        )
+        return await guard(
+            request,
+            lambda deadline: runner.call(
+                blocking, None if own_thread else awaitable, deadline=deadline
+            ),
+        )
+
+    twin = copy(node)
+    twin.func, twin.afunc = twin._func, twin._afunc
+    twin._handle_tool_errors = False  # `node` has had its say by the time the twin sees an error
+    twin._wrap_tool_call = lambda request, _: run_blocking(guarded(BLOCKING, request))
+    twin._awrap_tool_call = lambda request, _: guarded(ASYNC, request)
+    return twin
+
+
+def _is_sync(tool: BaseTool | None) -> bool:
+    if hasattr(tool, "coroutine"):
+        return getattr(tool, "coroutine") is None  # noqa: B009
+    return tool is not None and type(tool)._arun is BaseTool._arun

@@ -1,0 +1,79 @@
+"""The model nodes with no feature on, which do just what LangGraph's prebuilt agent does."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
+from langchain_core.runnables import Runnable, RunnableConfig
+from langgraph.errors import ErrorCode, create_error_message
+from langgraph.runtime import Runtime
+
+from surefoot.concurrency import Runner
+from surefoot.loop.internals import RunnableCallable
+from surefoot.loop.state import read, with_messages
+from surefoot.loop.step import invoke
+from surefoot.loop.structured import ResponseFormat
+
+Update = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class PlainAgent:
+    model: Callable[[Runner, Any, Runtime[Any]], Awaitable[Runnable[Any, Any]]]
+    prompt: SystemMessage | Runnable[Any, Any] | None
+    name: str | None
+    response_format: ResponseFormat | None
+
+    async def call_model(
+        self, runner: Runner, state: Any, runtime: Runtime[Any], config: RunnableConfig
+    ) -> Update:
+        messages = read(state, "llm_input_messages") or read(state, "messages")
+        if messages is None:
+            raise ValueError(
+                f"Expected input to call_model to have a 'messages' key, but got {state}"
+            )
+        _require_results(messages)
+        state = with_messages(state, messages)
+        chain = self._prompt_runnable() | await self.model(runner, state, runtime)
+        reply = await invoke(runner, chain, state, config)
+        reply.name = self.name
+        if self._out_of_steps(reply, read(state, "remaining_steps")):
+            reply = AIMessage(
+                id=reply.id, content="Sorry, need more steps to process this request."
+            )
+        return {"messages": [reply]}
+
+    async def structured_response(
+        self, runner: Runner, state: Any, runtime: Runtime[Any], config: RunnableConfig
+    ) -> Update:
+        assert self.response_format
+        prompt = [self.response_format.prompt] if self.response_format.prompt else []
+        model = self.response_format.ask_of(await self.model(runner, state, runtime))
+        response = await invoke(runner, model, [*prompt, *read(state, "messages")], config)
+        return {"structured_response": response}
+
+    def _prompt_runnable(self) -> Runnable[Any, Any]:
+        if isinstance(self.prompt, Runnable):
+            return self.prompt
+        opening = [self.prompt] if self.prompt else []
+        return RunnableCallable(lambda state: [*opening, *read(state, "messages")], name="Prompt")
+
+    def _out_of_steps(self, reply: BaseMessage, remaining: int | None) -> bool:
+        if remaining is None or not isinstance(reply, AIMessage):
+            return False
+        return remaining < (2 if reply.tool_calls else 1)
+
+
+def _require_results(messages: list[Any]) -> None:
+    answered = {message.tool_call_id for message in messages if isinstance(message, ToolMessage)}
+    replies = (message for message in messages if isinstance(message, AIMessage))
+    unanswered = [call for r in replies for call in r.tool_calls if call["id"] not in answered]
+    if unanswered:
+        message = (
+            "Found AIMessages with tool_calls that do not have a corresponding ToolMessage: "
+            f"{unanswered[:3]}. With any reliability feature on, such a history is repaired."
+        )
+        raise ValueError(
+            create_error_message(message=message, error_code=ErrorCode.INVALID_CHAT_HISTORY)
+        )

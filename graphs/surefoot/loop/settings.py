@@ -1,0 +1,124 @@
+"""The assistant settings that every served graph has.
+
+Any caller can set these, and the platform stores and echoes them. So none of them is a key, a URL
+or a path: those come from the deployment's environment alone.
+"""
+
+from functools import partial
+from typing import Annotated, Any, ClassVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from surefoot.loop.spec import DEFAULT_MAX_STEPS, Config, read_feature
+from surefoot.reliability.budget import TokenBudgetConfig
+from surefoot.reliability.grounding import GroundingConfig
+from surefoot.reliability.policy import ModelName
+from surefoot.reliability.reflection import ReflectionConfig
+from surefoot.reliability.retry import ErrorHandlingConfig
+from surefoot.tools.clock import find_zone
+
+
+def studio(*nodes: str, **hints: Any) -> dict[str, Any]:
+    """Tells Studio which nodes a setting belongs to."""
+    return {"langgraph_nodes": list(nodes), **hints}
+
+
+def system_prompt_field(default: str) -> Any:
+    return Field(
+        default=default,
+        max_length=100_000,
+        description="The agent's instructions, sent as they are. They never become a message.",
+        json_schema_extra=studio("agent", langgraph_type="prompt"),
+    )
+
+
+def _read_feature(kind: type[Config], given: object) -> Config | bool:
+    feature = read_feature(kind, given)
+    for name in ("model", "strategy"):
+        if not isinstance(getattr(feature, name, None), str | None):
+            raise ValueError(f"settings are stored as JSON, so {name} must be a name here")
+    return feature
+
+
+def _feature(kind: type[Any]) -> BeforeValidator:
+    return BeforeValidator(partial(_read_feature, kind))
+
+
+class AgentSettings(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    budget_defaults: ClassVar[dict[str, Any]] = {"max_tokens": 64_000}
+
+    model: ModelName | None = Field(
+        default=None,
+        description="The model as provider:model, from a provider that the deployment has "
+        "configured. Unset, it is the deployment's default, such as deepseek:deepseek-flash.",
+        json_schema_extra=studio("agent"),
+    )
+    fallback_models: list[ModelName] = Field(
+        default=[],
+        max_length=5,
+        description="Models to try, in order, when the model has failed for good.",
+        json_schema_extra=studio("agent"),
+    )
+    thinking: bool = Field(
+        default=True,
+        description="DeepSeek's thinking mode. Other providers ignore it.",
+        json_schema_extra=studio("agent"),
+    )
+    system_prompt: str = system_prompt_field("")
+    timezone: Annotated[str, AfterValidator(lambda name: find_zone(name).key)] = Field(
+        default="UTC",
+        max_length=64,
+        description="The user's IANA time zone, such as Asia/Shanghai.",
+        json_schema_extra=studio("tools"),
+    )
+    token_budget: Annotated[
+        bool | Annotated[int, Field(ge=1, le=10_000_000)] | TokenBudgetConfig,
+        _feature(TokenBudgetConfig),
+    ] = Field(
+        default=True,
+        description="Keep each request within a number of tokens, 64,000 unless you give one.",
+        json_schema_extra=studio("agent"),
+    )
+    reflection: Annotated[bool | ReflectionConfig, _feature(ReflectionConfig)] = Field(
+        default=True,
+        description="Notice loops and runs of failures; guide the model, then stop it.",
+        json_schema_extra=studio("reflect"),
+    )
+    grounding: Annotated[bool | GroundingConfig, _feature(GroundingConfig)] = Field(
+        default=True,
+        description="Check answers against the evidence, and send unsupported ones back.",
+        json_schema_extra=studio("ground"),
+    )
+    reasoning_trace: bool = Field(
+        default=True,
+        description="Record thinking, actions, observations and reflections in reasoning_steps.",
+        json_schema_extra=studio("agent", "tools", "reflect", "ground"),
+    )
+    error_handling: Annotated[bool | ErrorHandlingConfig, _feature(ErrorHandlingConfig)] = Field(
+        default=True,
+        description="Deadlines and retries. A tool's exception becomes a result for the model.",
+        json_schema_extra=studio("agent", "tools"),
+    )
+    max_steps: int = Field(
+        default=DEFAULT_MAX_STEPS,
+        ge=1,
+        le=1000,
+        description="Model calls in a turn. The last has no tools, and answers as it can.",
+        json_schema_extra=studio("agent"),
+    )
+    max_run_tokens: int | None = Field(
+        default=None,
+        ge=1,
+        le=1_000_000_000,
+        description="Once a turn has used this many tokens, its next call is the last.",
+        json_schema_extra=studio("agent"),
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_unset(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {name: value for name, value in given.items() if value is not None}

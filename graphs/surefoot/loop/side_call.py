@@ -1,0 +1,68 @@
+"""Model calls that a policy makes for itself: summaries, reviews and judgements."""
+
+from dataclasses import replace
+from types import TracebackType
+from typing import Any, Self
+
+from langchain_core.messages import BaseMessage
+from langchain_core.runnables import Runnable
+from langgraph.errors import GraphBubbleUp
+
+from surefoot.loop.attempt import Attempt
+from surefoot.loop.state import Source
+from surefoot.loop.step import Step
+from surefoot.models import PreparedModel, prepare_model
+from surefoot.reliability.errors import UnusableReply, diagnose
+from surefoot.reliability.replies import COMPLAINTS, find_defect
+from surefoot.reliability.retry import ErrorHandlingConfig
+from surefoot.text import storable
+
+_UNBUDGETED_INPUT = 16_000
+
+
+class SideCall:
+    """A block of optional work. If it fails, the fault is recorded and the turn goes on.
+
+    Every policy can do without its call, so the call is made once and not retried.
+    """
+
+    def __init__(self, step: Step, source: Source, model: str | Runnable[Any, Any] | None) -> None:
+        self._step = step
+        self._source = source
+        self._model: PreparedModel | None = None
+        if isinstance(model, Runnable):
+            self._model = prepare_model(model, loop_retries=True)
+        self.failed = False
+
+    @property
+    def input_limit(self) -> int:
+        budget = self._step.policies.token_budget
+        limit = budget.input_limit if budget else _UNBUDGETED_INPUT
+        return min(limit, self._step.turn.get("ceiling", limit))
+
+    async def ask(self, messages: list[BaseMessage]) -> str:
+        step = self._step
+        if self._model is None:
+            agents = (await step.models())[step.turn.get("model", 0)]
+            self._model = replace(agents, without_tools=agents.bare)
+        deadline = (step.policies.error_handling or ErrorHandlingConfig()).model_timeout
+        sendable = [m.model_copy(update={"content": storable(m.content)}) for m in messages]
+        reply = await Attempt(step).send(
+            self._model.without_tools, sendable, deadline, stream=False
+        )
+        if defect := find_defect(reply, may_call=False):
+            raise UnusableReply(COMPLAINTS[defect])
+        return str(storable(reply.text.strip()))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> bool:
+        if isinstance(error, Exception) and not isinstance(error, GraphBubbleUp):
+            model = self._model
+            failure = diagnose(error, from_model=True, keys=model.keys if model else ())
+            self._step.record(self._source, model.name if model else "", failure)
+            self.failed = True
+        return self.failed

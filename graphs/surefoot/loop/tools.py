@@ -1,0 +1,136 @@
+"""The `tools` node: every call gets exactly one result that the model can read and act on."""
+
+import time
+from functools import partial
+from typing import Any
+
+from langchain_core.messages import InvalidToolCall, ToolCall, ToolMessage
+from langgraph.errors import GraphBubbleUp, is_invalid_resume
+from langgraph.graph import END
+from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.types import Command
+
+from surefoot.loop.internals import ToolAttempt, can_checkpoint, guard_tools
+from surefoot.loop.step import Step
+from surefoot.reliability.errors import Failure, diagnose
+from surefoot.reliability.history import AnyCall, pending_calls
+from surefoot.reliability.replies import refusal_text
+from surefoot.reliability.results import failure_text, readable_result
+from surefoot.reliability.retry import Retries
+from surefoot.text import plain_text, shorten
+
+
+async def tools(step: Step) -> list[Any] | None:
+    calls = _calls(step)
+    messages = [_refuse(step, call) for call in calls if call["type"] == "invalid_tool_call"]
+    commands: list[Command[Any]] = []
+    if len(messages) < len(calls):
+        output = await step.invoke(guard_tools(step.spec.tools, partial(_run, step)), step.input)
+        for item in output if isinstance(output, list) else [output]:
+            if isinstance(item, Command):
+                commands.append(item)
+            else:
+                messages.extend(item["messages"])
+    if messages:
+        step.update["messages"] = messages
+    return [*commands, step.update] if commands else None
+
+
+def _calls(step: Step) -> list[AnyCall]:
+    """This task's calls: those that it was sent, or with `version="v1"` all that are waiting."""
+    if isinstance(step.input, list):
+        return step.input
+    if isinstance(step.input, dict) and step.input.get("__type") == "tool_call_with_context":
+        return [step.input["tool_call"]]  # a task that the prebuilt agent left in the thread
+    return pending_calls(step.messages)
+
+
+def _refuse(step: Step, call: InvalidToolCall) -> ToolMessage:
+    result = ToolMessage(
+        refusal_text(call), tool_call_id=call["id"], name=call["name"], status="error"
+    )
+    step.record("tool", call["name"] or "", Failure("permanent", result.text))
+    _observe(step, result, duration_ms=0, attempts=0)
+    return result
+
+
+async def _run(step: Step, request: ToolCallRequest, attempt: ToolAttempt) -> list[Any]:
+    call, started = request.tool_call, time.monotonic()
+    output, attempts, recorded = await _attempts(step, request, attempt)
+    outputs = list(output) if isinstance(output, list) else [output]
+
+    results = [result for item in outputs for result in _results_in(item)]
+    ends_run = any(isinstance(item, Command) and _leads_to_end(item) for item in outputs)
+    if ends_run and not results:
+        results = [
+            ToolMessage("The tool ended the run.", tool_call_id=call["id"], name=call["name"])
+        ]
+        outputs += results
+    for result in results:
+        result.content = readable_result(result)
+        if result.artifact is not None and not can_checkpoint(result.artifact, step.config):
+            result.artifact = shorten(ascii(result.artifact), 10_000)
+        if result.status == "error" and not recorded:
+            step.record("tool", call["name"], Failure("permanent", shorten(result.text, 1000)))
+        _observe(step, result, round((time.monotonic() - started) * 1000), attempts)
+
+    # A `return_direct` tool that failed has no answer to return, so the model gets its turn.
+    failed = any(result.status == "error" for result in results)
+    if ends_run or (request.tool and request.tool.return_direct and not failed):
+        step.remember(ended=True)
+        step.update["stop_reason"] = "completed"
+        if step.policies.reflection:
+            step.update["progress"] = "completed"
+    return outputs
+
+
+async def _attempts(
+    step: Step, request: ToolCallRequest, attempt: ToolAttempt
+) -> tuple[Any, int, bool]:
+    """The tool's output, the attempts that it took, and whether it is a failure on record."""
+    config, call = step.policies.error_handling, request.tool_call
+    if config is None:
+        return await attempt(None), 1, False
+    retries = Retries.for_tool(config, (request.tool and request.tool.metadata) or {})
+    while True:
+        attempts = retries.used + 1
+        try:
+            return await attempt(retries.deadline), attempts, False
+        except (Exception, SystemExit) as error:
+            if isinstance(error, GraphBubbleUp) or is_invalid_resume(error):
+                raise
+            failure = diagnose(error)
+        step.record("tool", call["name"], failure)
+        delay = retries.delay_after(failure)
+        if delay is None:
+            return _failure(call, failure, attempts), attempts, True
+        await step.wait_to_retry("tool", call["name"], failure, attempts, delay)
+
+
+def _failure(call: ToolCall, failure: Failure, attempts: int) -> ToolMessage:
+    text = failure_text(call["name"], failure, attempts)
+    return ToolMessage(text, tool_call_id=call["id"], name=call["name"], status="error")
+
+
+def _results_in(output: Any) -> list[ToolMessage]:
+    update = output.update if isinstance(output, Command) else {"messages": [output]}
+    messages = update.get("messages") if isinstance(update, dict) else None
+    listed = messages if isinstance(messages, list) else [messages]
+    return [message for message in listed if isinstance(message, ToolMessage)]
+
+
+def _leads_to_end(command: Command[Any]) -> bool:
+    targets = command.goto if isinstance(command.goto, list | tuple) else [command.goto]
+    return command.graph is None and END in targets
+
+
+def _observe(step: Step, result: ToolMessage, duration_ms: int, attempts: int) -> None:
+    step.trace(
+        "observation",
+        plain_text(result.content),
+        tool=result.name,
+        tool_call_id=result.tool_call_id,
+        status=result.status,
+        duration_ms=duration_ms,
+        attempts=attempts,
+    )
