@@ -1,0 +1,42 @@
+PYTHON ?= python3
+JOBS ?= 10
+BIN := .venv/bin
+
+.PHONY: dev demo test lint check constraints
+
+dev: .venv/.server .env  ## Serve the graphs, with Studio. Pass more flags in ARGS.
+	$(BIN)/langgraph dev --n-jobs-per-worker $(JOBS) $(ARGS)
+
+demo: .venv/.server  ## Watch a scripted model's faults being survived.
+	@$(BIN)/surefoot demo
+
+test: .venv/.dev  ## Run the tests. They need no key and no network.
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+check: lint test
+
+constraints:  ## Pin the newest versions that pyproject.toml allows.
+	$(PYTHON) -m venv --clear .venv
+	$(BIN)/pip install --quiet --editable '.[server,dev]'
+	{ head -n 1 constraints.txt; $(BIN)/pip freeze --exclude-editable; } > .venv/constraints.txt
+	mv .venv/constraints.txt constraints.txt
+
+.env:
+	cp .env.example .env
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Surefoot needs Python 3.11 or later: try make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/.server: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[server]'
+	@touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[server,dev]'
+	@touch .venv/.server $@

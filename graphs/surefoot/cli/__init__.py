@@ -1,0 +1,13 @@
+"""The `surefoot` command."""
+
+import typer
+
+from surefoot.cli.demo import demo
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(demo)
+
+
+@app.callback()
+def main() -> None:
+    """LangGraph agents that keep going, or stop and say why."""

@@ -1,0 +1,1 @@
+"""`react-reliable`: a ReAct agent with all five reliability features."""
