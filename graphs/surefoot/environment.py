@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
@@ -70,6 +71,8 @@ class Environment(BaseModel):
     tavily_api_key: _Key | None = None
     tavily_api_base: _Url | None = None
     agent_recursion_limit: int | None = Field(None, ge=1, le=1000)
+    agent_history_max_tokens: int | None = Field(None, ge=1, le=10_000_000)
+    data_root: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
     surefoot_model: str | None = None
     surefoot_tokenizer: _Tokenizer = "tiktoken"
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from langchain_core.messages import AIMessage, convert_to_messages
 
+from surefoot.loop.additions import briefing, with_postscript
 from surefoot.loop.attempt import Attempt
 from surefoot.loop.limits import GraphSteps, Limit, reached_limit
 from surefoot.loop.model_call import ModelCall, ModelsFailed
@@ -20,6 +21,7 @@ from surefoot.reliability.trace import describe_call
 from surefoot.text import reasoning_text
 
 _FILTERED = "I cannot give this answer, because the provider's content filter stopped it."
+_OWN_ID = "surefoot-"  # opens the id of a message that no model has streamed
 _TOLERATED = ("empty", "markup")  # when error handling is off
 
 
@@ -27,6 +29,8 @@ async def agent(step: Step, graph_steps: GraphSteps) -> None:
     limit = reached_limit(step, graph_steps)
     reply, stop_reason = await _reply(step, limit)
     reply.name = step.spec.name
+    if stop_reason:
+        reply = with_postscript(step, reply, streamed=not (reply.id or "").startswith(_OWN_ID))
     for call in calls_of(reply):
         step.trace("action", describe_call(call), tool=call["name"], tool_call_id=call["id"])
     if step.turn.get("note"):
@@ -45,7 +49,7 @@ async def _reply(step: Step, limit: Limit | None) -> tuple[AIMessage, StopReason
     reader = _Reader(step, may_call=bool(schemas), limit=limit)
     call = ModelCall(
         step,
-        Request(step, View(step, from_hook or None), notes, schemas),
+        Request(step, View(step, from_hook or None), notes, schemas, await briefing(step)),
         form=lambda model: model.without_tools if limit else model.with_tools,
         accept=reader.accept,
         most_complaints=1 if limit else None,
@@ -106,4 +110,4 @@ class _Reader:
 
 
 def _new_id() -> str:
-    return str(uuid.uuid4())
+    return f"{_OWN_ID}{uuid.uuid4()}"

@@ -8,6 +8,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage, RemoveMessage, ToolMessage, convert_to_messages
 from langgraph.types import Overwrite
 
+from surefoot.loop.additions import briefing, without_postscript
 from surefoot.loop.events import RetractEvent
 from surefoot.loop.limits import GraphSteps, may_ask_again
 from surefoot.loop.prompt import apply_prompt
@@ -32,7 +33,7 @@ async def ground(step: Step, graph_steps: GraphSteps) -> None:
     used_tools = any(message.type == "tool" for message in turn)
     if config is None or not used_tools or turn[-1].type != "ai" or step.turn.get("unchecked"):
         return
-    draft, started = turn[-1], time.monotonic()
+    draft, started = without_postscript(turn[-1]), time.monotonic()
     result = await _check(step, config, draft.text)
     claims = list(result.ungrounded_claims)
     step.update.update(grounding_score=float(result.score), ungrounded_claims=claims)
@@ -85,7 +86,8 @@ async def _evidence(step: Step) -> list[str]:
     thread = step.messages[:-1]
     shown = convert_to_messages(read(step.state, "llm_input_messages", []))
     context = await apply_prompt(step, shown or list(current_turn(thread)))
-    texts = (plain_text(m.content) for m in (*thread, *context) if m.type != "ai")
+    told = (*thread, *context, *await briefing(step))
+    texts = (plain_text(m.content) for m in told if m.type != "ai")
     return list(dict.fromkeys(texts))
 
 

@@ -11,6 +11,7 @@ from surefoot.loop.view import View
 from surefoot.reliability.budget import Fit, TokenBudgetError, prompt_length
 from surefoot.reliability.clipping import clip_text
 from surefoot.reliability.errors import Cause
+from surefoot.reliability.history import question_index
 from surefoot.reliability.moderation import suspects
 from surefoot.reliability.tokens import text_tokens, tokenizer, total_tokens
 from surefoot.text import plain_text
@@ -22,12 +23,18 @@ class Request:
     """The prompt, the view of the thread and, last of all, any notes from the loop to the model."""
 
     def __init__(
-        self, step: Step, view: View, notes: Sequence[str] = (), schemas: str = ""
+        self,
+        step: Step,
+        view: View,
+        notes: Sequence[str] = (),
+        schemas: str = "",
+        briefing: Sequence[BaseMessage] = (),
     ) -> None:
         self._step = step
         self._view = view
         self._notes = notes
         self._schemas = schemas
+        self._briefing = briefing
         self._withheld = set(view.withheld)
         self.restart()
 
@@ -54,6 +61,8 @@ class Request:
             if await self._view.summarize(limit):
                 messages = await self._within(limit, note, text_results)
         self._view.save()
+        asked = max(question_index(messages), prompt_length(messages))
+        messages = [*messages[:asked], *self._briefing, *messages[asked:]]
         return _one_system_message(messages) if self._notes_first else messages
 
     def amend(self, cause: Cause | None) -> bool:
@@ -90,7 +99,7 @@ class Request:
         # A prompt may be any function of the state, so its cost is measured, not assumed.
         system = prompted[: max(0, prompt_length(prompted) - prompt_length(history))]
         framing = max(0, total_tokens(prompted) - total_tokens([*system, *history]))
-        overhead = framing + text_tokens(self._schemas)
+        overhead = framing + text_tokens(self._schemas) + total_tokens(self._briefing)
         offered = [*system, *history] if budget.preserve_system or not view.start else history
 
         # The question comes before a note, and a note before the summary.

@@ -1,14 +1,13 @@
 """A served graph: static, with its spec derived from each run's settings."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
 from typing import Any, Generic, TypeVar
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import SystemMessage
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import BaseTool
 from langgraph.graph import StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.prebuilt import ToolNode
@@ -19,6 +18,7 @@ from surefoot.concurrency import Runner, running_loop
 from surefoot.environment import Environment, read_environment
 from surefoot.loop import state as states
 from surefoot.loop.graph import add_reliable_loop
+from surefoot.loop.role import Role
 from surefoot.loop.settings import AgentSettings
 from surefoot.loop.spec import Policies, Spec, read_feature, resolve_feature
 from surefoot.models import load_configured_model, prepare_model
@@ -30,7 +30,10 @@ from surefoot.reliability.retry import ErrorHandlingConfig
 Settings = TypeVar("Settings", bound=AgentSettings)
 
 _KEYS = states.TURN_KEYS | states.REFLECTION_KEYS | states.GROUNDING_KEYS | states.TRACE_KEYS
-_PRIVATE_KEYS = states.PRIVATE_KEYS | {states.SETTINGS: states.Key(dict[str, Any])}
+_PRIVATE_KEYS = states.PRIVATE_KEYS | {
+    states.SETTINGS: states.Key(dict[str, Any]),
+    states.BRIEFING: states.Key(dict[str, str], at_turn_start={}),
+}
 
 
 class Input(TypedDict):
@@ -38,7 +41,7 @@ class Input(TypedDict):
 
 
 def served_graph(
-    name: str, settings: type[Settings], tools: Callable[[Settings], Sequence[BaseTool]]
+    name: str, settings: type[Settings], role_of: Callable[[Settings], Role]
 ) -> CompiledStateGraph[Any, Any, Any, Any]:
     """Compile the loop with every feature's nodes, and with no checkpointer: the server has one."""
     graph = StateGraph(
@@ -47,18 +50,16 @@ def served_graph(
         input_schema=Input,
         output_schema=states.extend_schema(Input, _KEYS, "Output"),
     )
-    add_reliable_loop(graph, SettingsSpec(settings, tools), _KEYS | _PRIVATE_KEYS)
+    add_reliable_loop(graph, SettingsSpec(settings, role_of), _KEYS | _PRIVATE_KEYS)
     return graph.compile(name=name)
 
 
 class SettingsSpec(Generic[Settings]):
     """Keeps a turn's settings in its state, because a run that resumes it does not carry them."""
 
-    def __init__(
-        self, settings: type[Settings], tools: Callable[[Settings], Sequence[BaseTool]]
-    ) -> None:
+    def __init__(self, settings: type[Settings], role_of: Callable[[Settings], Role]) -> None:
         self._settings = settings
-        self._tools = tools
+        self._role_of = role_of
         self._cached_spec = lru_cache(maxsize=128)(self._spec)
 
     def begin_turn(self, runtime: Runtime[Any], config: RunnableConfig) -> dict[str, Any]:
@@ -88,18 +89,20 @@ class SettingsSpec(Generic[Settings]):
 
     def _spec(self, given: str, environment: Environment, event_loop: object) -> Spec:
         settings = self._settings.model_validate_json(given)
-        tools = self._tools(settings)
+        role = self._role_of(settings)
 
         def load(setting: str, name: str | None) -> BaseChatModel:
             return _model(setting, name, settings.thinking, environment, event_loop)
 
         def prepare(setting: str, name: str | None) -> Any:
-            return prepare_model(load(setting, name), tools, loop_retries=True)
+            return prepare_model(load(setting, name), role.tools, loop_retries=True)
 
         return Spec(
             model=prepare("model", settings.model),
             fallback_models=[prepare("fallback_models", name) for name in settings.fallback_models],
-            tools=ToolNode(tools),
+            tools=ToolNode(role.tools),
+            briefing=role.briefing,
+            postscript=role.postscript,
             prompt=SystemMessage(settings.system_prompt) if settings.system_prompt else None,
             policies=_policies(settings, environment, load),
         )
@@ -116,24 +119,21 @@ def _model(
 def _policies(
     settings: AgentSettings, environment: Environment, load: Callable[[str, str], BaseChatModel]
 ) -> Policies:
-    def feature(name: str, kind: type[Any], defaults: dict[str, Any] | None = None) -> Any:
-        given = read_feature(kind, getattr(settings, name))
-        return resolve_feature(kind, given, partial(load, f"{name}.model"), defaults)
+    defaults = settings.feature_defaults(environment)
 
-    error_defaults: dict[str, Any] = {}
-    if environment.deepseek_max_retries is not None:
-        error_defaults["max_retries"] = environment.deepseek_max_retries
-    if environment.deepseek_timeout_ms is not None:
-        error_defaults["model_timeout"] = environment.deepseek_timeout_ms / 1000
+    def feature(name: str, kind: type[Any]) -> Any:
+        given = read_feature(kind, getattr(settings, name))
+        return resolve_feature(kind, given, partial(load, f"{name}.model"), defaults.get(name))
+
     default_steps = (
         None if "max_steps" in settings.model_fields_set else environment.agent_recursion_limit
     )
     return Policies(
-        token_budget=feature("token_budget", TokenBudgetConfig, settings.budget_defaults),
+        token_budget=feature("token_budget", TokenBudgetConfig),
         reflection=feature("reflection", ReflectionConfig),
         grounding=feature("grounding", GroundingConfig),
         reasoning_trace=settings.reasoning_trace,
-        error_handling=feature("error_handling", ErrorHandlingConfig, error_defaults),
+        error_handling=feature("error_handling", ErrorHandlingConfig),
         max_steps=default_steps or settings.max_steps,
         max_run_tokens=settings.max_run_tokens,
     )

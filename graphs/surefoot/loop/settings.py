@@ -5,10 +5,11 @@ or a path: those come from the deployment's environment alone.
 """
 
 from functools import partial
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from surefoot.environment import Environment
 from surefoot.loop.spec import DEFAULT_MAX_STEPS, Config, read_feature
 from surefoot.reliability.budget import TokenBudgetConfig
 from surefoot.reliability.grounding import GroundingConfig
@@ -47,8 +48,6 @@ def _feature(kind: type[Any]) -> BeforeValidator:
 class AgentSettings(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    budget_defaults: ClassVar[dict[str, Any]] = {"max_tokens": 64_000}
-
     model: ModelName | None = Field(
         default=None,
         description="The model as provider:model, from a provider that the deployment has "
@@ -78,7 +77,7 @@ class AgentSettings(BaseModel):
         _feature(TokenBudgetConfig),
     ] = Field(
         default=True,
-        description="Keep each request within a number of tokens, 64,000 unless you give one.",
+        description="Keep each request within a number of tokens. The graph has a default.",
         json_schema_extra=studio("agent"),
     )
     reflection: Annotated[bool | ReflectionConfig, _feature(ReflectionConfig)] = Field(
@@ -115,6 +114,16 @@ class AgentSettings(BaseModel):
         description="Once a turn has used this many tokens, its next call is the last.",
         json_schema_extra=studio("agent"),
     )
+
+    @classmethod
+    def feature_defaults(cls, environment: Environment) -> dict[str, dict[str, Any]]:
+        """For each feature, what its fields are in this graph when the settings leave them out."""
+        errors: dict[str, Any] = {}
+        if environment.deepseek_max_retries is not None:
+            errors["max_retries"] = environment.deepseek_max_retries
+        if environment.deepseek_timeout_ms is not None:
+            errors["model_timeout"] = environment.deepseek_timeout_ms / 1000
+        return {"token_budget": {"max_tokens": 64_000}, "error_handling": errors}
 
     @model_validator(mode="before")
     @classmethod

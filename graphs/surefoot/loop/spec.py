@@ -11,6 +11,7 @@ from langgraph.prebuilt import ToolNode
 from langgraph.runtime import Runtime
 
 from surefoot.concurrency import Runner
+from surefoot.loop.role import Briefing, Postscript
 from surefoot.models import PreparedModel
 from surefoot.reliability.budget import TokenBudgetConfig
 from surefoot.reliability.grounding import GroundingConfig
@@ -48,6 +49,8 @@ class Spec:
     fallback_models: Sequence[PreparedModel] = ()
     provider_tools: Sequence[dict[str, Any]] = ()
     name: str | None = None
+    briefing: Briefing | None = None
+    postscript: Postscript | None = None
     raw_errors: bool = False
     """Raise the provider's own exception in place of a `ModelRequestError`."""
 

@@ -29,6 +29,7 @@ Source = Literal["model", "tool", "summary", "reflection", "grounding"]
 TURN = "surefoot_turn"
 WINDOW = "surefoot_window"
 SETTINGS = "surefoot_settings"
+BRIEFING = "surefoot_briefing"
 
 
 class Fault(TypedDict):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from langchain_core.messages import BaseMessage
 
+from surefoot.loop.additions import without_postscript
 from surefoot.loop.events import TrimEvent
 from surefoot.loop.side_call import SideCall
 from surefoot.loop.state import WINDOW, Window, read
@@ -116,6 +117,7 @@ class View:
     def _sendable(self, message: BaseMessage, text_results: bool) -> BaseMessage:
         if message.id in self.withheld:
             return withhold(message)
+        message = without_postscript(message)
         as_text = text_results and message.type == "tool"
         content = storable(plain_text(message.content) if as_text else message.content)
         return (

@@ -31,14 +31,19 @@ _START_TIMEOUT = 120
 class DevServer:
     """Serves `graphs`, by default Surefoot's, on a free loopback port inside a `with` block.
 
-    It sees none of your keys, Surefoot settings or `.env`: only what `env` gives it.
+    It sees none of your keys, Surefoot settings or `.env`: only what `env` gives it. `config` has
+    further keys for its `langgraph.json`.
     """
 
     def __init__(
-        self, env: Mapping[str, str] | None = None, *, graphs: Mapping[str, Any] | None = None
+        self,
+        env: Mapping[str, str] | None = None,
+        *,
+        graphs: Mapping[str, Any] | None = None,
+        config: Mapping[str, Any] | None = None,
     ) -> None:
         self._env = {**without_own_variables(os.environ), **_OFFLINE, **(env or {})}
-        self._graphs = dict(graphs or _GRAPHS)
+        self._config = {"dependencies": ["."], "graphs": dict(graphs or _GRAPHS), **(config or {})}
 
     @property
     def url(self) -> str:
@@ -56,8 +61,7 @@ class DevServer:
             )
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="surefoot-")))
-            config = {"dependencies": ["."], "graphs": self._graphs}
-            (folder / "langgraph.json").write_text(json.dumps(config), encoding="utf-8")
+            (folder / "langgraph.json").write_text(json.dumps(self._config), encoding="utf-8")
             self._log, self._port = folder / "server.log", _free_port()
             command = [sys.executable, "-m", "langgraph_cli", "dev", "--no-browser", "--no-reload"]
             command += ["--port", str(self._port), "--n-jobs-per-worker", "10"]
