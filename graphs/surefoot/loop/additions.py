@@ -29,7 +29,9 @@ def with_postscript(step: Step, answer: AIMessage, *, streamed: bool) -> AIMessa
         return answer
     addition = f"\n\n{storable(text)}"
     if streamed:  # otherwise the stream gets the whole message when the node ends
-        push_message(AIMessageChunk(addition, id=answer.id, name=answer.name), state_key=None)
+        push_message(
+            AIMessageChunk(content=addition, id=answer.id, name=answer.name), state_key=None
+        )
     metadata = {**answer.response_metadata, _POSTSCRIPT_AT: len(answer.text)}
     return answer.model_copy(
         update={"content": answer.text + addition, "response_metadata": metadata}
