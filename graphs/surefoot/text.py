@@ -12,7 +12,7 @@ from langchain_core.messages import BaseMessage
 from surefoot.environment import api_keys
 
 REDACTED = "[redacted]"
-ATTACHMENTS = ("image", "image_url", "audio", "input_audio", "video", "file", "document")
+_ATTACHMENTS = ("image", "image_url", "audio", "input_audio", "video", "file", "document")
 
 # Lone surrogates cannot be encoded, and PostgreSQL's JSON refuses NUL.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -52,6 +52,15 @@ def hide_keys(text: str, more: Iterable[str] = ()) -> str:
     return text
 
 
+def without_keys(value: Any) -> Any:
+    """JSON-like data with the environment's API keys hidden in all its texts."""
+    if type(value) is list:
+        return [without_keys(item) for item in value]
+    if type(value) is dict:
+        return {name: without_keys(item) for name, item in value.items()}
+    return hide_keys(value) if isinstance(value, str) else value
+
+
 def redact(text: str, more: Iterable[str] = ()) -> str:
     """For error texts: hide known keys, and also whatever looks like a credential."""
     return _CREDENTIAL.sub(REDACTED, hide_keys(text, more))
@@ -60,6 +69,11 @@ def redact(text: str, more: Iterable[str] = ()) -> str:
 def plain_text(content: str | list[Any]) -> str:
     """Message content as one string, with a notice in place of each image, sound or file."""
     return content if isinstance(content, str) else "\n".join(map(_block_text, content))
+
+
+def attachments_in(content: str | list[Any]) -> int:
+    blocks = content if isinstance(content, list) else ()
+    return sum(isinstance(block, dict) and block.get("type") in _ATTACHMENTS for block in blocks)
 
 
 def reasoning_text(message: BaseMessage) -> str:
@@ -85,6 +99,6 @@ def _block_text(block: Any) -> str:
     kind = block.get("type")
     if isinstance(block.get("text"), str):
         return str(block["text"])
-    if kind in ATTACHMENTS:
+    if kind in _ATTACHMENTS:
         return f"[{kind} content omitted]"
     return json.dumps(block, ensure_ascii=False, default=str)

@@ -26,7 +26,8 @@ def wipe():
     ("reply", "complaint"),
     [
         ("", "empty"),
-        (" \n ", "empty"),
+        (" \n\u200b", "empty"),
+        ("<think>Hmm.</think>", "empty"),
         (Reply(reasoning="The answer is in here."), "empty"),
         (Reply(finish_reason="tool_calls"), "empty"),
         (Reply(finish_reason="length"), "cut off"),
@@ -128,7 +129,7 @@ def test_malformed_arguments_are_never_run(provider, any_thread, wipe, raw, vers
 def test_an_openai_compatible_model_is_told_of_arguments_that_are_no_object(
     provider, any_thread, wipe
 ):
-    provider.add(Call("wipe", '["tmp"]'), "Sorry.")
+    provider.add(Call("wipe", "[]"), "Sorry.")
     options = {"base_url": provider.url, "api_key": provider.api_key}
     model = load_chat_model(
         "openai:deepseek-flash", extra_body={"thinking": {"type": "disabled"}}, **options

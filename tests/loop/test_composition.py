@@ -5,6 +5,7 @@ import operator
 from typing import Annotated
 
 import pytest
+from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.tools import tool
 from langgraph.graph import START, MessagesState, StateGraph, add_messages
@@ -272,3 +273,29 @@ def test_the_state_is_plain_data_and_holds_no_system_prompt(provider, open_threa
     assert json.loads(json.dumps(state)) == state
     assert "secret prompt" not in repr(thread.state)
     assert messages[-1].name == "helper"
+
+
+def test_a_thread_can_be_seeded_with_update_state(provider, open_thread):
+    provider.add("Hello.")
+    thread = open_thread(agent())
+    thread.graph.update_state(thread.config, {"messages": [("user", "Hi")]})
+    assert answer(thread.send(None)) == "Hello."
+
+
+def test_a_post_model_hook_that_answers_in_the_model_s_place_completes_the_turn(
+    provider, open_thread
+):
+    def overrule(state):
+        return {"messages": [AIMessage("No.", id=state["messages"][-1].id)]}
+
+    provider.add(OSLO)
+    assert (
+        open_thread(agent(post_model_hook=overrule)).say("Weather?")["stop_reason"] == "completed"
+    )
+
+
+def test_a_model_that_repeats_its_message_id_overwrites_nothing():
+    reply = AIMessage("Hello.", id="same")
+    graph = agent([], model=GenericFakeChatModel(messages=iter([reply, reply])), checkpointer=None)
+    first = graph.invoke({"messages": "Hi"})["messages"]
+    assert len(graph.invoke({"messages": [*first, ("user", "Hi")]})["messages"]) == 4

@@ -4,7 +4,7 @@ from itertools import count
 
 import pytest
 
-from surefoot.testing import Call, HttpError
+from surefoot.testing import Call, HttpError, Reply
 from tests.support import agent, answer, last
 
 
@@ -81,3 +81,13 @@ def test_if_the_last_call_fails_too_a_plain_statement_says_why(provider, open_th
     assert (state["stop_reason"], state["errors"][-1]["source"]) == ("step_limit", "model")
     provider.add("Hello.")
     assert answer(thread.say("Hi")) == "Hello."
+
+
+@pytest.mark.parametrize("limit", [{"max_steps": 2}, {"max_run_tokens": 100}])
+def test_asking_again_does_not_get_around_a_limit(provider, open_thread, limit):
+    provider.add(Reply("word " * 200, finish_reason="length"), "Best so far.")
+
+    state = open_thread(agent(**limit)).say("Go.")
+
+    assert state["stop_reason"].endswith("_limit")
+    assert "tools" not in provider.requests[1]

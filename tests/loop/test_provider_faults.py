@@ -260,3 +260,31 @@ async def test_cancellation_passes_through(provider, fault):
     with pytest.raises(asyncio.CancelledError):
         await run
     assert len(provider.requests) == 1
+
+
+def test_guidance_that_moderation_refuses_is_left_out(provider, open_thread):
+    provider.banned = ["forbidden"]
+    provider.add(OSLO, "A forbidden 31 degrees.", "Cloudy.")
+    assert answer(open_thread(agent()).say("Weather?")) == "Cloudy."
+
+
+def test_an_attachment_that_the_model_refuses_does_not_break_the_thread(provider, open_thread):
+    provider.otherwise = lambda r: (
+        HttpError(400, "No images") if "image_url" in text_of(r) else "Hello."
+    )
+    thread = open_thread(agent())
+
+    with pytest.raises(ModelRequestError, match="No images"):
+        thread.say([{"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}])
+
+    assert answer(thread.say("Hi")) == "Hello."
+
+
+def test_a_client_inside_with_fallbacks_is_corrected_too(provider, open_thread):
+    model = ChatDeepSeek(model="deepseek-flash").bind_tools([weather])
+    provider.add(OSLO, HttpError(503), HttpError(503), "Cloudy.")
+
+    state = open_thread(agent(model=model.with_fallbacks([model]), max_steps=2)).say("Weather?")
+
+    assert (answer(state), len(state["errors"])) == ("Cloudy.", 1)
+    assert "tools" not in provider.requests[-1]

@@ -50,18 +50,20 @@ def test_guidance_follows_all_results_and_is_neither_the_user_s_nor_stored(provi
 @pytest.mark.parametrize(
     ("steps", "progress"),
     [
-        *((lambda n=n: map(city, cycle(range(n))), "stuck") for n in range(1, 6)),
+        *((lambda n=n: map(city, cycle(range(n))), "stuck") for n in range(1, 7)),
         (lambda: (city(n if n % 2 else "Oslo") for n in count()), "stuck"),
         (lambda: (Call("login", {"password": str(n)}) for n in count()), "blocked"),
         (lambda: (Call("weather", "{" * n) for n in count(1)), "blocked"),
         (lambda: (Call(f"missing_{n}") for n in count()), "blocked"),
+        (lambda: (Reply(calls=[Call(f"missing_{n}"), city("Oslo")]) for n in count()), "blocked"),
     ],
     ids=[
-        *(f"cycle of {n}" for n in range(1, 6)),
+        *(f"cycle of {n}" for n in range(1, 7)),
         "others between",
         "failing",
         "malformed",
         "unknown",
+        "failing beside a repeat",
     ],
 )
 def test_an_endless_loop_ends_within_twelve_calls(provider, open_thread, steps, progress):

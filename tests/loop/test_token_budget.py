@@ -184,3 +184,34 @@ def test_an_unpreserved_system_prompt_goes_with_the_first_cut(provider, open_thr
 
     assert PROMPT in text_of(provider.requests[0])
     assert PROMPT not in text_of(provider.requests[-1])
+
+
+def test_a_round_too_large_to_show_says_that_its_calls_have_run(provider, open_thread):
+    provider.add(Reply(calls=[Call("page", {"number": n}) for n in range(40)]), "Read.")
+
+    open_thread(agent([page], token_budget=budget())).say("Read.")
+
+    reply = provider.requests[1]["messages"][1]
+    assert f"[{40 - len(reply['tool_calls'])} more calls" in reply["content"]
+    assert 1500 < size_of(provider.requests[1]) <= 2000
+
+
+def test_a_client_s_oversized_system_message_is_clipped(provider, open_thread):
+    provider.add("Hello.")
+    thread = open_thread(agent(prompt=PROMPT, token_budget=budget()))
+    thread.send({"messages": [("system", "rule " * 5000), ("user", "Hi")]})
+    assert size_of(provider.requests[0]) <= 2000
+
+
+def test_error_handling_alone_recovers_from_overflow(provider, open_thread):
+    provider.context_limit = 1000
+    provider.add(Call("page", {"number": 1, "words": 3000}), "Read.", "Hello.")
+    thread = open_thread(agent([page], token_budget=None))
+    assert [answer(thread.say(text)) for text in ("Read.", "Hi")] == ["Read.", "Hello."]
+
+
+def test_a_summary_that_moderation_refuses_is_withheld(provider, open_thread):
+    provider.banned, provider.otherwise = ["SUMMARY OF"], reader
+    thread = open_thread(agent([page], token_budget=budget(strategy="summarize")))
+    assert answer(read_pages(thread, range(15))) == "Read."
+    assert len(provider.rejections) <= 2 * len(thread.events_of("trim"))

@@ -6,7 +6,13 @@ import sys
 import threading
 
 import pytest
-from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langchain_core.messages import (
+    AIMessage,
+    ChatMessage,
+    FunctionMessage,
+    HumanMessage,
+    ToolMessage,
+)
 from langchain_core.tools import StructuredTool, ToolException, tool
 from langgraph.graph import END
 from langgraph.prebuilt import ToolRuntime
@@ -219,13 +225,25 @@ def test_a_failed_return_direct_tool_goes_back_to_the_model(provider, open_threa
         ({"when": object(), "set": {1}}, "when"),
         ("half \ud83d pair \x00", "half \ufffd pair \ufffd"),
         ("<|endoftext|>", "<|endoftext|>"),
+        ([{"type": "text", "value": "odd"}, {"type": "json", "json": object()}], "odd"),
         ([{"type": "text", "text": "体重七十公斤"}], "体重七十公斤"),
         (
             [{"type": "image", "base64": "A" * 500_000, "mime_type": "image/png"}],
             "[image content omitted]",
         ),
     ],
-    ids=["huge", "spaces", "bytes", "none", "objects", "surrogate", "special", "blocks", "image"],
+    ids=[
+        "huge",
+        "spaces",
+        "bytes",
+        "none",
+        "objects",
+        "surrogate",
+        "special",
+        "odd",
+        "blocks",
+        "image",
+    ],
 )
 def test_awkward_output_reaches_the_model_as_bounded_text(provider, open_thread, output, seen):
     provider.add(FETCH, "Done.", "Hello.")
@@ -262,8 +280,19 @@ CALL, RESULT = exchange("weather", {"city": "Oslo"}, "cloudy", call_id="c1")
             )
         ],
         [AIMessage("", additional_kwargs={"tool_calls": []})],
+        [FunctionMessage("x", name="f"), ChatMessage("x", role="critic"), ("developer", "x")],
     ],
-    ids=["unanswered", "orphan", "reversed", "interleaved", "twice", "same id", "invalid", "empty"],
+    ids=[
+        "unanswered",
+        "orphan",
+        "reversed",
+        "interleaved",
+        "twice",
+        "same id",
+        "invalid",
+        "empty",
+        "roles",
+    ],
 )
 def test_a_broken_history_is_repaired_in_the_request_and_kept_in_the_thread(
     provider, open_thread, history
@@ -302,3 +331,14 @@ async def test_a_run_cancelled_inside_a_tool_leaves_a_usable_thread(provider):
 
     assert (answer(state), state["usage"]["model_calls"]) == ("Hello.", 1)
     assert "interrupted" in provider.requests[1]["messages"][2]["content"]
+
+
+def test_a_tool_that_goes_to_the_agent_gets_one_answer(provider, open_thread):
+    @tool
+    def fetch(runtime: ToolRuntime) -> Command:
+        """Fetch."""
+        result = {"role": "tool", "content": "Got it.", "tool_call_id": runtime.tool_call_id}
+        return Command(goto="agent", update={"messages": [result]})
+
+    provider.add(FETCH, "Done.")
+    assert len(open_thread(agent([fetch])).say("Fetch.")["messages"]) == 4

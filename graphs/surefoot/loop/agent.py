@@ -1,9 +1,10 @@
 """The `agent` node: one usable reply from the model, or a named reason why there is none."""
 
 import uuid
-from dataclasses import dataclass
+from typing import Any
 
 from langchain_core.messages import AIMessage, convert_to_messages
+from langchain_core.runnables import Runnable
 
 from surefoot.loop.additions import briefing, with_postscript
 from surefoot.loop.attempt import Attempt
@@ -14,7 +15,7 @@ from surefoot.loop.state import StopReason, read
 from surefoot.loop.step import Step
 from surefoot.loop.view import View
 from surefoot.models import PreparedModel
-from surefoot.reliability.errors import Failure, UnusableReply
+from surefoot.reliability.errors import Cause, Failure, UnusableReply
 from surefoot.reliability.history import calls_of, current_turn, with_calls
 from surefoot.reliability.replies import COMPLAINTS, find_defect, settle_reply
 from surefoot.reliability.trace import describe_call
@@ -24,16 +25,21 @@ _FILTERED = "I cannot give this answer, because the provider's content filter st
 _OWN_ID = "surefoot-"  # opens the id of a message that no model has streamed
 _TOLERATED = ("empty", "markup")  # when error handling is off
 
+Outcome = tuple[AIMessage, StopReason | None]
+
 
 async def agent(step: Step, graph_steps: GraphSteps) -> None:
-    limit = reached_limit(step, graph_steps)
-    reply, stop_reason = await _reply(step, limit)
+    from_hook = convert_to_messages(read(step.state, "llm_input_messages", []))
+    request = Request(step, View(step, from_hook or None), briefing=await briefing(step))
+    request.guidance = step.turn.get("note")
+    reply, stop_reason = await _Asking(step, request, graph_steps).outcome()
+
     reply.name = step.spec.name
     if stop_reason:
         reply = with_postscript(step, reply, streamed=not (reply.id or "").startswith(_OWN_ID))
     for call in calls_of(reply):
         step.trace("action", describe_call(call), tool=call["name"], tool_call_id=call["id"])
-    if step.turn.get("note"):
+    if request.guidance:
         step.remember(note=None)
     step.update["messages"] = [reply]
     if stop_reason != read(step.state, "stop_reason"):
@@ -42,50 +48,44 @@ async def agent(step: Step, graph_steps: GraphSteps) -> None:
         step.update["progress"] = "completed"
 
 
-async def _reply(step: Step, limit: Limit | None) -> tuple[AIMessage, StopReason | None]:
-    from_hook = convert_to_messages(read(step.state, "llm_input_messages", []))
-    notes = [step.turn.get("note") or "", limit.note if limit else ""]
-    schemas = "" if limit else step.spec.tool_schemas
-    reader = _Reader(step, may_call=bool(schemas), limit=limit)
-    call = ModelCall(
-        step,
-        Request(step, View(step, from_hook or None), notes, schemas, await briefing(step)),
-        form=lambda model: model.without_tools if limit else model.with_tools,
-        accept=reader.accept,
-        most_complaints=1 if limit else None,
-    )
-    try:
-        return await call.result()
-    except ModelsFailed as failed:
-        error = failed.error
-    # Under a new id, since the stream has retracted the old one.
-    if reader.cut_off:
-        return reader.cut_off.model_copy(
-            update={"id": _new_id()}
-        ), limit.reason if limit else "truncated"
-    if limit:
-        step.remember(unchecked=True)
-        return AIMessage(limit.statement, id=_new_id()), limit.reason
-    raise error
+class _Asking:
+    """Asks until a reply can be used. Any attempt may turn out to be the turn's last."""
 
+    def __init__(self, step: Step, request: Request, graph_steps: GraphSteps) -> None:
+        self._step = step
+        self._request = request
+        self._graph_steps = graph_steps
+        self._limit: Limit | None = None
+        self._replies_at_limit = 0
+        self._cut_off: AIMessage | None = None  # an incomplete answer is better than none
 
-@dataclass
-class _Reader:
-    """Judges each reply that the model gives for one step."""
+    async def outcome(self) -> Outcome:
+        try:
+            return await ModelCall(self._step, self._request, self._prepare, self._accept).result()
+        except ModelsFailed as failed:
+            error = failed.error
+        limit = self._limit
+        if self._cut_off:  # under a new id, since the stream has retracted the old one
+            return _renamed(self._cut_off), limit.reason if limit else "truncated"
+        if limit:
+            self._step.remember(unchecked=True)
+            return _renamed(AIMessage(limit.statement)), limit.reason
+        raise error
 
-    step: Step
-    may_call: bool
-    limit: Limit | None
-    cut_off: AIMessage | None = None
-    """The latest incomplete answer, which is better than none."""
+    def _prepare(self, model: PreparedModel) -> Runnable[Any, Any]:
+        self._limit = limit = self._limit or reached_limit(self._step, self._graph_steps)
+        self._request.instruction = limit.note if limit else None
+        self._request.schemas = "" if limit else self._step.spec.tool_schemas
+        return model.without_tools if limit else model.with_tools
 
-    def accept(
-        self, received: AIMessage, attempt: Attempt, model: PreparedModel
-    ) -> tuple[AIMessage, StopReason | None]:
-        step = self.step
+    def _accept(self, received: AIMessage, attempt: Attempt, model: PreparedModel) -> Outcome:
+        step, limit = self._step, self._limit
         taken = {call["id"] or "" for m in current_turn(step.messages) for call in calls_of(m)}
         reply = settle_reply(received, attempt.streamed_calls, taken)
-        defect = find_defect(reply, may_call=self.may_call)
+        if any(message.id == reply.id for message in step.messages):
+            reply = _renamed(reply)  # it would replace the earlier message
+        defect = find_defect(reply, may_call=bool(self._request.schemas))
+        self._replies_at_limit += limit is not None
         step.remember(steps=step.turn.get("steps", 0) + 1)
         step.trace(
             "thinking",
@@ -97,17 +97,17 @@ class _Reader:
 
         if defect == "filtered":  # the provider's decision, which asking again should not undo
             step.record("model", model.name, Failure("permanent", COMPLAINTS[defect]))
-            return with_calls(reply, []).model_copy(
-                update={"content": reply.text or _FILTERED}
-            ), defect
+            content = reply.text or _FILTERED
+            return with_calls(reply, []).model_copy(update={"content": content}), defect
         if defect == "truncated" and reply.text.strip():
-            self.cut_off = reply
-        if defect and (step.policies.error_handling or self.limit or defect not in _TOLERATED):
-            raise UnusableReply(COMPLAINTS[defect], overloaded=defect == "aborted")
+            self._cut_off = reply
+        if defect and (step.policies.error_handling or limit or defect not in _TOLERATED):
+            cause: Cause = "aborted" if defect == "aborted" else "unusable_reply"
+            raise UnusableReply(COMPLAINTS[defect], cause, final=self._replies_at_limit > 1)
         if calls_of(reply):
             return reply, None
-        return reply, self.limit.reason if self.limit else "completed"
+        return reply, limit.reason if limit else "completed"
 
 
-def _new_id() -> str:
-    return f"{_OWN_ID}{uuid.uuid4()}"
+def _renamed(message: AIMessage) -> AIMessage:
+    return message.model_copy(update={"id": f"{_OWN_ID}{uuid.uuid4()}"})

@@ -34,13 +34,12 @@ from surefoot.loop.spec import (
     resolve_feature,
 )
 from surefoot.loop.structured import ResponseFormat
-from surefoot.models import PreparedModel, bind_tools, load_chat_model, prepare_model
+from surefoot.models import AnyRunnable, PreparedModel, bind_tools, load_chat_model, prepare_model
 from surefoot.reliability.budget import TokenBudgetConfig
 from surefoot.reliability.grounding import GroundingConfig
 from surefoot.reliability.reflection import ReflectionConfig
 from surefoot.reliability.retry import ErrorHandlingConfig
 
-AnyRunnable = Runnable[Any, Any]
 ModelChooser = Callable[[Any, Runtime[Any]], AnyRunnable | Awaitable[AnyRunnable]]
 Hook = AnyRunnable | Callable[..., Any]
 Schema = dict[str, Any] | type[Any]

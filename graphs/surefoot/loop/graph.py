@@ -7,12 +7,16 @@ from typing import Any, Literal
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph import END, START, StateGraph
 from langgraph.prebuilt import ToolNode
-from langgraph.runtime import Runtime
 
 from surefoot.loop.agent import agent
 from surefoot.loop.ground import ground
 from surefoot.loop.hooks import pre_model_hook
-from surefoot.loop.internals import RunnableCallable, coerce_to_runnable, write_from_edge
+from surefoot.loop.internals import (
+    RunnableCallable,
+    coerce_to_runnable,
+    runtime_of,
+    write_from_edge,
+)
 from surefoot.loop.plain import PlainAgent
 from surefoot.loop.reflect import reflect
 from surefoot.loop.routes import STRUCTURED, PlainRoutes, Routes
@@ -68,8 +72,11 @@ def add_reliable_loop(
 
     fresh = turn_start(keys)
 
-    def begin_turn(_: Any, runtime: Runtime[Any], config: RunnableConfig) -> str:
-        write_from_edge(config, {**fresh, **source.begin_turn(runtime, config)})
+    def begin_turn(state: Any, config: RunnableConfig) -> str:
+        runtime = runtime_of(config)
+        write_from_edge(
+            config, {**fresh, **(source.begin_turn(runtime, config) if runtime else {})}
+        )
         return routes.to_model
 
     _branch(graph, START, begin_turn, routes.to_model)
@@ -78,7 +85,7 @@ def add_reliable_loop(
         graph.add_edge("pre_model_hook", "agent")
     if "post_model_hook" in hooks:
         _branch(graph, "agent", routes.after_agent, "post_model_hook", END)
-        _branch(graph, "post_model_hook", routes.after_reply, *after_reply, routes.to_reflection)
+        _branch(graph, "post_model_hook", routes.after_hook, *after_reply, routes.to_reflection)
     else:
         _branch(graph, "agent", routes.after_agent, *after_reply, END)
     if has_tools:

@@ -24,7 +24,6 @@ from surefoot.reliability.grounding import (
     retry_guidance,
 )
 from surefoot.reliability.history import calls_of, current_turn
-from surefoot.reliability.retry import ErrorHandlingConfig
 from surefoot.text import plain_text
 
 
@@ -65,7 +64,7 @@ async def _check(step: Step, config: GroundingConfig, answer: str) -> GroundingR
     if config.strategy != "rules":
         with SideCall(step, "grounding", config.model) as call:
             if not isinstance(config.strategy, str):
-                result = await _custom(step, config.strategy, answer)
+                result = await _custom(step, config.strategy, answer, call.deadline)
                 return replace(
                     result, should_retry=result.should_retry or result.score < config.threshold
                 )
@@ -91,7 +90,9 @@ async def _evidence(step: Step) -> list[str]:
     return list(dict.fromkeys(texts))
 
 
-async def _custom(step: Step, strategy: GroundingStrategy, answer: str) -> GroundingResult:
+async def _custom(
+    step: Step, strategy: GroundingStrategy, answer: str, deadline: float
+) -> GroundingResult:
     arguments = {call["id"]: call["args"] for m in step.messages for call in calls_of(m)}
     outputs: list[dict[str, Any]] = [
         {
@@ -109,7 +110,6 @@ async def _custom(step: Step, strategy: GroundingStrategy, answer: str) -> Groun
         result = strategy.validate(answer, outputs)
         return await result if inspect.isawaitable(result) else result
 
-    deadline = (step.policies.error_handling or ErrorHandlingConfig()).model_timeout
     return await step.runner.call(None, validate, deadline=deadline)
 
 

@@ -15,7 +15,7 @@ from surefoot.loop.view import View
 
 async def pre_model_hook(step: Step, hook: Runnable[Any, Any]) -> Any:
     shown = step.messages
-    if step.policies.token_budget:
+    if step.budget:
         # A prompt that is a function may need what the hook is about to write, so it is counted
         # later, when the agent fits the hook's result to the budget again.
         prompt = step.spec.prompt if isinstance(step.spec.prompt, SystemMessage) else None
@@ -39,7 +39,6 @@ def _as_stored(
     written: list[Any], shown: list[BaseMessage], thread: list[BaseMessage]
 ) -> list[Any]:
     """Where a hook writes back what it was shown, the thread keeps its own unclipped messages."""
-    shaped = {id(message) for message in shown} - {id(message) for message in thread}
     stored = {message.id: message for message in thread}
-    restored = (stored.get(m.id) if id(m) in shaped else m for m in written)
+    restored = (stored.get(m.id) if m in shown else m for m in written)
     return [message for message in restored if message is not None]

@@ -7,12 +7,18 @@ from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
-from langgraph._internal._constants import CONF, CONFIG_KEY_CHECKPOINTER, CONFIG_KEY_READ_STATE
+from langgraph._internal._constants import (
+    CONF,
+    CONFIG_KEY_CHECKPOINTER,
+    CONFIG_KEY_READ_STATE,
+    CONFIG_KEY_RUNTIME,
+)
 from langgraph._internal._runnable import RunnableCallable, coerce_to_runnable
 from langgraph.prebuilt import ToolNode
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.pregel._messages import _messages_delta_reducer as messages_delta_reducer
 from langgraph.pregel._write import ChannelWrite, ChannelWriteEntry
+from langgraph.runtime import Runtime
 
 from surefoot.concurrency import ASYNC, BLOCKING, Runner, run_blocking
 
@@ -23,6 +29,7 @@ __all__ = [
     "coerce_to_runnable",
     "guard_tools",
     "messages_delta_reducer",
+    "runtime_of",
     "state_of_task",
     "write_from_edge",
 ]
@@ -34,6 +41,12 @@ ToolAttempt = Callable[[float | None], Awaitable[Any]]
 def write_from_edge(config: RunnableConfig, update: Mapping[str, Any]) -> None:
     """Update the state from a conditional edge, which costs no node and no step."""
     ChannelWrite.do_write(config, [ChannelWriteEntry(key, value) for key, value in update.items()])
+
+
+def runtime_of(config: RunnableConfig) -> Runtime[Any] | None:
+    """`None` on an edge that `update_state` follows, outside any run."""
+    runtime: Runtime[Any] | None = config[CONF].get(CONFIG_KEY_RUNTIME)
+    return runtime
 
 
 def state_of_task(node_input: Any, config: RunnableConfig) -> Any:

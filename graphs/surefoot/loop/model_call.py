@@ -31,10 +31,9 @@ class ModelCall(Generic[T]):
     step: Step
     request: Request
     form: Callable[[PreparedModel], Runnable[Any, Any]]
-    """Which form of each model to call."""
+    """Which form of the model to call, asked before each attempt."""
     accept: Callable[[Any, Attempt, PreparedModel], T]
     """Turns a reply into the result, or raises `UnusableReply`."""
-    most_complaints: int | None = None
     _attempts: int = 0
 
     async def result(self) -> T:
@@ -60,9 +59,8 @@ class ModelCall(Generic[T]):
     async def _from(self, model: PreparedModel) -> T:
         step = self.step
         retries = Retries.for_model(step.policies.error_handling)
-        runnable = self.form(model)
-        complaints = 0
         while True:
+            runnable = self.form(model)
             messages = await self.request.build(text_results=model.takes_only_text_results)
             attempt = Attempt(step)
             self._attempts += 1
@@ -82,26 +80,24 @@ class ModelCall(Generic[T]):
                         type="retract", message_id=attempt.message_id, reason="failed", claims=[]
                     )
                 )
-            delay = 0 if self.request.amend(failure.cause) else retries.delay_after(failure)
+            delay = 0 if await self.request.amend(failure) else retries.delay_after(failure)
             if failure.cause in ("unusable_reply", "aborted"):
                 self.request.complaint = (
                     f"Your last reply was discarded. {failure.message} Try again."
                 )
-                complaints += 1
-                if self.most_complaints is not None and complaints > self.most_complaints:
-                    delay = None
             if delay is None:
                 raise ModelsFailed(self._error(error, failure, model))
             await step.wait_to_retry("model", model.name, failure, self._attempts, delay)
 
     def _error(self, error: Exception, failure: Failure, model: PreparedModel) -> Exception:
-        if self.step.spec.raw_errors and not isinstance(error, UnusableReply):
-            return error
         named = request_error(failure, self._attempts)
         # A server logs the whole chain of causes, and some providers quote the key they refuse.
-        if not any(redact(str(cause), model.keys) != str(cause) for cause in _chain(error)):
-            named.__cause__ = error
-        return named
+        if any(redact(str(cause), model.keys) != str(cause) for cause in _chain(error)):
+            return named
+        named.__cause__ = error
+        return (
+            error if self.step.spec.raw_errors and not isinstance(error, UnusableReply) else named
+        )
 
 
 def _chain(error: BaseException | None) -> list[BaseException]:

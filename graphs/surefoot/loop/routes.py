@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.runnables import RunnableConfig
 from langgraph.graph import END
 from langgraph.types import Send
 
+from surefoot.loop.internals import write_from_edge
 from surefoot.loop.limits import GraphSteps, steps_left
 from surefoot.loop.state import TURN, read
 from surefoot.reliability.history import AnyCall, pending_calls
@@ -65,6 +67,14 @@ class Routes:
         if "tools" in self.nodes and isinstance(messages[-1], ToolMessage):
             return self.to_reflection  # the hook answered the calls itself
         return self.to_grounding if steps_left(state) > (STRUCTURED in self.nodes) else self.to_end
+
+    def after_hook(self, state: Any, config: RunnableConfig) -> Route:
+        route = self.after_reply(state)
+        if route in (self.to_grounding, self.to_end) and not read(state, "stop_reason"):
+            write_from_edge(
+                config, {"stop_reason": "completed"}
+            )  # it answered in the model's place
+        return route
 
     def after_tools(self, state: Any) -> Route:
         return END if _ended(state) else self.to_reflection

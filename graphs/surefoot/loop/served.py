@@ -31,7 +31,7 @@ Settings = TypeVar("Settings", bound=AgentSettings)
 
 _KEYS = states.TURN_KEYS | states.REFLECTION_KEYS | states.GROUNDING_KEYS | states.TRACE_KEYS
 _PRIVATE_KEYS = states.PRIVATE_KEYS | {
-    states.SETTINGS: states.Key(dict[str, Any]),
+    states.SETTINGS: states.Key(dict[str, Any], at_turn_start=None),
     states.BRIEFING: states.Key(dict[str, str], at_turn_start={}),
 }
 

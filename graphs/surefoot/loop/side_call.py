@@ -36,19 +36,20 @@ class SideCall:
 
     @property
     def input_limit(self) -> int:
-        budget = self._step.policies.token_budget
-        limit = budget.input_limit if budget else _UNBUDGETED_INPUT
-        return min(limit, self._step.turn.get("ceiling", limit))
+        return self._step.input_limit or _UNBUDGETED_INPUT
+
+    @property
+    def deadline(self) -> float:
+        return (self._step.policies.error_handling or ErrorHandlingConfig()).model_timeout
 
     async def ask(self, messages: list[BaseMessage]) -> str:
         step = self._step
         if self._model is None:
             agents = (await step.models())[step.turn.get("model", 0)]
             self._model = replace(agents, without_tools=agents.bare)
-        deadline = (step.policies.error_handling or ErrorHandlingConfig()).model_timeout
         sendable = [m.model_copy(update={"content": storable(m.content)}) for m in messages]
         reply = await Attempt(step).send(
-            self._model.without_tools, sendable, deadline, stream=False
+            self._model.without_tools, sendable, self.deadline, stream=False
         )
         if defect := find_defect(reply, may_call=False):
             raise UnusableReply(COMPLAINTS[defect])

@@ -16,10 +16,13 @@ from surefoot.loop.internals import RunnableCallable, state_of_task
 from surefoot.loop.spec import Policies, Spec, SpecSource
 from surefoot.loop.state import TURN, Fault, Source, Turn, Usage, add_usage, read
 from surefoot.models import PreparedModel
+from surefoot.reliability.budget import TokenBudgetConfig
 from surefoot.reliability.errors import Failure
 from surefoot.reliability.trace import StepType, reasoning_step
 
 logger = logging.getLogger(__name__)
+
+_OPEN_BUDGET = TokenBudgetConfig(max_tokens=10_000_000)
 
 NodeBody = Callable[[Runner, Any, Runtime[Any], RunnableConfig], Coroutine[Any, Any, Any]]
 
@@ -37,6 +40,17 @@ class Step:
     @property
     def policies(self) -> Policies:
         return self.spec.policies
+
+    @property
+    def budget(self) -> TokenBudgetConfig | None:
+        """The configured budget. Once the provider has reported overflow, there always is one."""
+        return self.policies.token_budget or (_OPEN_BUDGET if "ceiling" in self.turn else None)
+
+    @property
+    def input_limit(self) -> int | None:
+        if self.budget is None:
+            return None
+        return min(self.budget.input_limit, self.turn.get("ceiling", self.budget.input_limit))
 
     @cached_property
     def messages(self) -> list[BaseMessage]:

@@ -1,10 +1,12 @@
 """The `tools` node: every call gets exactly one result that the model can read and act on."""
 
 import time
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from langchain_core.messages import InvalidToolCall, ToolCall, ToolMessage
+from langchain_core.messages import InvalidToolCall, ToolCall, ToolMessage, convert_to_messages
 from langgraph.errors import GraphBubbleUp, is_invalid_resume
 from langgraph.graph import END
 from langgraph.prebuilt.tool_node import ToolCallRequest
@@ -17,7 +19,7 @@ from surefoot.reliability.history import AnyCall, pending_calls
 from surefoot.reliability.replies import refusal_text
 from surefoot.reliability.results import failure_text, readable_result
 from surefoot.reliability.retry import Retries
-from surefoot.text import plain_text, shorten
+from surefoot.text import plain_text, shorten, storable, without_keys
 
 
 async def tools(step: Step) -> list[Any] | None:
@@ -57,19 +59,17 @@ def _refuse(step: Step, call: InvalidToolCall) -> ToolMessage:
 async def _run(step: Step, request: ToolCallRequest, attempt: ToolAttempt) -> list[Any]:
     call, started = request.tool_call, time.monotonic()
     output, attempts, recorded = await _attempts(step, request, attempt)
-    outputs = list(output) if isinstance(output, list) else [output]
+    outputs = list(map(_without_shortcut, output if isinstance(output, list) else [output]))
 
     results = [result for item in outputs for result in _results_in(item)]
-    ends_run = any(isinstance(item, Command) and _leads_to_end(item) for item in outputs)
+    ends_run = any(END in _targets(item) for item in outputs)
     if ends_run and not results:
         results = [
             ToolMessage("The tool ended the run.", tool_call_id=call["id"], name=call["name"])
         ]
         outputs += results
     for result in results:
-        result.content = readable_result(result)
-        if result.artifact is not None and not can_checkpoint(result.artifact, step.config):
-            result.artifact = shorten(ascii(result.artifact), 10_000)
+        _make_storable(step, result)
         if result.status == "error" and not recorded:
             step.record("tool", call["name"], Failure("permanent", shorten(result.text, 1000)))
         _observe(step, result, round((time.monotonic() - started) * 1000), attempts)
@@ -112,16 +112,38 @@ def _failure(call: ToolCall, failure: Failure, attempts: int) -> ToolMessage:
     return ToolMessage(text, tool_call_id=call["id"], name=call["name"], status="error")
 
 
-def _results_in(output: Any) -> list[ToolMessage]:
-    update = output.update if isinstance(output, Command) else {"messages": [output]}
-    messages = update.get("messages") if isinstance(update, dict) else None
-    listed = messages if isinstance(messages, list) else [messages]
-    return [message for message in listed if isinstance(message, ToolMessage)]
+def _make_storable(step: Step, result: ToolMessage) -> None:
+    result.content, result.artifact = readable_result(result), without_keys(result.artifact)
+    plain = (
+        isinstance(result.content, str) and result.artifact is None and not result.additional_kwargs
+    )
+    if not plain and not can_checkpoint(result, step.config):
+        result.content, result.additional_kwargs = storable(plain_text(result.content)), {}
+        result.artifact = (
+            result.artifact if result.artifact is None else shorten(ascii(result.artifact), 10_000)
+        )
 
 
-def _leads_to_end(command: Command[Any]) -> bool:
-    targets = command.goto if isinstance(command.goto, list | tuple) else [command.goto]
-    return command.graph is None and END in targets
+def _results_in(output: ToolMessage | Command[Any]) -> list[ToolMessage]:
+    if isinstance(output, ToolMessage):
+        return [output]
+    if not isinstance(output.update, dict) or not isinstance(output.update.get("messages"), list):
+        return []
+    output.update["messages"] = messages = convert_to_messages(output.update["messages"])
+    return [message for message in messages if isinstance(message, ToolMessage)]
+
+
+def _targets(output: ToolMessage | Command[Any]) -> Sequence[Any]:
+    """Where in this graph a tool's output asks to go."""
+    if not isinstance(output, Command) or output.graph is not None:
+        return []
+    return output.goto if isinstance(output.goto, list | tuple) else [output.goto]
+
+
+def _without_shortcut(output: Any) -> Any:
+    """The loop goes to the model anyway, by way of `reflect`. Going twice would answer twice."""
+    others = [target for target in _targets(output) if target not in ("agent", "pre_model_hook")]
+    return replace(output, goto=others) if _targets(output) else output
 
 
 def _observe(step: Step, result: ToolMessage, duration_ms: int, attempts: int) -> None:

@@ -12,7 +12,7 @@ from surefoot.loop.step import Step
 from surefoot.reliability.budget import Fit, TokenBudgetConfig, fit, window
 from surefoot.reliability.clipping import clip_text
 from surefoot.reliability.history import repair_history
-from surefoot.reliability.moderation import withhold
+from surefoot.reliability.moderation import NOTES, SUMMARY, WITHHELD, withhold
 from surefoot.reliability.summary import summary_limit, summary_message, summary_request
 from surefoot.text import plain_text, storable
 
@@ -24,7 +24,6 @@ class View:
 
     def __init__(self, step: Step, messages: Sequence[BaseMessage] | None = None) -> None:
         self._step = step
-        self._budget = step.policies.token_budget
         self._messages = step.messages if messages is None else messages
         self._of_thread = messages is None
         self._stored: Window = read(step.state, WINDOW, {})
@@ -36,8 +35,16 @@ class View:
             self._restore(self._budget)
 
     @property
+    def _budget(self) -> TokenBudgetConfig | None:
+        return self._step.budget
+
+    @property
     def summary(self) -> list[BaseMessage]:
-        return [summary_message(self._summary)] if self._summary else []
+        return [summary_message(self._shown_summary)] if self._summary else []
+
+    @property
+    def _shown_summary(self) -> str:
+        return WITHHELD if SUMMARY in self.withheld else self._summary
 
     def history(self, *, text_results: bool = False) -> list[BaseMessage]:
         """The messages in view, repaired."""
@@ -46,10 +53,15 @@ class View:
             messages = window(messages, self.start, self._budget)
         return [self._sendable(message, text_results) for message in repair_history(messages)]
 
-    def fit(self, messages: list[BaseMessage], limit: int, overhead: int) -> Fit:
+    def fit(
+        self, prompt: list[BaseMessage], history: list[BaseMessage], limit: int, overhead: int
+    ) -> Fit:
         """Fit the prompt and `history()`, and keep the cut for the requests to come."""
         assert self._budget
-        fitted = fit(messages, self._budget, limit, overhead)
+        if self.start and not self._budget.preserve_system:
+            prompt = []
+        messages = [*prompt, *history]
+        fitted = fit(messages, self._budget, limit, overhead, prompt_size=len(prompt))
         if fitted.cut and self._of_thread:
             self.start = max(self.start, self._find(messages[fitted.cut].id) or 0)
         if fitted.cut or fitted.clipped:
@@ -94,10 +106,10 @@ class View:
             stored["start"] = self._messages[self.start].id or ""
             stored["limit"] = self._budget.input_limit
         if self._summary:
-            stored["summary"] = self._summary
+            stored["summary"] = self._shown_summary
             stored["summarized"] = self._messages[self._summarized].id or ""
-        if self.withheld:
-            stored["withheld"] = sorted(self.withheld)
+        if withheld := self.withheld - {NOTES, SUMMARY}:
+            stored["withheld"] = sorted(withheld)
         if stored != self._stored:
             self._step.update[WINDOW] = stored
 

@@ -1,9 +1,16 @@
 """Loading chat models, and all that is particular to one provider."""
 
 from surefoot.models.loading import load_chat_model, load_configured_model
-from surefoot.models.prepared import PreparedModel, bind_tools, chat_model_in, prepare_model
+from surefoot.models.prepared import (
+    AnyRunnable,
+    PreparedModel,
+    bind_tools,
+    chat_model_in,
+    prepare_model,
+)
 
 __all__ = [
+    "AnyRunnable",
     "PreparedModel",
     "bind_tools",
     "chat_model_in",

@@ -1,17 +1,23 @@
 """A caller's model in the forms that the loop needs, whatever it came wrapped in."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.runnables import Runnable, RunnableBinding, RunnableSequence
+from langchain_core.runnables import (
+    Runnable,
+    RunnableBinding,
+    RunnableSequence,
+    RunnableWithFallbacks,
+)
 from langchain_core.tools import BaseTool
 from langchain_deepseek import ChatDeepSeek
 from langchain_openai.chat_models.base import BaseChatOpenAI
 from pydantic import SecretStr
 
 from surefoot.models.deepseek import DeepSeek
+from surefoot.models.strict import with_strict_calls
 
 AnyRunnable = Runnable[Any, Any]
 BindableTool = BaseTool | dict[str, Any]
@@ -25,15 +31,12 @@ class PreparedModel:
     without_tools: AnyRunnable
     bare: AnyRunnable
     """The chat model itself, for calls that are not part of the conversation."""
+    keys: Sequence[str] = field(repr=False)
 
     @property
     def name(self) -> str:
         name = getattr(self.bare, "model_name", None) or getattr(self.bare, "model", None)
         return name if isinstance(name, str) else type(self.bare).__name__
-
-    @property
-    def keys(self) -> list[str]:
-        return [v.get_secret_value() for v in vars(self.bare).values() if isinstance(v, SecretStr)]
 
     @property
     def takes_only_text_results(self) -> bool:
@@ -44,11 +47,18 @@ def prepare_model(
     model: AnyRunnable, tools: Sequence[BindableTool] = (), *, loop_retries: bool
 ) -> PreparedModel:
     """Bind `tools` and correct the client. If the loop does the retrying, the SDK does none."""
-    model = _rewrite(model, lambda part: _corrected(part, loop_retries))
+    keys: list[str] = []
+
+    def correct(part: AnyRunnable) -> AnyRunnable:
+        keys.extend(v.get_secret_value() for v in vars(part).values() if isinstance(v, SecretStr))
+        return _corrected(part, loop_retries)
+
+    model = _rewrite(model, correct)
     return PreparedModel(
         with_tools=bind_tools(model, tools) if tools else model,
         without_tools=_rewrite(model, _unbound),
         bare=chat_model_in(model) or model,
+        keys=keys,
     )
 
 
@@ -70,7 +80,7 @@ def bind_tools(model: AnyRunnable, tools: Sequence[BindableTool]) -> AnyRunnable
 
 
 def chat_model_in(model: AnyRunnable) -> BaseChatModel | None:
-    core = _core(model)
+    core = _core(model.runnable if isinstance(model, RunnableWithFallbacks) else model)
     core = core.bound if isinstance(core, RunnableBinding) else core
     return core if isinstance(core, BaseChatModel) else None
 
@@ -83,6 +93,11 @@ def _core(model: AnyRunnable) -> AnyRunnable:
 def _rewrite(model: AnyRunnable, change: Callable[[AnyRunnable], AnyRunnable]) -> AnyRunnable:
     if isinstance(model, RunnableSequence):
         return RunnableSequence(*(_rewrite(step, change) for step in model.steps), name=model.name)
+    if isinstance(model, RunnableWithFallbacks):
+        others = [_rewrite(other, change) for other in model.fallbacks]
+        return model.model_copy(
+            update={"runnable": _rewrite(model.runnable, change), "fallbacks": others}
+        )
     if isinstance(model, RunnableBinding):
         model = model.model_copy(update={"bound": _rewrite(model.bound, change)})
     return change(model)
@@ -103,6 +118,7 @@ def _corrected(part: AnyRunnable, loop_retries: bool) -> AnyRunnable:
     if type(model) is ChatDeepSeek:
         object.__setattr__(model, "__class__", DeepSeek)
         model.stream_usage = True
+    object.__setattr__(model, "__class__", with_strict_calls(type(model)))
     if loop_retries:
         model.require_finish_signal = model.require_finish_signal is not False
         if "stream_chunk_timeout" not in model.model_fields_set:

@@ -14,7 +14,7 @@ from typing import Literal, Self
 from langchain_core.messages import BaseMessage, MessageLikeRepresentation
 from pydantic import Field, model_validator
 
-from surefoot.reliability.clipping import clip_message
+from surefoot.reliability.clipping import clip_exchange, clip_message
 from surefoot.reliability.history import question_index, repair_history
 from surefoot.reliability.policy import PolicyConfig, SideModel
 from surefoot.reliability.tokens import ToolLike, count_tokens, message_tokens, total_tokens
@@ -102,7 +102,10 @@ def fit_to_budget(
     if not isinstance(config, TokenBudgetConfig):
         config = TokenBudgetConfig() if config is None else TokenBudgetConfig(max_tokens=config)
     overhead = count_tokens([], tools)
-    return fit(repair_history(messages), config, config.input_limit, overhead).messages
+    repaired = repair_history(messages)
+    return fit(
+        repaired, config, config.input_limit, overhead, prompt_size=prompt_length(repaired)
+    ).messages
 
 
 def prompt_length(messages: Sequence[BaseMessage]) -> int:
@@ -122,9 +125,19 @@ def window(
     return [*(messages[at] for at in sorted(pinned) if 0 <= at < cut), *messages[cut:]]
 
 
-def fit(messages: list[BaseMessage], config: TokenBudgetConfig, limit: int, overhead: int) -> Fit:
-    """Fit repaired messages into `limit` tokens, of which `overhead` are already spent."""
-    prompt = messages[: prompt_length(messages)]
+def fit(
+    messages: list[BaseMessage],
+    config: TokenBudgetConfig,
+    limit: int,
+    overhead: int,
+    *,
+    prompt_size: int,
+) -> Fit:
+    """Fit repaired messages into `limit` tokens, of which `overhead` are already spent.
+
+    The first `prompt_size` of them are the system prompt, which is never clipped.
+    """
+    prompt = messages[:prompt_size]
     exempt = [] if config.count_system else prompt
     question = messages[asked : asked + 1] if (asked := question_index(messages)) >= 0 else []
     essential = [*(prompt if config.preserve_system else []), *question]
@@ -163,9 +176,13 @@ def fit(messages: list[BaseMessage], config: TokenBudgetConfig, limit: int, over
         cap = int(cap * 0.8)
     while size(request) > limit:
         start = next(at for at, m in enumerate(request) if not _among(m, essential))
-        del request[start]
-        while start < len(request) and request[start].type == "tool":
-            del request[start]
+        end = next(
+            (at for at in range(start + 1, len(request)) if request[at].type != "tool"), None
+        )
+        exchange = request[start:end]
+        # The latest calls have just run. If they vanished, the model would make them all again.
+        rest = size(request) - total_tokens(exchange)
+        request[start:end] = clip_exchange(exchange, limit - rest) if end is None else []
     return Fit(request, size(request), least, cut, clipped=True)
 
 

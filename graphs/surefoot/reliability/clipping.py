@@ -1,14 +1,19 @@
-"""Shortening one message to a number of tokens, with a notice where text is missing."""
+"""Shortening messages to a number of tokens, with a notice where text is missing."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall
 
 from surefoot.reliability.history import with_calls
-from surefoot.reliability.tokens import message_tokens, text_tokens
+from surefoot.reliability.tokens import message_tokens, text_tokens, total_tokens
 from surefoot.text import plain_text
 
 _NOTICE = "\n[… {omitted} of {total} characters clipped to fit the token budget …]\n"
+_CALLS_NOTICE = (
+    "[{omitted} more calls of this reply have run, and must not be repeated. "
+    "Their results are left out to fit the token budget.]"
+)
 
 
 def clip_text(text: str, limit: int) -> str:
@@ -37,6 +42,21 @@ def clip_message(message: BaseMessage, limit: int) -> BaseMessage:
         if reasoning := message.additional_kwargs.get("reasoning_content"):
             message.additional_kwargs["reasoning_content"] = clip_text(reasoning, limit)
     return message.model_copy(update={"content": clip_text(text, limit)})
+
+
+def clip_exchange(exchange: Sequence[BaseMessage], limit: int) -> list[BaseMessage]:
+    """Those of a reply's calls that fit with their results, and a notice of the rest."""
+    reply, *results = exchange
+    for kept in range(len(results) - 1, 0, -1):
+        assert isinstance(reply, AIMessage)
+        if total_tokens(results[:kept]) < limit:
+            notice = _CALLS_NOTICE.format(omitted=len(results) - kept)
+            fewer = with_calls(reply, reply.tool_calls[:kept]).model_copy(
+                update={"content": notice}
+            )
+            if total_tokens(clipped := [fewer, *results[:kept]]) <= limit:
+                return clipped
+    return []
 
 
 def _clip_value(value: Any, limit: int) -> Any:

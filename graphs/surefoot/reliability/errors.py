@@ -32,7 +32,7 @@ _CONNECTION_TYPES = re.compile(
 )
 # An empty or cut 200 surfaces as whatever Python raises inside one of LangChain's readers.
 _READERS = {"_create_chat_result", "_convert_chunk_to_generation_chunk", "generate_from_stream"}
-_STATUS_IN_TEXT = re.compile(r"\b(?:HTTP|status|error|code)\b\D{0,12}\b([45]\d\d)\b", re.I)
+_STATUS_IN_TEXT = re.compile(r"\b(?:HTTP|status|error|code)[ :=]{1,3}([45]\d\d)\b", re.I)
 # The last resort, for clients that raise a bare exception with the server's words.
 _PHRASES: dict[Category, re.Pattern[str]] = {
     "rate_limit": re.compile(r"rate.limit(ed| exceeded| reached)|too many requests", re.I),
@@ -85,9 +85,11 @@ class ModelRequestError(RuntimeError):
 class UnusableReply(ValueError):
     """The provider answered, but not with something that can be used. The text is for the model."""
 
-    def __init__(self, complaint: str, *, overloaded: bool = False) -> None:
+    def __init__(
+        self, complaint: str, cause: Cause = "unusable_reply", *, final: bool = False
+    ) -> None:
         super().__init__(complaint)
-        self.overloaded = overloaded
+        self.failure = Failure("permanent" if final else "transient", complaint, cause=cause)
 
 
 def request_error(failure: Failure, attempts: int) -> ModelRequestError:
@@ -116,9 +118,7 @@ def diagnose(
 ) -> Failure:
     """All that we can tell about an exception. The message holds none of `keys`, nor our own."""
     if isinstance(error, UnusableReply):
-        return Failure(
-            "transient", str(error), cause="aborted" if error.overloaded else "unusable_reply"
-        )
+        return error.failure
     text = storable(redact(f"{type(error).__name__}: {str(error)[:5000]}".rstrip(": "), keys))
     status = _status(error)
     category = _category(error, status, text)

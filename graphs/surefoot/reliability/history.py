@@ -9,6 +9,8 @@ from typing import Any
 from langchain_core.messages import (
     AIMessage,
     BaseMessage,
+    ChatMessage,
+    HumanMessage,
     InvalidToolCall,
     MessageLikeRepresentation,
     ToolCall,
@@ -93,8 +95,14 @@ def repair_history(messages: Iterable[MessageLikeRepresentation]) -> list[BaseMe
             # Stacked so that a result goes to the latest reply, and there to the first call.
             for position in reversed(range(len(calls))):
                 unanswered.setdefault(calls[position]["id"] or "", []).append((exchange, position))
+        elif isinstance(message, ChatMessage) and message.role not in (
+            "user",
+            "assistant",
+            "system",
+        ):
+            entries.append(HumanMessage(f"{message.role}: {message.text}", id=message.id))
         elif not isinstance(message, AIMessage):
-            entries.append(message)
+            entries += [] if message.type in ("function", "remove") else [message]
         elif message.text.strip() or (message.content and isinstance(message.content, list)):
             stale = "tool_calls" in message.additional_kwargs
             entries.append(with_calls(message, []) if stale else message)

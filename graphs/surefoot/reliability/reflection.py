@@ -9,7 +9,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Literal
 
 from langchain_core.messages import (
@@ -22,7 +21,7 @@ from pydantic import Field
 
 from surefoot.reliability.history import calls_of, current_turn
 from surefoot.reliability.policy import PolicyConfig, SideModel
-from surefoot.text import plain_text, shorten
+from surefoot.text import plain_text
 
 Progress = Literal["on_track", "stuck", "blocked", "completed"]
 
@@ -34,6 +33,8 @@ _FAILURE = re.compile(
              | \{\s*["']error["']\s*:\s*(?!\s|null|none|false|""|''|0\b) )""",
     re.IGNORECASE | re.VERBOSE,
 )
+# Fields that differ in every response of an API, whatever it found.
+_BOOKKEEPING = re.compile(r"""["'](?:response_time|request_id|trace_id|latency\w*)["']: ?[^,}]*""")
 _WAY_OUT = (
     "Take a different approach, or answer now with what you have and say what is still missing."
 )
@@ -103,11 +104,13 @@ def assess_progress(
 
     seen: Counter[_Outcome] = Counter()
     stale = 0  # rounds in a row that brought nothing new
+    failing = 0  # rounds in a row with a failure, and with no new success
     for outcomes in rounds:
-        stale = stale + 1 if all(outcome in seen for outcome in outcomes) else 0
+        new = [outcome for outcome in outcomes if outcome not in seen]
+        failed = any(outcome.failed for outcome in outcomes) and all(o.failed for o in new)
+        stale, failing = 0 if new else stale + 1, failing + 1 if failed else 0
         seen.update(set(outcomes))
     repeated = max(rounds[-1], key=seen.__getitem__)
-    failing = list(takewhile(lambda r: all(outcome.failed for outcome in r), reversed(rounds)))
 
     if stale and seen[repeated] >= limit:
         guidance = (
@@ -121,10 +124,10 @@ def assess_progress(
             f"earlier ones, with the same results. {_WAY_OUT}"
         )
         return Assessment("stuck", True, guidance)
-    if len(failing) >= limit:
+    if failing >= limit:
         guidance = (
-            f"Your last {len(failing)} rounds of tool calls all failed, the latest in "
-            f"{shorten(repeated.tool, 64)}. More variations are unlikely to help. {_WAY_OUT}"
+            f"Your last {failing} rounds of tool calls failed. "
+            f"More variations are unlikely to help. {_WAY_OUT}"
         )
         return Assessment("blocked", False, guidance)
     same_results = len(rounds) > 1 and _results(rounds[-1]) == _results(rounds[-2])
@@ -148,5 +151,6 @@ def _rounds(turn: Sequence[BaseMessage]) -> list[list[_Outcome]]:
             failed = message.status == "error" or bool(_FAILURE.match(result[:200]))
             arguments = json.dumps(call["args"], sort_keys=True, default=str)
             # Two screenshots read alike as text, so blocks are compared whole.
-            rounds[-1].append(_Outcome(call["name"] or "", arguments, str(message.content), failed))
+            substance = _BOOKKEEPING.sub("", str(message.content))
+            rounds[-1].append(_Outcome(call["name"] or "", arguments, substance, failed))
     return [outcomes for outcomes in rounds if outcomes]

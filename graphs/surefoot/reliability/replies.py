@@ -24,9 +24,11 @@ COMPLAINTS: dict[Defect, str] = {
     "truncated": "The reply was cut off at the output limit. It has to be complete, and shorter.",
 }
 
+_FINISH_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
 _FINISHES: dict[str, Defect] = {
     "length": "truncated",
     "max_tokens": "truncated",
+    "max_output_tokens": "truncated",
     "content_filter": "filtered",
     "refusal": "filtered",
     "safety": "filtered",
@@ -34,7 +36,10 @@ _FINISHES: dict[str, Defect] = {
     "insufficient_system_resource": "aborted",
 }
 _MARKUP = re.compile(
-    r"<\s{0,3}/?[｜|]{1,3}\s{0,3}DSML\s{0,3}[｜|]|<invoke\s{1,3}name=|<｜tool▁call|<tool_call>\s*[\[{]"
+    r"<\s{0,3}/?[｜|]{1,3}\s{0,3}DSML\s{0,3}[｜|]|<invoke\s{1,3}name=|<｜tool▁call|<tool_call>\s*[\[{<]"
+)
+_NOTHING = re.compile(
+    r"(\s*<think>((?!</think>).)*+</think>)?[\s\u200b-\u200d\u2060\ufeff]*", re.DOTALL
 )
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 
@@ -48,7 +53,7 @@ def find_defect(reply: AIMessage, *, may_call: bool) -> Defect | None:
         return None if may_call else "forbidden_call"
     if _leaks_markup(reply.text):
         return "markup"
-    if finish or reply.text.strip():
+    if finish or not _NOTHING.fullmatch(reply.text):
         return finish
     has_media = any(block["type"] in ("image", "audio", "file") for block in reply.content_blocks)
     return None if has_media else "empty"
@@ -126,7 +131,8 @@ def _invalid(name: str | None, raw: str | None, call_id: str | None, why: str) -
 
 def _finish(reply: AIMessage) -> Defect | None:
     metadata = reply.response_metadata
-    reason = metadata.get("finish_reason") or metadata.get("stop_reason") or ""
+    reason = next((metadata[key] for key in _FINISH_KEYS if metadata.get(key)), None)
+    reason = reason or (metadata.get("incomplete_details") or {}).get("reason")
     return _FINISHES.get(str(reason).lower())
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from langchain_core.messages import ToolMessage
 
 from surefoot.reliability.errors import Category, Failure
-from surefoot.text import hide_keys, plain_text, redact, storable
+from surefoot.text import plain_text, redact, storable, without_keys
 
 _ADVICE: dict[Category, str] = {
     "timeout": "The tool may still be running, so the outcome is unknown. Do not assume that it "
@@ -27,15 +27,8 @@ def readable_result(result: ToolMessage) -> str | list[Any]:
 
     Providers are not sent a result's status, so the text of a failure has to say that it is one.
     """
-    content: str | list[Any] = storable(result.content)
-    if result.status == "error":
-        text = redact(plain_text(content))
-        return text if text.lower().startswith("error") else f"Error: {text}"
-    if isinstance(content, str):
-        return hide_keys(content)
-    return [
-        {**block, "text": hide_keys(block["text"])}
-        if isinstance(block, dict) and block.get("type") == "text"
-        else block
-        for block in content
-    ]
+    content: str | list[Any] = without_keys(storable(result.content))
+    if result.status != "error":
+        return content
+    text = redact(plain_text(content))
+    return text if text.lower().startswith("error") else f"Error: {text}"

@@ -92,8 +92,10 @@ class Retries:
         return min(delay, self.config.max_delay)
 
     def _worth_retrying(self, failure: Failure) -> bool:
+        if failure.category == "permanent":
+            return False
         if failure.cause == "unusable_reply":
             return True
         if failure.category == "timeout" and not self.config.retry_timeouts:
             return False
-        return self.config.retry_transient and failure.category != "permanent"
+        return self.config.retry_transient

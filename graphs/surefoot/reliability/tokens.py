@@ -23,7 +23,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from surefoot.concurrency import Runner, running_loop
 from surefoot.environment import read_environment
-from surefoot.text import ATTACHMENTS, plain_text
+from surefoot.text import attachments_in, plain_text
 
 logger = logging.getLogger(__name__)
 
@@ -150,9 +150,7 @@ def total_tokens(messages: Iterable[BaseMessage]) -> int:
 
 def message_tokens(message: BaseMessage) -> int:
     tokens = _PER_MESSAGE + text_tokens(plain_text(message.content))
-    if isinstance(message.content, list):
-        kinds = (block.get("type") for block in message.content if isinstance(block, dict))
-        tokens += _PER_ATTACHMENT * sum(kind in ATTACHMENTS for kind in kinds)
+    tokens += _PER_ATTACHMENT * attachments_in(message.content)
     if isinstance(message, AIMessage):
         tokens += text_tokens(message.additional_kwargs.get("reasoning_content") or "")
         for call in (*message.tool_calls, *message.invalid_tool_calls):
