@@ -2,10 +2,12 @@
 
 import typer
 
+from surefoot.cli import reports
 from surefoot.cli.demo import demo
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo)
+app.add_typer(reports.app, name="reports")
 
 
 @app.callback()

@@ -1,0 +1,59 @@
+"""`surefoot reports`: the options. The work is imported only when a command runs."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+app = typer.Typer(no_args_is_help=True, help="Move report-keeper's records to and from CSV.")
+
+Language = Literal["zh", "en"]
+DateOrder = Literal["ymd", "dmy", "mdy"]
+DecimalMark = Literal[".", ","]
+
+_ROOT = "The records folder. By default DATA_ROOT."
+Root = Annotated[Path | None, typer.Option(help=_ROOT, file_okay=False)]
+ExistingRoot = Annotated[Path | None, typer.Option(help=_ROOT, file_okay=False, exists=True)]
+Url = Annotated[str | None, typer.Option(help="A deployment, whose store holds the records.")]
+User = Annotated[str | None, typer.Option(help="Whose records, where users are authenticated.")]
+Headers = Annotated[
+    list[str] | None,
+    typer.Option("--header", "-H", help="For --url, such as 'Authorization: Bearer TOKEN'."),
+]
+
+
+@app.command()
+def export(
+    root: ExistingRoot = None, url: Url = None, user: User = None, header: Headers = None
+) -> None:
+    """Print every value as CSV. What cannot be read is named on stderr."""
+    from surefoot.cli import reports_transfer as transfer
+
+    with transfer.opened(root, url, user, header or [], "zh") as journal:
+        transfer.export(journal)
+
+
+@app.command("import")
+def import_(
+    file: Annotated[typer.FileBinaryRead, typer.Argument(help="A CSV file, or - for stdin.")],
+    root: Root = None,
+    url: Url = None,
+    user: User = None,
+    header: Headers = None,
+    vertical: Annotated[str | None, typer.Option(help="For a file with no such column.")] = None,
+    language: Annotated[Language, typer.Option(help="Of new reports.")] = "zh",
+    date_order: Annotated[DateOrder | None, typer.Option(help="Settles 01/02/2026.")] = None,
+    decimal: Annotated[DecimalMark | None, typer.Option(help="Settles 8,500 and 8.500.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="If it is not detected.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would change.")] = False,
+    skip_invalid: Annotated[
+        bool, typer.Option("--skip-invalid", help="Import the rest when some values are invalid.")
+    ] = False,
+) -> None:
+    """Merge a CSV file into the records: an export, or a sheet with a column for each metric."""
+    from surefoot.cli import reports_transfer as transfer
+    from surefoot.report_keeper.sheets.reader import Options
+
+    options = Options(vertical, date_order, decimal, encoding)
+    with transfer.opened(root, url, user, header or [], language) as journal:
+        transfer.import_(journal, file, options, dry_run=dry_run, skip_invalid=skip_invalid)

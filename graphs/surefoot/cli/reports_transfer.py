@@ -1,0 +1,132 @@
+"""What `surefoot reports` does."""
+
+import io
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import BinaryIO, NoReturn
+from urllib.parse import urlsplit
+
+import httpx
+import typer
+from langgraph_sdk import get_sync_client
+from rich.console import Console
+from rich.progress import Progress
+
+from surefoot.environment import read_environment
+from surefoot.report_keeper.journal import Journal
+from surefoot.report_keeper.records.limits import MAX_SHEET_BYTES, RecordError
+from surefoot.report_keeper.rendering.author import Author
+from surefoot.report_keeper.rendering.words import Language
+from surefoot.report_keeper.sheets.export import write_csv
+from surefoot.report_keeper.sheets.plan import Plan, plan_import
+from surefoot.report_keeper.sheets.reader import Options, read_sheet
+from surefoot.report_keeper.storage.folder import FolderStore
+from surefoot.report_keeper.storage.store import RecordStore
+
+_LINES_SHOWN = 30
+
+
+@contextmanager
+def opened(
+    root: Path | None, url: str | None, user: str | None, headers: list[str], language: Language
+) -> Iterator[Journal]:
+    """The records that the options name. What goes wrong with them ends the command cleanly."""
+    if root and url:
+        _fail("give --root or --url, not both")
+    try:
+        with ExitStack() as stack:
+            store = _remote(url, user, headers, stack) if url else _folder(root, user)
+            yield Journal(store, Author(datetime.now().astimezone().date(), language))
+    except httpx.HTTPStatusError as error:
+        hint = "; check --header and --user" if error.response.status_code in (401, 403) else ""
+        _fail(f"the deployment answered {error.response.status_code}: {error}{hint}")
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        _fail(f"the deployment cannot be reached: {error}")
+    except ValueError as error:
+        _fail(str(error))
+
+
+def export(journal: Journal) -> None:
+    histories = journal.histories()
+    _say("warning", [problem for history in histories for problem in history.problems])
+    if not histories:
+        _say("warning", ["there are no records here; check --user"])
+    output = io.StringIO()
+    write_csv(histories, output)
+    sys.stdout.buffer.write(output.getvalue().encode(errors="replace"))  # whatever the locale
+
+
+def import_(
+    journal: Journal, file: BinaryIO, options: Options, *, dry_run: bool, skip_invalid: bool
+) -> None:
+    try:
+        sheet = read_sheet(file.read(MAX_SHEET_BYTES + 1), options)
+    except RecordError as error:
+        _fail(f"{file.name}: {error}")
+    plan = plan_import(sheet.readings, journal)
+    problems = [f"{file.name}: {problem}" for problem in sheet.problems + plan.problems]
+    _say("note", _first(sheet.notices + plan.notices))
+    _say("warning" if skip_invalid else "error", problems if skip_invalid else _first(problems))
+    if problems and not skip_invalid:
+        _fail("nothing was imported; fix the file, or pass --skip-invalid to import the rest")
+    if not sheet.readings:
+        _fail(f"{file.name}: it holds no values")
+
+    if not dry_run:
+        _write(plan, journal)
+    for vertical, changes in plan.changes.items():
+        metrics = dict.fromkeys(name for change in changes.values() for name in change.values)
+        typer.echo(f"{vertical}: {min(changes)} to {max(changes)}: {', '.join(metrics)}")
+    counts = ", ".join(f"{plan.values[kind]} {kind}" for kind in ("new", "replaced", "unchanged"))
+    typer.echo(f"Values: {counts}.{' Dry run: nothing was written.' if dry_run else ''}")
+
+
+def _write(plan: Plan, journal: Journal) -> None:
+    console = Console(stderr=True)
+    with Progress(console=console, disable=not console.is_terminal) as progress:
+        days = progress.add_task("Importing", total=sum(map(len, plan.changes.values())))
+        for vertical, changes in plan.commits():
+            _say("warning", journal.store.commit(vertical, changes, journal.author))
+            progress.advance(days, len(changes))
+        journal.store.publish(journal.author)
+
+
+def _folder(root: Path | None, user: str | None) -> RecordStore:
+    if not (root := root or read_environment().data_root):
+        _fail("say where the records are: give --root or --url, or set DATA_ROOT")
+    return FolderStore(root, user)
+
+
+def _remote(url: str, user: str | None, headers: list[str], stack: ExitStack) -> RecordStore:
+    # These import LangGraph, which a folder does not need.
+    from surefoot.report_keeper.storage.platform import PlatformStore
+    from surefoot.report_keeper.storage.remote import RemoteStore
+
+    if urlsplit(url).scheme not in ("http", "https"):
+        _fail("--url starts with http:// or https://")
+    pairs = [header.partition(":") for header in headers]
+    if not all(name.strip() and colon for name, colon, _ in pairs):
+        _fail("a --header is written as 'Name: value'")
+    given = {name.strip().lower(): value.strip() for name, _, value in pairs}
+    key = given.pop("x-api-key", None)  # the SDK takes this one only as an argument
+    client = stack.enter_context(get_sync_client(url=url, api_key=key, headers=given))
+    _say("note", ["--url reaches the deployment's store, which it uses only if DATA_ROOT is unset"])
+    return PlatformStore(RemoteStore(client), user)
+
+
+def _first(lines: list[str]) -> list[str]:
+    rest = len(lines) - _LINES_SHOWN
+    return lines[:_LINES_SHOWN] + [f"and {rest} more"] * (rest > 0)
+
+
+def _say(label: str, lines: Iterable[str]) -> None:
+    for line in lines:
+        typer.echo(f"{label}: {line}", err=True)
+
+
+def _fail(message: str) -> NoReturn:
+    _say("error", [message])
+    raise typer.Exit(1)

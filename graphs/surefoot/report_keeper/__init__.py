@@ -1,0 +1,1 @@
+"""`report-keeper`: daily reports in which code does every number and every write."""

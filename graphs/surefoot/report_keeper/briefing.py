@@ -1,0 +1,76 @@
+"""What the model is told before each question, so that an ordinary entry needs no look-up."""
+
+import logging
+from collections.abc import Iterator
+from datetime import date, timedelta
+from typing import Any
+
+from langgraph.runtime import Runtime
+
+from surefoot.concurrency import Runner
+from surefoot.reliability.clipping import clip_text
+from surefoot.report_keeper.desk import Desk
+from surefoot.report_keeper.records.history import History, Series
+from surefoot.report_keeper.records.limits import RecordError
+from surefoot.report_keeper.records.values import plain
+from surefoot.report_keeper.trends.standing import standing
+
+logger = logging.getLogger(__name__)
+
+_TOKENS = 1800
+_DETAILED_METRICS = 16
+_RECENT_VALUES = 3
+_PROBLEMS = 3
+_SECONDS = 30
+_LANGUAGES = {"zh": "Chinese", "en": "English"}
+
+
+async def briefing(desk: Desk, runner: Runner, runtime: Runtime[Any]) -> str:
+    """Never fails: a turn can do without the records, and the tools say what is wrong."""
+    today = desk.today()
+    try:
+        records = await runner.call(
+            lambda: "\n".join(_records(desk.journal(runtime).histories(), today)), deadline=_SECONDS
+        )
+    except RecordError as error:
+        records = f"The records cannot be read: {error}."
+    except Exception:
+        logger.exception("Could not read the records for the briefing")
+        records = "The records could not be read just now. Call list_verticals before saving."
+    heading = (
+        f"Briefing. Today is {today:%A} {today} in {desk.zone.key}; yesterday was "
+        f"{today - timedelta(1)}. Records are kept in {_LANGUAGES[desk.language]}."
+    )
+    return f"{heading}\n{clip_text(records, _TOKENS)}"
+
+
+def _records(histories: list[History], today: date) -> Iterator[str]:
+    """Every name, and details of the metrics that were recorded most recently."""
+    if not histories:
+        yield "There are no verticals yet."
+        return
+    yield f"Verticals: {', '.join(history.vertical for history in histories)}"
+    problems = [problem for history in histories for problem in history.problems]
+    yield from (f"Cannot be read: {problem}" for problem in problems[-_PROBLEMS:])
+    every = [series for history in histories for series in history.series.values()]
+    recent = sorted(every, key=lambda series: series.dates[-1], reverse=True)[:_DETAILED_METRICS]
+    for history in histories:
+        yield f"## {history.vertical}"
+        yield from (_metric(one, today) for one in history.series.values() if one in recent)
+        if others := [name for name, one in history.series.items() if one not in recent]:
+            yield f"- also: {', '.join(others)}"
+
+
+def _metric(series: Series, today: date) -> str:
+    latest = zip(series.dates[-_RECENT_VALUES:], series.values[-_RECENT_VALUES:], strict=True)
+    facts = [", ".join(f"{plain(value)} on {on}" for on, value in latest)]
+    if now := standing(series, today):
+        figures = now.figures
+        facts.append(f"7-day mean {plain(figures.week.value)}, trend {plain(figures.trend)}")
+        if figures.weekly_rate is not None:
+            facts.append(f"{plain(figures.weekly_rate)} a week")
+        if now.streak > 1:
+            facts.append(f"streak {now.streak} days")
+        if now.goal:
+            facts.append(f"goal {plain(now.goal.target)}, {plain(now.goal.percent)}% reached")
+    return f"- {series.name} ({series.aggregation}): {'; '.join(facts)}"

@@ -1,0 +1,89 @@
+"""One person's records: what the tools and the commands can do with them."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+
+from surefoot.report_keeper.records.days import Change, changed
+from surefoot.report_keeper.records.history import History
+from surefoot.report_keeper.records.limits import (
+    MAX_METRICS_A_DAY,
+    MAX_PROSE_CHARS,
+    RecordError,
+    quoted,
+)
+from surefoot.report_keeper.records.names import checked_name, checked_vertical, fold
+from surefoot.report_keeper.records.values import read_value
+from surefoot.report_keeper.rendering.author import Author
+from surefoot.report_keeper.storage.store import RecordStore
+
+_UNSTORABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Journal:
+    store: RecordStore
+    author: Author
+
+    def history(self, vertical: str) -> History:
+        """A vertical's history, whatever case or spacing its name is given in."""
+        names = self.store.verticals()
+        if vertical not in names:
+            vertical = checked_vertical(vertical)
+            vertical = next((name for name in names if fold(name) == fold(vertical)), vertical)
+        return self.author.history(self.store.shelf(vertical))
+
+    def histories(self) -> list[History]:
+        found = (self.author.history(self.store.shelf(name)) for name in self.store.verticals())
+        return [history for history in found if history.days or history.problems]
+
+    def save(self, vertical: str, change: Change) -> list[str]:
+        """Make a change and rebuild the overview. Returns what went wrong once it was made."""
+        warnings = self.store.commit(vertical, {change.date: change}, self.author)
+        try:
+            self.store.publish(self.author)
+        except RecordError as error:
+            warnings.append(f"{error}, so the overview is out of date")
+        return warnings
+
+
+def draft_change(
+    history: History,
+    on: date,
+    metrics: Mapping[str, object],
+    assessment: str = "",
+    recommendations: str = "",
+) -> Change:
+    """A valid change, with each value under the vertical's own name for it and in its unit."""
+    _check_count(len(metrics))
+    values: dict[str, Decimal] = {}
+    for key, given in metrics.items():
+        key = checked_name(key.rstrip(": "), "metric")
+        try:
+            measurement = read_value(key, "" if given is None else str(given))
+        except RecordError as error:
+            raise RecordError(f"{quoted(key)}: {error}") from None
+        if measurement:
+            name, value = history.in_own_unit(measurement)
+            if values.setdefault(checked_name(name, "metric"), value) != value:
+                raise RecordError(f"{name} is given twice, with different values")
+    change = Change(on, values, checked_prose(assessment), checked_prose(recommendations))
+    if day := changed(history.days.get(on), change):
+        _check_count(len(day.values))
+    return change
+
+
+def checked_prose(text: str) -> str:
+    if len(text) > MAX_PROSE_CHARS:
+        raise RecordError(
+            f"a text of {len(text):,} characters is over the limit of {MAX_PROSE_CHARS:,}"
+        )
+    lines = _UNSTORABLE.sub("\ufffd", text).strip().splitlines()
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines))
+
+
+def _check_count(count: int) -> None:
+    if count > MAX_METRICS_A_DAY:
+        raise RecordError(f"{count} metrics is over the limit of {MAX_METRICS_A_DAY} a day")

@@ -1,0 +1,120 @@
+"""Reading one daily report."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+
+from surefoot.report_keeper.notes.blocks import find_block, unescape, was_edited, without_markers
+from surefoot.report_keeper.notes.fields import Field, find_fields, top_level
+from surefoot.report_keeper.notes.frontmatter import Frontmatter
+from surefoot.report_keeper.notes.sections import find_sections
+from surefoot.report_keeper.records.dates import date_readings
+from surefoot.report_keeper.records.days import Day
+from surefoot.report_keeper.records.limits import MAX_METRICS_A_DAY, RecordError, quoted
+from surefoot.report_keeper.records.names import checked_name, split_name
+from surefoot.report_keeper.records.units import convert
+from surefoot.report_keeper.records.values import Measurement, NotANumber, plain, read_value
+
+_ROW = re.compile(r"^\|([^|\n]*)\|([^|\n]*)\|", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    day: Day
+    problems: tuple[str, ...] = ()
+    """Values that were left out, and why. The rest of the day is sound."""
+    stamp: str | None = None
+    """Of the records that its figures came from. `None` if code wrote none of it."""
+
+
+def read_note(text: str, on: date) -> Note:
+    """Read the report of the day `on`, raising a `RecordError` if none of it can be trusted."""
+    front = Frontmatter(text)
+    _check_date(front, on)
+    values, unclear, problems = _values(list(find_fields(text, front)))
+    if len(values) > MAX_METRICS_A_DAY:
+        raise RecordError(f"it has {len(values)} metrics, and a day holds {MAX_METRICS_A_DAY}")
+
+    sections = find_sections(text, front.body)
+
+    def prose(name: str) -> str:
+        if extent := sections.get(name):
+            return unescape(without_markers(text[extent.start : extent.end]))
+        block = find_block(text, name)
+        return unescape(without_markers(block["content"])) if block else ""
+
+    log, trends = find_block(text, "replaced"), find_block(text, "trends")
+    lines = log["content"].splitlines() if log else []
+    replaced = tuple(unescape(line[2:]) for line in lines if line.startswith("- "))
+    for name, typed in _typed_into_table(text, values):
+        kept = plain(values[name])
+        problems.append(
+            f"{quoted(name)} is {kept} in the frontmatter, which counts, but {quoted(typed)} in the table"
+        )
+        replaced += (f"{name}: {typed} → {kept}",)  # the next write redraws the table
+    day = Day(values, prose("assessment"), prose("recommendations"), replaced, unclear)
+    return Note(day, tuple(problems), trends["stamp"] if trends else None)
+
+
+def read_field(field: Field) -> Measurement | None:
+    """`None` for a blank, and for text under a key of the person's own, such as `mood: fine`."""
+    try:
+        measurement = read_value(field.key, field.text)
+    except NotANumber:
+        if field.place == "metrics" or split_name(field.key).unit:
+            raise
+        return None
+    if measurement:
+        checked_name(field.key, "metric")
+    return measurement
+
+
+def _check_date(front: Frontmatter, on: date) -> None:
+    _, node = top_level(front, "date") or (None, None)
+    if node is None or node.value in ("", on.isoformat()):
+        return
+    if not isinstance(node.value, str) or not (readings := date_readings(node.value)):
+        written = node.value if isinstance(node.value, str) else "[…]"
+        raise RecordError(f"its date {quoted(written)} is not a real date")
+    if on not in readings.values():
+        raise RecordError(f"its date {quoted(node.value)} is at odds with its file name")
+
+
+def _typed_into_table(text: str, values: dict[str, Decimal]) -> Iterator[tuple[str, str]]:
+    if not (table := find_block(text, "data")) or not was_edited(table):
+        return
+    for cell, typed in _ROW.findall(table["content"]):
+        name, typed = unescape(cell.strip()), typed.strip()
+        if name in values and typed.replace("−", "-") != plain(values[name]):
+            yield name, typed
+
+
+def _values(fields: list[Field]) -> tuple[dict[str, Decimal], dict[str, str], list[str]]:
+    unclear: dict[str, str] = {}
+    problems = []
+    metrics: dict[object, list[tuple[Measurement, str]]] = defaultdict(list)
+    for field in fields:
+        try:
+            if measurement := read_field(field):
+                metrics[split_name(measurement.name).identity].append((measurement, field.text))
+        except RecordError as error:
+            unclear[field.key] = field.text
+            problems.append(f"{quoted(field.key)}: {error}")
+
+    values = {}
+    for mentions in metrics.values():
+        name, value = mentions[0][0]
+        unit = split_name(name).unit
+        others = (convert(m.value, split_name(m.name).unit, unit) for m, _ in mentions[1:])
+        if name in unclear or any(other != value for other in others):
+            written = [text for _, text in mentions] + ([unclear[name]] if name in unclear else [])
+            unclear[name] = " / ".join(written)
+            problems.append(
+                f"{quoted(name)} is repeated, as {' and '.join(map(quoted, written[:5]))}"
+            )
+        else:
+            values[name] = value
+    return values, unclear, problems

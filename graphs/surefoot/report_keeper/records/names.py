@@ -1,0 +1,82 @@
+"""The names of verticals and metrics. A metric's name ends in its unit, as in `体重_kg`."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from surefoot.report_keeper.records.limits import MAX_NAME_CHARS, RecordError, quoted
+from surefoot.report_keeper.records.units import Unit, find_unit
+
+_NOT_IN_A_FOLDER = re.compile(r'[/\\.:*?"<>|]|^@')
+_WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|conin\$|conout\$|(com|lpt)\d", re.IGNORECASE)
+_UNPRINTABLE = {"Cc", "Cf", "Cs", "Cn", "Zl", "Zp"}
+_SUFFIX = re.compile(r"(.+?)(?:_([^_]+)|[ _]?[(（\[]([^()（）\[\]]+)[)）\]]| ?([%％]))")
+_SEPARATORS = re.compile(r"[\s_-]+")
+_MAX_FOLDER_BYTES = 200
+
+
+@dataclass(frozen=True)
+class MetricName:
+    stem: str
+    folded: str
+    unit: Unit | None
+
+    @property
+    def identity(self) -> tuple[str, str | None]:
+        """`run_km` and `Run_mi` are one metric, and `run_min` is another."""
+        return self.folded, self.unit.dimension if self.unit else None
+
+
+def fold(name: str) -> str:
+    """A name without the differences that nobody means: case, width and separators."""
+    return _SEPARATORS.sub("", unicodedata.normalize("NFKC", name).casefold())
+
+
+@lru_cache(maxsize=8192)
+def checked_name(name: str, what: str) -> str:
+    name = name.strip(" \u3000\u00a0")
+    if len(name) > MAX_NAME_CHARS:
+        raise RecordError(f"the {what} {quoted(name)} is over {MAX_NAME_CHARS} characters long")
+    if any(unicodedata.category(character) in _UNPRINTABLE for character in name):
+        raise RecordError(f"the {what} {quoted(name)} holds a control or invisible character")
+    if not fold(name):
+        raise RecordError(f"a {what} needs a name")
+    return unicodedata.normalize("NFC", name)
+
+
+def checked_vertical(name: str) -> str:
+    """A name that is one folder inside the root, on every operating system."""
+    name = checked_name(name, "vertical")
+    plain = unicodedata.normalize("NFKC", name)
+    if found := _NOT_IN_A_FOLDER.search(plain):
+        raise RecordError(
+            f"the vertical {quoted(name)} names a folder, so cannot hold {found[0]!r}"
+        )
+    if _WINDOWS_DEVICE.fullmatch(plain):
+        raise RecordError(f"the vertical {quoted(name)} is a name that Windows reserves")
+    if len(name.encode()) > _MAX_FOLDER_BYTES:
+        raise RecordError(f"the vertical {quoted(name)} is over {_MAX_FOLDER_BYTES} bytes long")
+    return name
+
+
+@lru_cache(maxsize=8192)
+def split_name(name: str) -> MetricName:
+    """Reads `weight_kg`, `Weight (kg)` and `体脂率%`."""
+    match = _SUFFIX.fullmatch(name)
+    unit = find_unit(match[2] or match[3] or match[4]) if match else None
+    stem = match[1] if match and unit else name
+    return MetricName(stem, fold(stem), unit)
+
+
+def with_unit(name: str, unit: Unit | None) -> str:
+    parts = split_name(name)
+    return name if unit is None or unit is parts.unit else f"{parts.stem}_{unit.symbol}"
+
+
+def same_metric(name: str, among: Iterable[str]) -> list[str]:
+    """Those of `among` that spell the metric `name`, in any unit of its dimension or in none."""
+    wanted = split_name(name)
+    identities = (wanted.identity, (wanted.folded, None))
+    return [other for other in among if split_name(other).identity in identities]

@@ -1,0 +1,142 @@
+"""Reading a value as people write it."""
+
+import re
+import unicodedata
+from decimal import Decimal
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from surefoot.report_keeper.records.limits import RecordError, quoted
+from surefoot.report_keeper.records.names import fold, split_name, with_unit
+from surefoot.report_keeper.records.units import (
+    HOURS,
+    KILOMETRES,
+    MINUTES,
+    Unit,
+    convert,
+    find_unit,
+    tidy,
+)
+
+DecimalMark = Literal[".", ","]
+
+PACE = re.compile(r"pace|配速", re.IGNORECASE)
+
+_LONGEST = 64
+_LARGEST = Decimal(10) ** 12
+_BLANK = re.compile(
+    r"[-–—~/?]*|null|none|n/?a|not (reported|recorded)|无|未(记录|提供|报告|上报|测量?)"
+)
+_NUMBER = re.compile(
+    r"(?P<sign>[-+]?) ?(?P<digits>[.,]?\d(?:[\d.,'’ ]*\d)?)\.?(?P<exponent>e[-+]?\d{1,2})?"
+    r" ?(?P<scale>万|千(?![克米卡焦])|k(?![a-z]))? ?(?P<word>\D*)"
+)
+_CLOCK = re.compile(r"(\d{1,3}):([0-5]\d)(?::([0-5]\d))? ?(\D*)")
+_DURATION = re.compile(
+    r"(?:(\d+) ?(?:h|hrs?|hours?|个?小时) ?)?(?:(\d+) ?(?:m|mins?|minutes?|分钟?) ?)?"
+    r"(?:(\d+) ?(?:s|secs?|seconds?|秒))?"
+)
+_COUNTER = re.compile(
+    r"[步次个页分件杯组篇字题元岁度]|(step|time|rep|set|page|point|cup|word)s?|°[cf]?|mmol/l|mg/dl"
+)
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,'’ ])\d{3}(?:\1\d{3})*")
+_SCALES = {"万": 10_000, "千": 1000, "k": 1000}
+
+
+class NotANumber(RecordError):
+    """Text, as opposed to a number that is ambiguous or out of range."""
+
+
+class Measurement(NamedTuple):
+    name: str
+    """The metric's name, ending in the unit that `value` is in, if it has one."""
+    value: Decimal
+
+
+def plain(value: Decimal) -> str:
+    """Without an exponent, trailing zeros or a negative zero."""
+    return format(value.normalize(), "f") if value else "0"
+
+
+def normalized(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).replace("−", "-").replace("。", ".").strip().lower()
+
+
+@lru_cache(maxsize=16_384)
+def read_value(name: str, text: str, mark: DecimalMark | None = None) -> Measurement | None:
+    """The value of the metric `name`, or `None` for a blank. `mark` settles `8,500` and `8.500`."""
+    if len(text) > _LONGEST:
+        raise NotANumber(f"{quoted(text)} is not a number")
+    written = normalized(text)
+    if _BLANK.fullmatch(written):
+        return None
+    value, unit = _duration(name, written) or _quantity(name, written, mark)
+    if abs(value) >= _LARGEST:
+        raise RecordError(f"{quoted(text)} is too large: a value has at most 12 whole digits")
+    own = split_name(name).unit
+    if own and unit and own.dimension != unit.dimension:
+        raise RecordError(f"{quoted(text)} cannot be converted to {own.symbol}")
+    value = Decimal(plain(round(convert(value, unit, own), 9)))
+    return Measurement(with_unit(name, own or unit), value)
+
+
+def read_digits(digits: str, mark: DecimalMark | None = None) -> Decimal:
+    """Digits with a decimal point or comma, and perhaps with separators between thousands."""
+    if (grouped := _GROUPED.fullmatch(digits)) and grouped[1] != mark:
+        separator = grouped[1]
+        if mark or separator not in ".," or digits.count(separator) > 1:
+            return Decimal(digits.replace(separator, ""))
+        if separator == ",":
+            whole, decimal = digits.replace(",", ""), plain(Decimal(digits.replace(",", ".")))
+            raise RecordError(f"{quoted(digits)} is ambiguous: write {whole} or {decimal}")
+    whole, point, fraction = digits.rpartition(max(".,", key=digits.rfind))
+    if not point:
+        whole, fraction = fraction, "0"
+    if (grouped := _GROUPED.fullmatch(whole)) and grouped[1] != point:
+        whole = whole.replace(grouped[1], "")
+    if not (whole + fraction).isdecimal():
+        raise NotANumber(f"{quoted(digits)} is not a number")
+    return Decimal(f"{whole}.{fraction}")
+
+
+def _quantity(name: str, text: str, mark: DecimalMark | None) -> tuple[Decimal, Unit | None]:
+    match = _NUMBER.fullmatch(text)
+    if not match:
+        raise NotANumber(f"{quoted(text)} is not a number")
+    word, own = match["word"].strip(), split_name(name).unit
+    unit = find_unit(word)
+    if own and own.dimension == "time" and word in ("m", "分"):
+        unit = MINUTES
+    if word and not unit and (own or not _only_counts(word, name)):
+        raise NotANumber(f"{quoted(text)} is not a number in a known unit")
+    value = read_digits(match["digits"], mark) * Decimal(
+        f"{match['sign']}1{match['exponent'] or ''}"
+    )
+    if match["scale"] == "k" and not word and own and own.dimension == "length":
+        return value, KILOMETRES
+    return value * _SCALES.get(match["scale"], 1), unit
+
+
+def _only_counts(word: str, name: str) -> bool:
+    """Whether a word after a number just repeats what is counted, as in `prs: 3 PRs`."""
+    return bool(_COUNTER.fullmatch(word)) or (len(word) > 1 and fold(word) in fold(name))
+
+
+def _duration(name: str, text: str) -> tuple[Decimal, Unit] | None:
+    """`7:30`, `0:25:10` or `7h 30min`."""
+    own = split_name(name).unit
+    target = own if own and own.dimension == "time" else MINUTES if PACE.search(name) else HOURS
+    if clock := _CLOCK.fullmatch(text):
+        parts, stated = clock.groups()[:3], find_unit(clock[4])
+        if clock[4] and stated not in (HOURS, MINUTES):
+            return None
+        if not clock[3] and (stated is MINUTES or PACE.search(name)):
+            parts = ("0", clock[1], clock[2])
+        elif not clock[3] and (stated or target) is not HOURS:
+            raise RecordError(f"{quoted(text)} is ambiguous: write {text} h or {text} min")
+    elif (spelled := _DURATION.fullmatch(text)) and spelled.groups().count(None) < 2:
+        parts = spelled.groups()
+    else:
+        return None
+    hours, minutes, seconds = (int(part or 0) for part in parts)
+    return tidy((hours * 3600 + minutes * 60 + seconds) / target.size), target

@@ -1,0 +1,1 @@
+"""Reports, the overview and its charts, as text. Nothing here touches a store."""

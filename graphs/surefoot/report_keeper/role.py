@@ -1,0 +1,29 @@
+"""The keeper's part in the shared loop, as a graph of its own or as a member of a team."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from surefoot.loop.role import Role
+from surefoot.report_keeper.briefing import briefing
+from surefoot.report_keeper.desk import Desk
+from surefoot.report_keeper.records.metrics import MetricSettings
+from surefoot.report_keeper.rendering.words import WORDS
+from surefoot.report_keeper.tools.reading import reading_tools
+from surefoot.report_keeper.tools.receipts import postscript
+from surefoot.report_keeper.tools.writing import writing_tools
+from surefoot.tools.clock import find_zone
+from surefoot.tools.registry import named_tools
+
+
+def keeper_role(
+    *, timezone: str, language: str = "zh", metrics: Mapping[str, MetricSettings] | None = None
+) -> Role:
+    if language not in WORDS:
+        raise ValueError(f"unknown language {language!r}; allowed: {', '.join(WORDS)}")
+    desk = Desk(find_zone(timezone), language, tuple((metrics or {}).items()))
+    general = named_tools(["get_current_time", "calculator"], timezone)
+    return Role(
+        tools=[*writing_tools(desk), *reading_tools(desk), *general],
+        briefing=partial(briefing, desk),
+        postscript=partial(postscript, WORDS[language]),
+    )

@@ -1,0 +1,40 @@
+"""The assistant settings of `report-keeper`."""
+
+from typing import Annotated, Any
+
+from pydantic import Field, StringConstraints
+
+from surefoot.environment import Environment
+from surefoot.loop.settings import AgentSettings, studio, system_prompt_field
+from surefoot.report_keeper.prompt import SYSTEM_PROMPT
+from surefoot.report_keeper.records.limits import MAX_METRICS_A_DAY, MAX_NAME_CHARS
+from surefoot.report_keeper.records.metrics import MetricSettings
+from surefoot.report_keeper.rendering.words import Language
+
+_Name = Annotated[str, StringConstraints(min_length=1, max_length=MAX_NAME_CHARS)]
+
+
+class Settings(AgentSettings):
+    """Settings of an assistant, or of one run."""
+
+    system_prompt: str = system_prompt_field(SYSTEM_PROMPT)
+    language: Language = Field(
+        default="zh",
+        description="The language of new files' names and headings. Both are always read.",
+        json_schema_extra=studio("agent", "tools"),
+    )
+    metrics: dict[_Name, MetricSettings] = Field(
+        default={},
+        max_length=MAX_METRICS_A_DAY,
+        description="A unit, an aggregation and a goal for any metric, by name, such as "
+        '{"weight_kg": {"goal": 70}}.',
+        json_schema_extra=studio("agent", "tools"),
+    )
+
+    @classmethod
+    def feature_defaults(cls, environment: Environment) -> dict[str, dict[str, Any]]:
+        shared = super().feature_defaults(environment)
+        history = environment.agent_history_max_tokens or 8000
+        errors = {"max_retries": 2, "retry_timeouts": False, **shared["error_handling"]}
+        budget = {"max_tokens": history, "count_system": False}
+        return {**shared, "token_budget": budget, "error_handling": errors}

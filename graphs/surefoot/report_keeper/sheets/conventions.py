@@ -1,0 +1,64 @@
+"""How a sheet writes dates and decimals. Its own cells decide, and nothing is guessed."""
+
+import re
+from collections.abc import Iterable
+from datetime import date, timedelta
+
+from surefoot.report_keeper.records.dates import ORDERS, TIME, DateOrder, date_readings
+from surefoot.report_keeper.records.limits import RecordError, quoted
+from surefoot.report_keeper.records.values import DecimalMark, normalized
+
+_SERIAL = re.compile(r"([2-6]\d{4})(?:[.,]\d+)?")
+_SERIAL_EPOCH = date(1899, 12, 30)
+_DIGITS = re.compile(r"\d[\d.,]*\d")
+_EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+
+
+def read_dates(cells: Iterable[str], order: DateOrder | None) -> dict[str, date]:
+    """The date in each cell that holds one. One order has to fit them all."""
+    readings = {cell: found for cell in dict.fromkeys(cells) if (found := _readings(cell))}
+    fitting = [one for one in ORDERS if all(one in found for found in readings.values())]
+    orders = [order] if order else fitting or list(ORDERS)
+    dates = {}
+    for cell, found in readings.items():
+        options = {found[one] for one in orders if one in found}
+        if len(options) > 1:
+            raise RecordError(
+                f"the date {quoted(cell)} could be {' or '.join(map(str, sorted(options)))}; "
+                f"pass --date-order {' or '.join(one for one in orders if one in found)}"
+            )
+        if options:
+            dates[cell] = options.pop()
+    return dates
+
+
+def seconds_into_day(text: str) -> int | None:
+    if not (match := TIME.search(normalized(text))):
+        return None
+    half, hour = match[1] or match[5], int(match[2])
+    if half:
+        hour = hour % 12 + 12 * (half in ("pm", "下午"))
+    return hour * 3600 + int(match[3]) * 60 + int(match[4] or 0)
+
+
+def decimal_mark(cells: Iterable[str]) -> DecimalMark | None:
+    """The mark that the unambiguous numbers among `cells` agree on."""
+    marks: set[DecimalMark] = set()
+    for cell in set(cells):
+        match = _DIGITS.search(normalized(cell))
+        if match and not match[0].isdecimal() and not _EITHER.fullmatch(match[0]):
+            last = max(".,", key=match[0].rfind)
+            is_decimal = match[0].count(last) == 1
+            marks.add("." if (last == ".") == is_decimal else ",")
+    return marks.pop() if len(marks) == 1 else None
+
+
+def could_be_thousands(cell: str) -> bool:
+    match = _DIGITS.search(normalized(cell))
+    return bool(match and _EITHER.fullmatch(match[0]))
+
+
+def _readings(cell: str) -> dict[DateOrder, date]:
+    if serial := _SERIAL.fullmatch(cell):  # a spreadsheet's count of days
+        return dict.fromkeys(ORDERS, _SERIAL_EPOCH + timedelta(int(serial[1])))
+    return date_readings(cell)

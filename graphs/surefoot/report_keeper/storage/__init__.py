@@ -1,0 +1,1 @@
+"""Where records are kept: a folder, or the platform's store."""

@@ -1,0 +1,90 @@
+"""Files under one root, read within a limit and replaced in one step. Links are never followed."""
+
+import os
+import stat
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from surefoot.report_keeper.notes.encoding import Encoding, decode
+from surefoot.report_keeper.records.limits import RecordError
+
+# Writers hold the root's lock, so one name will do, and the next write clears what a crash left.
+_DRAFT = ".surefoot.tmp"
+_REMOVED = ".removed"
+
+
+def inside(root: Path, relative: str) -> Path:
+    path = root
+    for part in relative.split("/"):
+        path /= part
+        if path.is_symlink():
+            raise RecordError(
+                f"{path.relative_to(root).as_posix()} is a link, which is not followed"
+            )
+    if not path.resolve().is_relative_to(root.resolve()):
+        raise RecordError(f"{relative} is outside the records folder")
+    return path
+
+
+def read_file(path: Path | str, limit: int) -> tuple[str, Encoding]:
+    """A file that does not exist is empty."""
+    try:
+        status = os.lstat(path)
+    except FileNotFoundError:
+        return "", Encoding()
+    if not stat.S_ISREG(status.st_mode):
+        raise RecordError("it is a link or a folder, not a plain file")
+    _check_size(status.st_size, limit)
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        return decode(file.read())
+
+
+def write_file(path: Path, data: bytes, limit: int) -> None:
+    """After a crash or on a full disk, the file is whole: the old one or the new one."""
+    _check_size(len(data), limit)
+    mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
+    if mode is not None and not mode & stat.S_IWUSR:
+        raise RecordError("it is read-only")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(_DRAFT)
+    draft.unlink(missing_ok=True)
+    try:
+        with draft.open("xb") as file:
+            if mode is not None:
+                draft.chmod(mode)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    _sync(path.parent)
+
+
+def set_aside(path: Path) -> None:
+    """Move a file to `.removed` beside it, under a name that is free there."""
+    folder = inside(path.parent, _REMOVED)
+    folder.mkdir(exist_ok=True)
+    names = (folder / f"{path.stem}.{number}{path.suffix}" for number in count(1))
+    path.rename(next(name for name in names if not os.path.lexists(name)))
+    _sync(path.parent)
+
+
+def cause_of(error: OSError | RecordError) -> str:
+    """Without the absolute path, which is the server's business."""
+    return (error.strerror or type(error).__name__) if isinstance(error, OSError) else str(error)
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise RecordError(f"{size:,} bytes is over the limit of {limit // 1024:,} KiB")
+
+
+def _sync(folder: Path) -> None:
+    with suppress(OSError):  # Windows and some network file systems cannot sync a folder
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,141 @@
+"""What a vertical's folder holds. It is only a cache: each look checks every file's status."""
+
+import os
+import re
+import threading
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import date
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from surefoot.report_keeper.notes.reader import Note, read_note
+from surefoot.report_keeper.records.dates import read_date
+from surefoot.report_keeper.records.days import Day, Shelf
+from surefoot.report_keeper.records.limits import MAX_REPORT_BYTES, RecordError
+from surefoot.report_keeper.storage.files import cause_of, read_file
+
+_REPORT = re.compile(
+    r"(?P<date>\d{4}[-._年]?\d\d?[-._月]?\d\d?日?)"
+    r"(?:[-_ ]*(?:日报|daily[-_ ]report|report|daily)(?P<extra>.*))?\.md",
+    re.IGNORECASE,
+)
+# File times are coarse, so a file that was read this soon after a change may change again unseen.
+_SETTLING_NS = 2_000_000_000
+
+
+class _File(NamedTuple):
+    date: date | None
+    content: Note | str
+    """The note, or why it cannot be read."""
+
+
+@dataclass(frozen=True)
+class Listing:
+    shelf: Shelf
+    names: dict[date, str] = field(default_factory=dict)
+    stamps: dict[date, str] = field(default_factory=dict)
+    blocked: dict[date, str] = field(default_factory=dict)
+    """Days that must not be written, and why."""
+
+
+class Index:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._lock = threading.Lock()
+        self._files: dict[str, _File] = {}
+        self._statuses: dict[str, tuple[int, ...] | None] = {}
+        self._listing = Listing(Shelf(folder.name))
+
+    def look(self) -> Listing:
+        with self._lock:
+            statuses = self._scan()
+            if statuses != self._statuses or None in statuses.values():
+                files = {
+                    name: self._files[name]
+                    if status and status == self._statuses.get(name)
+                    else self._read(name)
+                    for name, status in statuses.items()
+                }
+                if files != self._files:
+                    self._listing = _listing(self._folder.name, files)
+                self._files, self._statuses = files, statuses
+            return self._listing
+
+    def _scan(self) -> dict[str, tuple[int, ...] | None]:
+        """The status of each report, or `None` where that is no proof of its content."""
+        statuses: dict[str, tuple[int, ...] | None] = {}
+        now = time.time_ns()
+        try:
+            entries = list(os.scandir(self._folder))
+        except FileNotFoundError:
+            return {}
+        for entry in entries:
+            if entry.name in self._statuses or _REPORT.fullmatch(entry.name):
+                try:
+                    s = entry.stat(follow_symlinks=False)
+                except FileNotFoundError:
+                    continue
+                settled = abs(now - s.st_mtime_ns) > _SETTLING_NS
+                status = (s.st_mtime_ns, s.st_ctime_ns, s.st_size, s.st_ino)
+                statuses[entry.name] = status if settled else None
+        return statuses
+
+    def _read(self, name: str) -> _File:
+        on = None
+        try:
+            on = _date_of(name)
+            text, _ = read_file(f"{self._folder}{os.sep}{name}", MAX_REPORT_BYTES)
+            return _File(on, read_note(text, on))
+        except (OSError, RecordError) as error:
+            return _File(on, cause_of(error))
+
+
+@lru_cache(maxsize=256)
+def index_of(folder: Path) -> Index:
+    return Index(folder)
+
+
+def _date_of(name: str) -> date:
+    match = _REPORT.fullmatch(name)
+    if not match or match["extra"]:
+        raise RecordError(
+            "it looks like a copy of a report; merge it into the report, or rename it"
+        )
+    try:
+        return date.fromisoformat(match["date"])
+    except ValueError:
+        return read_date(match["date"])
+
+
+def _listing(vertical: str, files: dict[str, _File]) -> Listing:
+    problems: list[str] = []
+    notes: dict[date, dict[str, Note]] = defaultdict(dict)
+    days, names, stamps, blocked = {}, {}, {}, {}
+    for name in sorted(files):
+        on, content = files[name]
+        if isinstance(content, str):
+            problems.append(f"{vertical}/{name}: {content}")
+            if on:
+                blocked[on] = problems[-1]
+        elif on:
+            notes[on][name] = content
+            problems += [f"{vertical}/{name}: {problem}" for problem in content.problems]
+    for on, found in notes.items():
+        if len(found) > 1:
+            problems.append(f"{vertical}/{' and '.join(found)}: two reports of one day; merge them")
+            blocked[on], days[on] = problems[-1], _agreed([note.day for note in found.values()])
+            continue
+        ((names[on], note),) = found.items()
+        days[on] = note.day
+        if note.stamp:
+            stamps[on] = note.stamp
+    return Listing(Shelf(vertical, days, tuple(problems)), names, stamps, blocked)
+
+
+def _agreed(days: list[Day]) -> Day:
+    """The values that no other report of the day contradicts."""
+    values = {name: value for day in days for name, value in day.values.items()}
+    return Day({n: v for n, v in values.items() if all(d.values.get(n, v) == v for d in days)})

@@ -1,0 +1,172 @@
+"""Records in the platform's store, which has no locks and no compare-and-set.
+
+The records are append-only entries, so concurrent writers cannot overwrite each other. The Markdown
+documents beside them are rendered from the entries, and no record is read back from them.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from langgraph.store.base import BaseStore, PutOp, SearchOp
+
+from surefoot.report_keeper.records.days import Change, Shelf, changed
+from surefoot.report_keeper.records.limits import RecordError
+from surefoot.report_keeper.rendering.author import Author, orphaned_charts
+from surefoot.report_keeper.rendering.report import write_report
+from surefoot.report_keeper.rendering.words import WORDS
+from surefoot.report_keeper.storage.entries import Ledger, add_up, entry_for
+from surefoot.report_keeper.trends.dependence import dependents, stamps
+
+T = TypeVar("T")
+Namespace = tuple[str, ...]
+
+_PAGE = 1000
+_READINGS = 5
+
+
+def records_namespace(user: str | None) -> Namespace:
+    """The prefix of all that is kept for a user, or for a deployment without authentication."""
+    if user is None:
+        return ("shared", "reports")
+    return ("users", user.replace("%", "%25").replace(".", "%2E"), "reports")
+
+
+@dataclass
+class _Cache:
+    """One vertical as it was last read: a ledger for each year, and the shelf that they make."""
+
+    read: tuple[dict[Namespace, Ledger], Shelf] | None = None
+
+
+@lru_cache(maxsize=256)
+def _cache_of(store: BaseStore, namespace: Namespace) -> _Cache:
+    return _Cache()
+
+
+class PlatformStore:
+    def __init__(self, store: BaseStore, user: str | None = None) -> None:
+        self._store = store
+        self._entries = (*records_namespace(user), "entries")
+        self._documents = (*records_namespace(user), "documents")
+        self._notes = (*records_namespace(user), "notes")
+
+    def verticals(self) -> list[str]:
+        return sorted({namespace[-2] for namespace in self._years(self._entries)})
+
+    def shelf(self, vertical: str) -> Shelf:
+        return self._read(vertical)[1]
+
+    def blocked(self, vertical: str) -> dict[date, str]:
+        return {}  # an entry overwrites nothing
+
+    def commit(self, vertical: str, changes: Mapping[date, Change], author: Author) -> list[str]:
+        ledgers, before = self._read(vertical)
+        turns = {on: turn for ledger in ledgers.values() for on, turn in ledger.turns.items()}
+        entries = [
+            PutOp(
+                (*self._entries, vertical, str(on.year)),
+                *entry_for(change, turns.get(on, 0) + 1),
+                index=False,
+            )
+            for on, change in changes.items()
+            if changed(before.days.get(on), change) != before.days.get(on)
+        ]
+        self._store.batch(entries)
+
+        def render(shelf: Shelf) -> None:
+            history = author.history(shelf)
+            current = stamps(history)
+            documents: dict[str, str | None] = {}
+            for on in sorted(dependents(history, changes) | changes.keys()):
+                documents |= {f"{vertical}/{on}-{w.report}.md": None for w in WORDS.values()}
+                if day := history.days.get(on):
+                    whole = Change(on, day.values, day.assessment, day.recommendations)
+                    text = write_report("", history, whole, author.words, current[on])
+                    documents[f"{vertical}/{author.report_name(on)}"] = text
+            self._write(documents | dict.fromkeys(orphaned_charts(author.history(before), history)))
+
+        _until_settled(lambda: self.shelf(vertical), render)
+        return []
+
+    def publish(self, author: Author, summary: str = "") -> None:
+        if summary:
+            self._store.put(self._notes, "summary", {"text": summary}, index=False)
+
+        def read() -> tuple[list[Shelf], str]:
+            note = self._store.get(self._notes, "summary")
+            return list(map(self.shelf, self.verticals())), note.value["text"] if note else ""
+
+        def render(state: tuple[list[Shelf], str]) -> None:
+            shelves, summary = state
+            overviews = author.overviews(shelves, summary, self._document)
+            self._write(dict((*overviews, *author.charts(shelves, self._document))))
+
+        _until_settled(read, render)
+
+    def _document(self, path: str) -> str:
+        item = self._store.get(self._documents, path)
+        return str(item.value.get("text", "")) if item else ""
+
+    def _write(self, documents: Mapping[str, str | None]) -> None:
+        """`None` deletes a document."""
+        values = {path: text and {"text": text} for path, text in documents.items()}
+        self._store.batch(
+            [PutOp(self._documents, path, v or None, index=False) for path, v in values.items()]
+        )
+
+    def _read(self, vertical: str) -> tuple[dict[Namespace, Ledger], Shelf]:
+        cache = _cache_of(self._store, (*self._entries, vertical))
+        known, shelf = cache.read or ({}, Shelf(vertical))
+        years = self._years((*self._entries, vertical))
+        fresh = self._unchanged({year: known[year] for year in years if year in known})
+        if fresh.keys() == known.keys() == set(years):
+            cache.read = known, shelf
+            return known, shelf
+        ledgers = {year: fresh.get(year) or add_up(vertical, self._items(year)) for year in years}
+        days = {on: day for ledger in ledgers.values() for on, day in ledger.days.items()}
+        problems = tuple(problem for ledger in ledgers.values() for problem in ledger.problems)
+        cache.read = read = ledgers, Shelf(vertical, days, problems)
+        return read
+
+    def _unchanged(self, ledgers: dict[Namespace, Ledger]) -> dict[Namespace, Ledger]:
+        """Entries are only ever added, so a year with as many as before has the same ones."""
+        probes = [
+            SearchOp(year, limit=2, offset=max(0, len(ledger.keys) - 1))
+            for year, ledger in ledgers.items()
+        ]
+        tails: Sequence[Any] = self._store.batch(probes) if probes else []
+        return {
+            year: ledger
+            for (year, ledger), tail in zip(ledgers.items(), tails, strict=True)
+            if len(tail) == min(1, len(ledger.keys)) and all(i.key in ledger.keys for i in tail)
+        }
+
+    def _years(self, prefix: Namespace) -> list[Namespace]:
+        found: list[Namespace] = []
+        while page := self._store.list_namespaces(prefix=prefix, limit=_PAGE, offset=len(found)):
+            found += page
+        depth = len(self._entries) + 2
+        return sorted({n for n in found if len(n) == depth and n[: len(prefix)] == prefix})
+
+    def _items(self, year: Namespace) -> dict[str, dict[str, Any]]:
+        """Every entry. Pages shift as entries arrive, and a repeat shows that one was skipped."""
+        items: dict[tuple[Namespace, str], dict[str, Any]] = {}
+        for _ in range(_READINGS):
+            seen = 0
+            while page := self._store.search(year, limit=_PAGE, offset=seen):
+                seen += len(page)
+                items |= {(item.namespace, item.key): item.value for item in page}
+            if len(items) >= seen:
+                return {key: value for (where, key), value in items.items() if where == year}
+        raise RecordError(f"the store's pages of {year[-2]}/{year[-1]} keep shifting; try again")
+
+
+def _until_settled(read: Callable[[], T], render: Callable[[T], None]) -> None:
+    """Render again if entries arrived meanwhile, so that the last copy written has them all."""
+    rendered = None
+    while (state := read()) != rendered:
+        render(state)
+        rendered = state

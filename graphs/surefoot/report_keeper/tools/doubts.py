@@ -1,0 +1,141 @@
+"""Reasons to have the model look again at a save before it is made."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from datetime import date
+from decimal import Decimal
+from difflib import SequenceMatcher
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from surefoot.report_keeper.records.days import Change
+from surefoot.report_keeper.records.history import History, Series
+from surefoot.report_keeper.records.metrics import usual_aggregation
+from surefoot.report_keeper.records.names import fold, split_name
+from surefoot.report_keeper.records.units import HOURS, KILOGRAMS, UNITS, convert
+from surefoot.report_keeper.records.values import plain
+from surefoot.report_keeper.rendering.words import Words
+from surefoot.report_keeper.tools.spoken import Spoken
+
+Kind = Literal["vertical", "metric", "unsaid", "jump", "range", "future"]
+
+_ALIKE = 0.8
+_SYNONYMS = [
+    set(group.split())
+    for group in (
+        "运动 健身 锻炼 运动健身 fitness exercise workout sport sports training",
+        "健康 身体 health body",
+        "工作 上班 work job",
+        "学习 study learning",
+        "饮食 diet food nutrition",
+        "睡眠 睡觉 sleep",
+        "体重 weight bodyweight",
+        "体脂 体脂率 bodyfat",
+        "跑步 跑步距离 跑量 run running rundistance",
+        "步数 steps stepcount",
+    )
+]
+_BODY_WEIGHT = {"体重", "weight", "bodyweight"}
+_BODY_UNITS = {"kg", "斤", "lb", "cm", "inch"}
+_BODY_JUMP, _ANY_JUMP, _RECENT = Decimal("1.25"), 5, 30
+_SMALL_SCALE = 10  # on a scale of 1 to 10, as for mood, any move is plausible
+
+
+class Doubt(TypedDict, total=False):
+    kind: Kind
+    name: str
+    value: str
+    other: str
+    date: str
+
+
+def describe(doubt: Doubt, words: Words) -> str:
+    return words.doubts[doubt["kind"]].format_map(doubt)
+
+
+def doubts_about(
+    change: Change, history: History, verticals: list[str], spoken: Spoken, today: date
+) -> Iterator[Doubt]:
+    if change.date > today:
+        yield Doubt(kind="future", date=str(change.date), other=str(today))
+    if history.vertical not in verticals and (other := _lookalike(history.vertical, verticals)):
+        yield Doubt(kind="vertical", name=history.vertical, other=other)
+    for name, value in change.values.items():
+        if value is None:
+            continue
+        series = history.series.get(name)
+        if not series and (other := _lookalike_metric(name, history.series.keys() - change.values)):
+            yield Doubt(kind="metric", name=name, other=other)
+        if not _is_stated(name, value, series, change.date, spoken):
+            yield Doubt(kind="unsaid", name=name, value=plain(value))
+        if series and (at := _jumps_from(series, change.date, value)) is not None:
+            known, on = plain(series.values[at]), str(series.dates[at])
+            yield Doubt(kind="jump", name=name, value=plain(value), other=known, date=on)
+        elif _is_out_of_range(name, value):
+            yield Doubt(kind="range", name=name, value=plain(value))
+
+
+def _lookalike(name: str, others: Iterable[str]) -> str | None:
+    return next((other for other in others if _alike(fold(name), fold(other))), None)
+
+
+def _lookalike_metric(name: str, others: Iterable[str]) -> str | None:
+    new = split_name(name)
+    for other in sorted(others):
+        old = split_name(other)
+        comparable = not (new.unit and old.unit) or new.unit.dimension == old.unit.dimension
+        if comparable and _alike(new.folded, old.folded):
+            return other
+    return None
+
+
+def _alike(one: str, other: str) -> bool:
+    if re.findall(r"\d+", one) != re.findall(r"\d+", other):
+        return False  # numbered on purpose
+    shorter, longer = sorted((one, other), key=len)
+    return (
+        (len(shorter.encode()) > 2 and shorter in longer)
+        or sorted(one) == sorted(other)
+        or any({one, other} <= group for group in _SYNONYMS)
+        or SequenceMatcher(None, one, other).ratio() >= _ALIKE
+    )
+
+
+def _is_stated(name: str, value: Decimal, series: Series | None, on: date, spoken: Spoken) -> bool:
+    unit = split_name(name).unit
+    so_far = next(iter(series.values[series.span(on, on)]), None) if series else None
+    if value == so_far or spoken.states(value, unit):
+        return True
+    adds_up = (series.aggregation if series else usual_aggregation(name)) == "total"
+    return adds_up and spoken.adds_up_to(value, unit, so_far or Decimal())
+
+
+def _jumps_from(series: Series, on: date, value: Decimal) -> int | None:
+    """The record that `value` is implausibly far from, if there is one."""
+    at = bisect_left(series.dates, on)
+    if series.aggregation == "total":  # a day may fall short by any amount
+        around = range(len(series.dates))[max(0, at - _RECENT) : at + _RECENT]
+        best = max(around, key=series.values.__getitem__)
+        return best if value > _ANY_JUMP * series.values[best] > 0 else None
+
+    nearby = range(len(series.dates))[max(0, at - 1) : at + 2]
+    # Another day's record comes first: the day's own may be the slip that is being corrected.
+    nearest = min(nearby, key=lambda i: (series.dates[i] == on, abs(series.dates[i] - on)))
+    low, high = sorted((abs(value), abs(series.values[nearest])))
+    if unit := split_name(series.name).unit:
+        limit = _BODY_JUMP if unit.symbol in _BODY_UNITS else _ANY_JUMP
+        return nearest if high > limit * low else None
+    return nearest if high > _ANY_JUMP * low and high > _SMALL_SCALE else None
+
+
+def _is_out_of_range(name: str, value: Decimal) -> bool:
+    parts = split_name(name)
+    if parts.unit is None:
+        return False
+    if parts.unit.dimension == "time":
+        return not 0 <= convert(value, parts.unit, HOURS) <= 24
+    if parts.unit.dimension == "mass" and parts.folded in _BODY_WEIGHT:
+        return not 0 < convert(value, parts.unit, KILOGRAMS) <= 400
+    return abs(value) > 100 if parts.unit is UNITS["pct"] else value < 0

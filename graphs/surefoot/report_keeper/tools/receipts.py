@@ -1,0 +1,70 @@
+"""What a write leaves in its result's artifact, and the text that the reply gets from it."""
+
+from collections.abc import Sequence
+from typing import NotRequired
+
+from langchain_core.messages import BaseMessage, ToolMessage
+from typing_extensions import TypedDict
+
+from surefoot.reliability.history import question_index
+from surefoot.report_keeper.notes.blocks import escape_cell
+from surefoot.report_keeper.rendering.words import Words
+from surefoot.report_keeper.tools.doubts import Doubt, describe
+
+KEY = "daily_report"
+
+
+class Receipt(TypedDict):
+    vertical: str
+    date: str
+    doubts: list[Doubt]
+    report: NotRequired[str]
+    """Absent if the doubts kept it from being saved."""
+    warnings: NotRequired[list[str]]
+
+
+def receipts_in(messages: Sequence[BaseMessage]) -> list[Receipt]:
+    artifacts = (message.artifact for message in messages if isinstance(message, ToolMessage))
+    return [found[KEY] for found in artifacts if isinstance(found, dict) and KEY in found]
+
+
+def already_raised(messages: Sequence[BaseMessage], vertical: str, on: str) -> list[Doubt]:
+    """The doubts about a day in this turn and the last, since the model may have asked."""
+    last_turn = question_index(messages, max(0, question_index(messages)))
+    return [
+        doubt
+        for receipt in receipts_in(messages[max(0, last_turn) :])
+        if (receipt["vertical"], receipt["date"]) == (vertical, on)
+        for doubt in receipt["doubts"]
+    ]
+
+
+def postscript(words: Words, turn: Sequence[BaseMessage]) -> str:
+    """Each day as it was last saved, then all that the person should know about those saves."""
+    receipts = receipts_in(turn)
+    saved = [receipt for receipt in receipts if "report" in receipt]
+    reports = {(receipt["vertical"], receipt["date"]): receipt["report"] for receipt in saved}
+    held = {
+        (receipt["vertical"], receipt["date"]): receipt
+        for at, receipt in enumerate(receipts)
+        if "report" not in receipt and not any(_settles(r, receipt) for r in receipts[at:])
+    }
+
+    def notice(heading: str, lines: list[str]) -> str:
+        items = "".join(f"\n> - {escape_cell(line)}" for line in dict.fromkeys(lines))
+        return f"> ⚠ {heading}{items}" if lines else ""
+
+    notices = (
+        notice(words.confirmed, [describe(d, words) for r in saved for d in r["doubts"]]),
+        notice(words.not_saved, [describe(d, words) for r in held.values() for d in r["doubts"]]),
+        notice(words.not_updated, [warning for r in saved for warning in r.get("warnings", ())]),
+    )
+    return "\n\n".join(filter(None, (*reports.values(), *notices)))
+
+
+def _settles(later: Receipt, held: Receipt) -> bool:
+    """Whether `later` is `held` saved after all, with its vertical or date changed if in doubt."""
+    kinds = {doubt["kind"] for doubt in held["doubts"]}
+    same_vertical = later["vertical"] == held["vertical"] or "vertical" in kinds
+    same_date = later["date"] == held["date"] or "future" in kinds
+    return "report" in later and same_vertical and same_date

@@ -1,0 +1,70 @@
+"""How the keeper's tools are made, and how they put figures to the model."""
+
+import json
+from collections.abc import Callable
+from datetime import date
+from decimal import Decimal
+from functools import wraps
+from typing import Any, ParamSpec
+
+from langchain_core.tools import BaseTool, StructuredTool, ToolException
+
+from surefoot.report_keeper.records.limits import RecordError
+from surefoot.report_keeper.trends.figures import Figures, Point
+
+P = ParamSpec("P")
+Json = dict[str, Any]
+Result = tuple[Json, Json | None]
+"""What the model reads, and the receipt that code reads."""
+
+
+def keeper_tool(function: Callable[P, Result]) -> BaseTool:
+    """Blocking, so the loop gives it a thread, and safe to repeat."""
+
+    @wraps(function)
+    def run(*args: P.args, **kwargs: P.kwargs) -> tuple[str, Json | None]:
+        try:
+            content, receipt = function(*args, **kwargs)
+        except RecordError as error:
+            raise ToolException(f"Error: {error}.") from None
+        return as_json(content), receipt
+
+    return StructuredTool.from_function(
+        run,
+        description=" ".join((function.__doc__ or "").split()),
+        response_format="content_and_artifact",
+        handle_tool_error=True,
+        metadata={"idempotent": True},
+    )
+
+
+def as_json(content: object) -> str:
+    return json.dumps(content, ensure_ascii=False, separators=(",", ":"), default=_encoded)
+
+
+def present(**fields: object) -> Json:
+    """The fields that have something to say. A zero does."""
+    return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
+
+
+def point_json(point: Point | None) -> Json | None:
+    return point._asdict() if point else None
+
+
+def figures_json(figures: Figures) -> Json:
+    return present(
+        latest=point_json(figures.latest),
+        previous=point_json(figures.previous),
+        change=figures.change,
+        mean_7_days=figures.week._asdict(),
+        mean_30_days=figures.month._asdict(),
+        trend=figures.trend,
+        weekly_rate=figures.weekly_rate,
+    )
+
+
+def _encoded(value: date | Decimal) -> str | float:
+    if isinstance(value, date):
+        return value.isoformat()
+    # A float prints as the shortest digits that give it back, which are the decimal's own.
+    return int(value) if value == int(value) else float(value)

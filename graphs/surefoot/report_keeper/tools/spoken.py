@@ -1,0 +1,120 @@
+"""The quantities in a person's words, to hold the model's values against."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from decimal import Decimal
+from itertools import combinations
+from typing import NamedTuple
+
+from langchain_core.messages import BaseMessage
+
+from surefoot.reliability.grounding.numerals import spelled_numbers, to_digits
+from surefoot.report_keeper.records.limits import RecordError
+from surefoot.report_keeper.records.units import HOURS, MINUTES, UNITS, Unit
+from surefoot.report_keeper.records.values import normalized, read_digits
+
+_MESSAGES = 10
+_CHARACTERS = 100_000
+_MOST_TO_ADD = 12
+
+_UNIT = "|".join(sorted(map(re.escape, UNITS), key=len, reverse=True))
+_NUMBER = re.compile(
+    rf"(?<!\d)(\d{{1,12}}(?:[.,]\d{{1,9}}){{0,4}}) ?(?:({_UNIT}|万|千|k|w)(?![a-z]))?"
+)
+_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?|(?:\d{4}年)?\d\d?月\d\d?[日号]")
+_HOURS_AND_MINUTES = re.compile(
+    r"(?<!\d)(\d{1,2}) ?(?::|h|hrs?|hours?|个?小时|点)(?: and)? ?(\d\d?)(?!\d)"
+)
+_MINUTES_AND_SECONDS = re.compile(
+    r"(?<!\d)(\d{1,3}) ?(?::|'|m|mins?|minutes?|分钟?) ?(\d\d?)(?!\d)"
+)
+_IDIOMS = [
+    (re.compile(pattern), digits)
+    for pattern, digits in {
+        r"\b(?:an?|one) (?=hour|mile|kilo|lit)|一(?=个?半?(?:小时|钟头)|公里)": "1 ",
+        r"(?<!\d)(\d{1,9}) ?(?:个半|and a half )": r"\1.5 ",
+        r"(?<!\d)(\d{1,9}) ?(hours?|miles?|小时|公里|公斤|斤) ?(?:半|and a half)": r"\1.5 \2",
+        r"(?<!\d)(\d{1,9}) ?(公斤|斤|米)(\d\d?)(?![\d.])": r"\1.\3 \2",
+        r"(?<!\d)(\d{1,9}) ?(?:点|point) ?(\d)": r"\1.\2",
+        r"半个?|\bhalf (?:an? |1 )?": "0.5 ",
+        r"\b(?:once|an?)\b": "1",
+        r"\btwice\b": "2",
+        r"没|未|休息|\b(?:no|none|not|skipped|rest)\b|n't": " 0 ",
+    }.items()
+]
+_SCALES = {"万": 10_000, "w": 10_000, "千": 1000, "k": 1000}
+
+
+class _Said(NamedTuple):
+    value: Decimal
+    unit: Unit | None
+
+
+class Spoken:
+    """It errs toward finding a number, because a false alarm costs the person a model call."""
+
+    def __init__(self, messages: Sequence[BaseMessage]) -> None:
+        texts = [message.text for message in messages if message.type == "human"][-_MESSAGES:]
+        self._each = [list(dict.fromkeys(_quantities(text[-_CHARACTERS:]))) for text in texts]
+
+    def states(self, value: Decimal, unit: Unit | None) -> bool:
+        return any(_close(abs(value), one) for said in self._each for one in _in(unit, said))
+
+    def adds_up_to(self, value: Decimal, unit: Unit | None, so_far: Decimal) -> bool:
+        """Whether up to three amounts in one message make this total, or the rest of it."""
+        for said in self._each:
+            amounts = _in(unit, said)[:_MOST_TO_ADD]
+            sums = (
+                sum(some, Decimal()) for n in (1, 2, 3) for some in combinations(amounts * 2, n)
+            )
+            if any(_close(value, total) or _close(value, so_far + total) for total in sums):
+                return True
+        return False
+
+
+def _in(unit: Unit | None, quantities: list[_Said]) -> list[Decimal]:
+    """As amounts of `unit`: 143.6 斤 is no evidence for 143.6 kg, and nor is 5 km for 5 kg."""
+    amounts = []
+    for value, said in quantities:
+        if unit is None or said is None:
+            amounts.append(value)
+        elif said.dimension == unit.dimension:
+            amounts.append(value * said.size / unit.size)
+    return amounts
+
+
+def _close(value: Decimal, amount: Decimal) -> bool:
+    """Equal, or, where a conversion left a long fraction, equal once that is rounded."""
+    places = max(1, -int(value.as_tuple().exponent))
+    is_long = amount != round(amount, 3)
+    return value == amount or (is_long and abs(value - amount) <= Decimal(10) ** -places / 2)
+
+
+def _quantities(original: str) -> Iterator[_Said]:
+    lower = _DATE.sub(" ", normalized(original))
+    text = idiomatic = to_digits(lower)
+    for pattern, digits in _IDIOMS:
+        idiomatic = pattern.sub(digits, idiomatic)
+    for digits, word in _NUMBER.findall(f"{text}\n{idiomatic}"):
+        unit = UNITS.get(word)
+        for value in _readings(digits):
+            yield _Said(value, unit)
+            if word in _SCALES:
+                yield _Said(value * _SCALES[word], None)
+            elif word == "m":
+                yield _Said(value, MINUTES)
+    for pattern, unit in ((_HOURS_AND_MINUTES, HOURS), (_MINUTES_AND_SECONDS, MINUTES)):
+        yield from (
+            _Said(int(whole) + Decimal(part) / 60, unit) for whole, part in pattern.findall(text)
+        )
+    words = set(re.findall("[a-z]+", text))
+    yield from (_Said(Decimal(number), None) for number in spelled_numbers(text, words))
+
+
+def _readings(digits: str) -> Iterator[Decimal]:
+    """A comma may mark decimals or thousands, or part the items of a list."""
+    for candidate in dict.fromkeys((digits, *digits.split(","))):
+        for mark in (".", ",") if "," in candidate else (".",):
+            with suppress(RecordError):
+                yield read_digits(candidate, mark)

@@ -1,0 +1,122 @@
+"""The tools that change records."""
+
+import datetime
+from typing import Annotated
+
+from langchain_core.messages import convert_to_messages
+from langchain_core.tools import BaseTool
+from pydantic import StrictFloat, WithJsonSchema
+
+from surefoot.report_keeper.desk import Desk, ToolRun
+from surefoot.report_keeper.journal import Journal, checked_prose, draft_change
+from surefoot.report_keeper.notes.blocks import escape_cell
+from surefoot.report_keeper.records.dates import read_date
+from surefoot.report_keeper.records.days import Change, Day, changed
+from surefoot.report_keeper.records.history import History
+from surefoot.report_keeper.records.limits import RecordError
+from surefoot.report_keeper.records.values import plain
+from surefoot.report_keeper.rendering.report import show_report
+from surefoot.report_keeper.rendering.words import WORDS
+from surefoot.report_keeper.tools.doubts import Doubt, describe, doubts_about
+from surefoot.report_keeper.tools.receipts import KEY, Receipt, already_raised
+from surefoot.report_keeper.tools.results import Result, figures_json, keeper_tool, present
+from surefoot.report_keeper.tools.spoken import Spoken
+from surefoot.report_keeper.trends.figures import figures_at
+
+_Date = Annotated[str, "YYYY-MM-DD"]
+_Value = Annotated[StrictFloat | str | None, WithJsonSchema({"type": ["number", "string"]})]
+_FIGURES_SHOWN = 12
+
+
+def writing_tools(desk: Desk) -> list[BaseTool]:
+    def save_daily_report(
+        vertical: str,
+        date: _Date,
+        metrics: Annotated[dict[str, _Value], 'Such as {"体重_kg": 71.8, "跑步_km": "3 miles"}'],
+        runtime: ToolRun,
+        assessment: str = "",
+        recommendations: str = "",
+    ) -> Result:
+        """Save or correct one day of one vertical. It merges by metric into that day's report,
+        keeps what it replaces, and rebuilds the overview."""
+        journal, on = desk.journal(runtime), read_date(date)
+        history = _writable(journal, vertical, on)
+        change = draft_change(history, on, metrics, assessment, recommendations)
+        if change == Change(on):
+            raise RecordError("there is nothing to save: give a value or an assessment")
+
+        messages = convert_to_messages(runtime.state["messages"])
+        verticals, today = journal.store.verticals(), journal.author.today
+        doubts = list(doubts_about(change, history, verticals, Spoken(messages), today))
+        raised = already_raised(messages, history.vertical, str(on))
+        if all(doubt in raised for doubt in doubts):
+            return _save(journal, history, change, doubts)
+        content = {
+            "saved": False,
+            "doubts": [describe(doubt, WORDS["en"]) for doubt in doubts],
+            "next": "Correct the call, ask the person, or repeat it unchanged to confirm it.",
+        }
+        return content, {KEY: Receipt(vertical=history.vertical, date=str(on), doubts=doubts)}
+
+    def remove_record(
+        vertical: str,
+        date: _Date,
+        runtime: ToolRun,
+        metric: Annotated[str | None, "Omit it to remove the whole day."] = None,
+    ) -> Result:
+        """Remove one value, or a day's report. What is removed is kept."""
+        journal, on = desk.journal(runtime), read_date(date)
+        history = _writable(journal, vertical, on)
+        day = history.days.get(on)
+        values = {} if metric is None else {history.own_name(metric): None}
+        change = Change(on, values, removes_day=metric is None)
+        if changed(day, change) == day:
+            left = list(day.values) if day else []
+            return present(removed=False, reason="no such record", metrics_that_day=left), None
+        return _save(journal, history, change, [])
+
+    def save_overview(
+        runtime: ToolRun,
+        summary: Annotated[str, "Your judgement across all verticals. Empty keeps the last."] = "",
+    ) -> Result:
+        """Rebuild the overview from the records. Every save does so already: call this to give it
+        a new summary, or after the person has edited files."""
+        journal = desk.journal(runtime)
+        text = checked_prose(summary)
+        # Dated, since it stays while the figures below it move on.
+        journal.store.publish(journal.author, text and f"{text}\n\n*{journal.author.today}*")
+        return {"saved": f"{journal.author.words.overview}.md"}, None
+
+    return [keeper_tool(save_daily_report), keeper_tool(remove_record), keeper_tool(save_overview)]
+
+
+def _writable(journal: Journal, vertical: str, on: datetime.date) -> History:
+    history = journal.history(vertical)
+    if cause := journal.store.blocked(history.vertical).get(on):
+        raise RecordError(f"{cause}. Nothing was changed: the person has to fix that file first")
+    return history
+
+
+def _save(journal: Journal, before: History, change: Change, doubts: list[Doubt]) -> Result:
+    vertical, on, words = before.vertical, change.date, journal.author.words
+    old = before.days.get(on, Day())
+    warnings = journal.save(vertical, change)
+    after = journal.history(vertical)
+
+    if day := after.days.get(on):
+        report = show_report(after, on, words)
+        figures = {
+            name: figures_json(figures_at(series, index))
+            for name in list(change.values)[:_FIGURES_SHOWN]
+            if (series := after.series.get(name)) and (index := series.index(on)) is not None
+        }
+        replaced = list(day.replaced[len(old.replaced) :])
+        content = present(saved=True, figures=figures, replaced=replaced)
+    else:
+        values = ", ".join(f"{name} {plain(value)}" for name, value in old.values.items())
+        report = escape_cell(words.removed.format(vertical=vertical, date=on, values=values))
+        content = present(removed=True, values=old.values)
+    receipt = Receipt(
+        vertical=vertical, date=str(on), doubts=doubts, report=report, warnings=warnings
+    )
+    return content | present(vertical=vertical, date=on, warnings=warnings[:5]), {KEY: receipt}

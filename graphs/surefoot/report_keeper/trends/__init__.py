@@ -1,0 +1,1 @@
+"""The arithmetic, in exact decimals. A day without a record is never a zero."""

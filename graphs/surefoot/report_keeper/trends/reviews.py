@@ -1,0 +1,46 @@
+"""Reviews of ISO weeks and calendar months."""
+
+from calendar import monthrange
+from dataclasses import dataclass
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import Literal
+
+from surefoot.report_keeper.records.history import Series
+from surefoot.report_keeper.trends.figures import Mean, mean
+
+Period = Literal["week", "month"]
+
+
+@dataclass(frozen=True)
+class Review:
+    label: str
+    mean: Mean
+    total: Decimal | None
+    """Only for a metric that adds up."""
+    change: Decimal | None
+    """Of the mean, from the period just before, if that has records."""
+
+
+def reviews(series: Series, period: Period, most: int) -> list[Review]:
+    """The latest periods that have records, oldest first."""
+    found: list[Review] = []
+    end = len(series.dates)
+    while end and len(found) < most:
+        label, first, last = _period(series.dates[end - 1], period)
+        span = series.span(first, last)
+        before = series.values[series.span(*_period(first - timedelta(1), period)[1:])]
+        average = mean(series.values[span])
+        total = sum(series.values[span], Decimal()) if series.aggregation == "total" else None
+        change = average.value - mean(before).value if before else None
+        found.append(Review(label, average, total, change))
+        end = span.start
+    return found[::-1]
+
+
+def _period(on: date, period: Period) -> tuple[str, date, date]:
+    if period == "month":
+        return f"{on:%Y-%m}", on.replace(day=1), on.replace(day=monthrange(on.year, on.month)[1])
+    year, week, weekday = on.isocalendar()
+    monday = on - timedelta(weekday - 1)
+    return f"{year}-W{week:02}", monday, monday + timedelta(6)
