@@ -87,7 +87,7 @@ _DIVIDING = pattern(
 )
 _AVERAGING = pattern(r"\b(?:average\w*|mean)\b | 均")
 _SHARING = pattern(
-    r"\b(?:share|percentage|proportion|rate|out\ of)\b | %\ of\b | [占率] | 完成|目标"
+    r"\b(?:share|percentage|proportion|rate|margin|out\ of)\b | %\ of\b | [占率] | 完成|目标"
 )
 _APPORTIONING = pattern(r"\b(?:discount\w*|off|tax|tip|interest)\b | %\ of\b | [折税] | 优惠")
 _ANNOUNCEMENTS: dict[re.Pattern[str], set[Operation]] = {

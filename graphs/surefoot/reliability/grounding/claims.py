@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from surefoot.reliability.grounding.almanac import ZONE
+from surefoot.reliability.grounding.asides import find_aside
 from surefoot.reliability.grounding.figures import Figure, find_figures
 from surefoot.reliability.grounding.identifiers import Identifier, take_identifiers
 from surefoot.reliability.grounding.links import Link, take_links
@@ -9,11 +11,13 @@ from surefoot.reliability.grounding.moments import Moment, take_moments
 from surefoot.reliability.grounding.names import Name, Quotation, find_names, find_quotations
 from surefoot.reliability.grounding.numerals import to_digits
 from surefoot.reliability.grounding.text import blank, clip, normalize, pattern
+from surefoot.reliability.grounding.weekdays import Weekday, find_weekdays
 from surefoot.reliability.grounding.words import latin_words, terms
+from surefoot.reliability.grounding.working import without_latex
 
-Detail = Figure | Moment | Identifier | Link | Name | Quotation
+Detail = Figure | Moment | Weekday | Identifier | Link | Name | Quotation
 
-_UTC_OFFSET = pattern(r"\b(?:utc|gmt)\ ?[-+]\d\d?(?::\d\d)?")
+_DIGIT = pattern(r"\d")
 
 
 @dataclass
@@ -49,14 +53,32 @@ class Claim:
 
 def parse_claim(sentence: str) -> Claim:
     """Each reader blanks out what it takes, so the digits of a link or a date are not figures."""
-    cased = normalize(sentence)
+    cased = normalize(without_latex(sentence))
     links, unlinked = take_links(cased.lower())
     plain = to_digits(unlinked)
-    moments, rest = take_moments(_UTC_OFFSET.sub(blank, plain), latin_words(plain))
-    identifiers, rest = take_identifiers(rest)
-    details: list[Detail] = [*links, *moments, *identifiers, *find_figures(rest)]
-    details += [*find_names(cased), *find_quotations(cased)]
+    worded: list[Detail] = [*find_names(cased), *find_quotations(cased)]
+    details = [*links, *_asserted(_exact_details(plain), plain), *_asserted(worded, unlinked)]
     return Claim(sentence, plain, terms(unlinked), details)
+
+
+def _exact_details(plain: str) -> list[Detail]:
+    if not _DIGIT.search(plain):
+        return [*find_weekdays(plain, plain, [])]
+    moments, undated = take_moments(ZONE.sub(blank, plain), latin_words(plain))
+    identifiers, rest = take_identifiers(undated)
+    return [*moments, *find_weekdays(plain, undated, moments), *identifiers, *find_figures(rest)]
+
+
+def _asserted(details: list[Detail], sentence: str) -> list[Detail]:
+    aside = find_aside(sentence) if details else range(0)
+    return [detail for detail in details if detail.start not in aside or _is_presupposed(detail)]
+
+
+def _is_presupposed(detail: Detail) -> bool:
+    """Whether even a question takes it as a fact: "Shall I refund $54.20 for order A1234?"."""
+    if isinstance(detail, Figure):
+        return "." in detail.text or (detail.unit == "money" and detail.significant_digits > 2)
+    return isinstance(detail, Identifier) and not detail.is_term
 
 
 def _is_exact(detail: Detail) -> bool:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 
 from surefoot.reliability.grounding.text import blank, pattern
 from surefoot.reliability.grounding.units import UNIT
@@ -21,11 +22,12 @@ _SCALES = {
 }
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 _DIGITS = r"\d++(?:[.,]\d++)*+"
-_POWER = r"e[-+]?\d{1,3}\b | \ ?(?:[x×*]|\\times)\ ?10(?:\^\{?[-+]?\d{1,3}\}?|⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,3})"
+_POWER = r"e[-+]?\d{1,3}\b | \ ?[x×*]\ ?10(?:\^\{?[-+]?\d{1,3}\}?|⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,3})"
 _SCALE = r"""[kmb]\b | \ ?(?:(?:thousand|[mb]illion|trillion|[mb]n)\b
     | [多余]?(?:万亿|[百千]万|[万亿]|千(?![米克瓦卡])))"""
 _NUMBER = pattern(
-    rf"""(?P<minus>(?<![\w%)°-])(?<!\d\ )-|minus\ |negative\ |零下|负)?
+    rf"""(?=[-\d.$€£¥零负]|\b[mnuegcr])
+    (?P<minus>(?<![\w%)°-])(?<!\d\ )-|minus\ |negative\ |零下|负)?
     (?P<currency>[$€£¥]\ ?-?|\b(?:usd|eur|gbp|cny|rmb)\ ?)?
     (?P<digits>{_DIGITS}|(?<![\w.)])\.\d++) (?P<power>{_POWER})? (?P<scale>{_SCALE})?"""
 )
@@ -36,6 +38,7 @@ _TOKEN = pattern(
       | (?<=-)(?<![\w%)°-]-)[$€£¥]?\d | (?<=\.)(?<![\w.)]\.)\d | (?<=零)下\d | (?<=负)\d )
     \d*+(?:[.,]\d++)*+ (?:{_POWER})? (?:{_SCALE}|\ ?%|\ percent)?"""
 )
+_MID_NUMBER = pattern(r"(?<=\d) | (?<=\d[.,]) | (?<=[^\w%)°-]-) | (?<=^-)")
 _GROUPED = pattern(r"[1-9]\d{0,2}(?:(?:,\d\d)*,\d{3})+(?:\.\d+)?")
 _DECIMAL_COMMA = pattern(r"\d{1,3}(?:\.\d{3})+(?:,\d+)? | \d+,(?:\d{1,2}|\d{4,}) | 0,\d+")
 
@@ -45,14 +48,18 @@ _NOT_A_CLAIM = pattern(
         \ \#?1?\d(?:(?:,\ |,?\ and\ |\ &\ |-)\d\d?){0,9}\b(?![.,]\d|\ ?[%°])
     | (?:步骤|方案|选项|来源)\ ?\d\d?(?!\d) | 第\ ?\d\d?\ ?[步点条个部项]
     | \[\^?\d\d?(?:,\ ?\d\d?){0,9}\] | (?:(?<=\ )|^)\(?\d\)\  | ^\|\ ?\d\d?\ ?\|(?=\ ?[^\d\ ])
+    | \b(?:12|24)(?:[-\ ]?(?:hour|hr?)\ (?:clock|format|time|notation)|-hour(?=\))|\ ?小时制)
     | \b24/7\b | (?<=\d)(?:/|\ out\ of\ |\ stars\ out\ of\ )(?:5|10|100)(?:\.0)?\b(?![.,]\d)
     | (?<!\*)[×*]\ ?100\b(?![.,]\d)"""
 )
 _ABOUT = pattern(
     r"""(?: \b(?:about|around|roughly|approx\w*\.?|nearly|almost|close\ to|some|under|less\ than)
     | [~≈约近] | 大概 | 将近 | 不到
-    | (?P<floor>\b(?:over|more\ than|above|at\ least) | 超过? | 逾) )[\ *为是有]{0,3}$"""
+    | (?P<floor>\b(?:over|more\ than|above|at\ least|exceed(?:s|ed|ing)?|topped)
+      | 超过? | 逾 | 突破) )[\ *为是有]{0,3}$"""
 )
+# Both figures of "5 or 6 days" have the unit.
+_BEFORE_UNIT = pattern(r"[多余] | (?:或|\ or\ )\d++(?:\.\d++)?")
 _OR_SO = pattern(r"(?P<floor>[+多余]|(?<=\d{3}0)s\b) | .{0,2}(?:左右|上下) | \ or\ so")
 
 
@@ -68,7 +75,7 @@ class Figure:
     unit: str
     scale: str
 
-    @property
+    @cached_property
     def significant_digits(self) -> int:
         return len("".join(map(str, self.value.as_tuple().digits)).strip("0"))
 
@@ -91,7 +98,8 @@ def find_figures(text: str) -> list[Figure]:
 
 def _figures(match: re.Match[str]) -> list[Figure]:
     text, start, end = match.string, match.start(), match.end()
-    unit = UNIT.match(text, end + text.startswith(("多", "余"), end))
+    gap = _BEFORE_UNIT.match(text, end)
+    unit = UNIT.match(text, gap.end() if gap else end)
     unit_name = "money" if match["currency"] else (unit and unit.lastgroup) or ""
     hedge = _ABOUT.search(text, max(0, start - 20), start) or _OR_SO.match(text, end)
     is_floor = bool(hedge and hedge["floor"]) or any(c in "多余" for c in match["scale"] or "")
@@ -125,6 +133,12 @@ def number_tokens(text: str) -> list[str]:
     return _TOKEN.findall(text)
 
 
+def is_whole_token(text: str, start: int, token: str) -> bool:
+    """Whether the token at this place is a number by itself, and no part of a longer one."""
+    match = _TOKEN.match(text, start)
+    return bool(match and match[0] == token and not _MID_NUMBER.match(text, start))
+
+
 def read_token(token: str) -> list[Decimal]:
     """Every value that a token may mean, likeliest first: "120,340" is one number or two."""
     match = _NUMBER.match(token)
@@ -137,6 +151,14 @@ def read_token(token: str) -> list[Decimal]:
     elif match["scale"] in ("m", "b"):  # Metres and bytes, perhaps.
         values += map(Decimal, likely)
     return values
+
+
+def token_values(token: str) -> list[float]:
+    """The same as floats, and at once for the many tokens that are plain numbers."""
+    try:
+        return [float(token)]
+    except ValueError:
+        return list(map(float, read_token(token)))
 
 
 def _readings(digits: str) -> tuple[list[str], list[str]]:

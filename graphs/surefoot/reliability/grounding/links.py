@@ -16,6 +16,7 @@ _LINK = pattern(
     | (?<![\w.-])(?:[a-z\d-]{{1,63}}\.){{1,8}}(?:com|org|net|edu|gov|io|ai|dev|cn|uk|de)\b
       (?:/{_REST})?"""
 )
+_MAY_HAVE_LINK = pattern(r"[.:][^\s]")
 _PREFIX = pattern(r"^(?:https?://)?(?:www\.)?")
 _ENDS = pattern(r"""/?(?:[?\#,;]|[.:!]{0,3}(?:[^\w/.:%=&+~@-]|$))""")
 _HOST_ENDS = pattern(r"(?![\w-]|\.\w)")
@@ -39,6 +40,8 @@ class Link:
 
 def take_links(text: str) -> tuple[list[Link], str]:
     """The links in lower-case text, and the text with them blanked out."""
+    if not _MAY_HAVE_LINK.search(text):
+        return [], text
     links = [Link(match[0].rstrip(".,;:!?_"), match.start()) for match in _LINK.finditer(text)]
     return links, _LINK.sub(blank, text) if links else text
 

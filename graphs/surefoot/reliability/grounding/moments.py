@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import date
 from functools import partial
 from typing import NamedTuple
 
@@ -15,6 +16,13 @@ class Day(NamedTuple):
     year: int
     month: int
     day: int
+
+    def as_date(self) -> date | None:
+        """None if a part is missing, or the calendar has no such day."""
+        try:
+            return date(*self)
+        except ValueError:
+            return None
 
 
 class Clock(NamedTuple):
@@ -34,6 +42,10 @@ class Moment:
     text: str
     start: int
     readings: tuple[Reading, ...]
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
 
 
 _MONTHS = (
@@ -126,6 +138,7 @@ _MONTH_FIRST = pattern(
     (?(day)(?:,?\ (?={_YEAR}))?|,?\ (?={_YEAR})) (?P<year>{_YEAR})?"""
 )
 _DATE_SEPARATORS = pattern(r"[-/.]\d\d?[-/.]\d")
+_ENDS_IN_MERIDIEM = pattern(r"m\b(?:(?<=\d[ap]m)|(?<=\d\ [ap]m)|(?<=\d[ap]\.m)|(?<=\d\ [ap]\.m))")
 _TIME_SEPARATOR = pattern(r":\d")
 
 _Reader = Callable[[re.Match[str]], Iterator[Reading]]
@@ -155,9 +168,9 @@ def _formats(text: str, words: set[str]) -> Iterator[tuple[re.Pattern[str], _Rea
         yield from ((_YEAR_FIRST, _days), (_YEAR_LAST, _either_order))
     if not words.isdisjoint(MONTH_WORDS):
         yield from ((_DAY_FIRST, _days), (_MONTH_FIRST, _days))
-    if not words.isdisjoint(("am", "pm", "m", "clock")):
+    if not words.isdisjoint(("am", "pm", "m")) and _ENDS_IN_MERIDIEM.search(text):
         yield from ((_FIRST_HOUR, _range_start), (_TIME, _clocks))
-    elif _TIME_SEPARATOR.search(text):
+    elif "clock" in words or _TIME_SEPARATOR.search(text):
         yield _TIME, _clocks
 
 

@@ -17,6 +17,17 @@ _LABEL = pattern(
     r"""^\#.* | ^\*\*[^*]{1,80}\*\*:?$ | ^\W{0,4}[A-Z][^\s:]{0,30}(?:\ [^\s:]{1,30}){0,4}:
     | \*\*[^*:]{1,60}(?::\*\*|\*\*:)"""
 )
+# Greetings, holidays and time zones are common knowledge.
+_CUSTOMARY = pattern(
+    rf"""\b(?: (?:Happy|Merry)(?:\ {_CAPITALIZED}(?:'s)?){{1,3}}(?=\ ?(?:[!,]|$)|\ (?:to|and)\b)
+    | Good\ (?:Morning|Afternoon|Evening|Night|Luck|Friday) | (?:Best|Kind|Warm)\ (?:Regards|Wishes)
+    | (?:Lunar\ |Chinese\ )?New\ Year(?:'s)?(?:\ Day|\ Eve)?
+    | (?:Christmas|Easter|Thanksgiving|Halloween|Hanukkah|Ramadan|Diwali)(?:\ Day|\ Eve)?
+    | (?:Boxing|Labou?r|National|Independence|Memorial|(?:Valentine|Mother|Father)'s)\ Day
+    | (?:Spring|Mid-Autumn|Dragon\ Boat|Lantern)\ Festival
+    | (?:{_CAPITALIZED}\ ){{1,2}}(?:Standard|Daylight|Summer|Mean|Universal|European)\ Time
+    | (?:Eastern|Central|Mountain|Pacific|Beijing)\ Time )\b"""
+)
 _GENERIC = {
     *COMMON_WORDS,
     *MONTH_WORDS,
@@ -33,6 +44,8 @@ _PERSON = rf"[{_SURNAMES}](?:{_NAME_CHAR}){{1,2}}"
 _CHINESE_NAME = pattern(
     rf"""(?:[人者长理官师席裁任O]是|[人者长理官师席裁任O]为|名叫|名为)\ ?({_PERSON})(?![{HAN}])
     | 由({_PERSON}?)(?=负责|担任|创|撰写|执导|提出|主持)
+    | [人者长理官师席裁任授记员家O]\ ?(?!周[一二三四五六日末]|曾[经多公]|马上|许多)({_PERSON}?)
+      (?=[还也则曾]?(?:表示|说(?!明)|称|指出|认为|介绍|强调|透露))
     | ({_PERSON}?)(?=先生|女士|教授|博士|医生|律师)
     | [是在于由为自](?!当地|本地|附近|相关|正规|其他|任何)
       ((?:{_NAME_CHAR}){{2,6}}?)(?=公司|大学|集团|银行|医院|研究院|酒店)"""
@@ -77,7 +90,7 @@ def find_quotations(sentence: str) -> list[Quotation]:
 
 
 def find_names(sentence: str) -> list[Name]:
-    names = list(_latin_names(_LABEL.sub(_blank_label, sentence)))
+    names = list(_latin_names(_CUSTOMARY.sub(_hide, _LABEL.sub(_blank_label, sentence))))
     if has_han(sentence):
         for match in _CHINESE_NAME.finditer(sentence):
             name = next(filter(None, match.groups()))
@@ -89,6 +102,16 @@ def _blank_label(match: re.Match[str]) -> str:
     return ":".rjust(len(match[0]))
 
 
+def _hide(match: re.Match[str]) -> str:
+    return "x" * len(match[0])
+
+
+def _is_abbreviation(word: str) -> bool:
+    """Such as GDP, GPUs or YoY: mostly units, codes and terms that need no source."""
+    capitals = sum(map(str.isupper, word))
+    return len(word) <= 2 or word[:-1].isupper() or (len(word) <= 4 and capitals > 1)
+
+
 def _latin_names(sentence: str) -> Iterator[Name]:
     for match in _RUN.finditer(sentence):
         words = re.split("[- ]", match[0])
@@ -96,7 +119,6 @@ def _latin_names(sentence: str) -> Iterator[Name]:
         is_subject = len(words) > 1 and _VERB.match(sentence, match.end())
         if opens and not (is_subject and not words[0].endswith(("ing", "ly"))):
             del words[0]
-        # Capitals alone are mostly units, codes and abbreviations that need no source.
-        spelled = " ".join(word for word in words if len(word) > 2 and not word[:-1].isupper())
+        spelled = " ".join(word for word in words if not _is_abbreviation(word))
         if distinctive := latin_words(spelled.lower()) - _GENERIC:
             yield Name(match[0], match.start(), frozenset(distinctive))

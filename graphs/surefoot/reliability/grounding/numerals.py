@@ -27,6 +27,10 @@ _BIG = r"(?:[-\ ](?:hundred|dozen|thousand|million|billion)\b){1,2}"
 _ENGLISH = pattern(
     rf"\b(?:{_BELOW_100}|a(?={_BIG})) (?:{_BIG} (?:\ (?:and\ )?{_BELOW_100})?){{0,6}}"
 )
+_PAST_THE_HOUR = pattern(
+    r"""\b(?:(?:a\ )?(?P<part>half|quarter)|(?P<minutes>[1-5]?\d)(?:\ minutes)?(?=\ past))
+    \ (?:past|(?<=quarter\ )(?P<to>to))\ (?P<hour>1[0-2]|[1-9]|one|two)\b"""
+)
 _DIGITS = "零〇一二两三四五六七八九"
 _CHINESE = pattern(
     rf"""(?P<percent>百分之)?
@@ -38,7 +42,9 @@ _CHINESE = pattern(
 _MEASURE = pattern(
     r"[个位名人次件条家本张份项台辆只篇笔单种场座层页票例封月号日点倍岁] | 分(?!之) | 多"
 )
-_IDIOM = pattern(r"十分(?!钟) | [一两]点(?![钟半整]|[零一二三四五]?十)")
+_IDIOM = pattern(r"十分(?!钟) | [一两]点(?![钟半整零]|[一二三四五]?十|[一三]刻)")
+_MINUTES_FOLLOW = pattern(rf"点(?:[钟半整]|[{_DIGITS}十]{{2,3}}分|[一三]刻)")
+_AFTER_THE_HOUR = pattern(rf"[\d{_DIGITS}十][点时]")
 _LOOKS_DATED = pattern(r"(?:[月午上晨]|零下)$")
 _NOT_A_QUANTITY = pattern(r"(?:[第周几数]|星期|礼拜)$")
 
@@ -51,7 +57,15 @@ def to_digits(text: str) -> str:
         unit = UNIT.match(match.string, match.end())
         return str(value) if value > 2 or (value != 1 and unit) else match[0]
 
-    return _ENGLISH.sub(rewrite, chinese_to_digits(text))
+    return _PAST_THE_HOUR.sub(_as_clock, _ENGLISH.sub(rewrite, chinese_to_digits(text)))
+
+
+def _as_clock(match: re.Match[str]) -> str:
+    hour = _VALUES.get(match["hour"]) or int(match["hour"])
+    if match["to"]:
+        return f"{hour - 1 or 12}:45"
+    minutes = {"half": 30, "quarter": 15}.get(match["part"]) or int(match["minutes"])
+    return f"{hour}:{minutes:02}"
 
 
 def chinese_to_digits(text: str) -> str:
@@ -89,12 +103,16 @@ def _is_quantity(match: re.Match[str]) -> bool:
         return False
     if _LOOKS_DATED.search(before) and text.startswith(tuple("日号点度"), match.end()):
         return True
+    if _AFTER_THE_HOUR.match(before) and text.startswith(("分", "刻"), match.end()):
+        return True
     if _IDIOM.match(text, match.start()):
         return False
     if len(whole) > 1 and any(char in "十百千万亿" for char in whole):
         return True
     if len(whole) == 2:  # 两三天 is a guess, and 五一 a holiday.
         return False
+    if _MINUTES_FOLLOW.match(text, match.end()):
+        return True
     if text.startswith("月", match.end()) or (whole != "一" and UNIT.match(text, match.end())):
         return True
     return whole not in "一二两" and _MEASURE.match(text, match.end()) is not None

@@ -1,13 +1,15 @@
 """Deciding whether a figure is supported: stated in the evidence, or worked out from it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property
 
 from surefoot.reliability.grounding import arithmetic
 from surefoot.reliability.grounding.arithmetic import MAX_LUCK_WHEN_ANNOUNCED, Operation, explains
-from surefoot.reliability.grounding.evidence import Block, Evidence
-from surefoot.reliability.grounding.figures import FLOAT_DIGITS, Figure, read_token
+from surefoot.reliability.grounding.blocks import Block
+from surefoot.reliability.grounding.evidence import Evidence
+from surefoot.reliability.grounding.figures import FLOAT_DIGITS, Figure, token_values
 from surefoot.reliability.grounding.moments import Day
 from surefoot.reliability.grounding.tallies import (
     columns,
@@ -101,11 +103,18 @@ class Derivations:
             return True
         stated = [tuple(float(f.value) for f in group[-MAX_STATED_OPERANDS:]) for group in operands]
         pools = [pool for pool in dict.fromkeys((*stated, *self._evidence_pools)) if pool]
-        conversions = (sorted(convert(pool, figure.unit)) for pool in pools)
+        sign = -1 if figure.value < 0 else 1
+        conversions = (sorted(sign * v for v in convert(pool, figure.unit)) for pool in pools)
         if any(explains([c], figure, MAX_LUCK_WHEN_ANNOUNCED / 2) for c in conversions if c):
             return True
-        announced = arithmetic.announced_operations(sentence) | self._asked_for
-        for operations, max_luck in arithmetic.plan(figure, announced):
+        worded = arithmetic.announced_operations(sentence)
+        announced = worded | self._asked_for
+        attempts = arithmetic.plan(figure, announced)
+        # Results are compared without their sign, so they would excuse one that was flipped.
+        if any(-float(figure.value) in values for values in self._operands[1:]) and figure.value:
+            announced = worded & {arithmetic.differences, arithmetic.percentages}
+            attempts = arithmetic.plan(figure, announced)[:1] if announced else []
+        for operations, max_luck in attempts:
             if explains([self._aggregates(operations)], figure, max_luck):
                 return True
             for pool in pools:
@@ -160,7 +169,7 @@ class Derivations:
         blocks = self._evidence.recent
         across = columns("\n".join(block.undated for block in blocks))
         within = [column for block in blocks for column in columns(block.undated)]
-        return [*within, *across, *filter(None, self._operands[1:])]
+        return [*within, *across, *(values for values in self._operands[1:] if len(values) > 1)]
 
     @cached_property
     def _evidence_pools(self) -> list[tuple[float, ...]]:
@@ -176,4 +185,5 @@ class Derivations:
 def _read_operands(block: Block) -> list[float]:
     """A text's numbers if they are few, but for a stray 1: it would excuse every near miss."""
     tokens = block.tokens if len(block.tokens) <= 2 * MAX_OPERANDS else []
-    return [float(v) for token in tokens for v in read_token(token)[:1] if v not in (0, 1)]
+    values = (value for token in tokens for value in token_values(token)[:1])
+    return [value for value in values if value not in (0, 1) and math.isfinite(value)]

@@ -5,6 +5,7 @@ from datetime import date
 from functools import cached_property
 from itertools import combinations
 
+from surefoot.reliability.grounding import almanac
 from surefoot.reliability.grounding.arithmetic import MAX_LUCK_WHEN_ANNOUNCED, explains
 from surefoot.reliability.grounding.evidence import Evidence
 from surefoot.reliability.grounding.figures import Figure
@@ -12,11 +13,13 @@ from surefoot.reliability.grounding.moments import Clock, Day, Moment, Reading
 from surefoot.reliability.grounding.numerals import to_digits
 from surefoot.reliability.grounding.text import pattern
 from surefoot.reliability.grounding.units import MINUTES, UNIT
+from surefoot.reliability.grounding.weekdays import named_weekdays
 
 MAX_ANCHORS = 12
 MAX_WORDING_CHARS = 2000
 DAY = MINUTES["day"]
 _LEAP_YEAR = 2000
+_YEAR_ENDS = ((1, 1), (12, 31))
 
 _RELATIVE = [
     (pattern(r"\b(?:tomorrow|next\ day) | 明[天日早晚] | 次日"), DAY),
@@ -28,19 +31,17 @@ _RELATIVE = [
     (pattern(r"\bhalf\ an\ hour | 半个?小时"), 30),
     (pattern(r"\b(?:an|one)\ hour | 一个?小时"), 60),
 ]
-_WEEKDAYS = [
-    pattern(rf"\b{english}day | (?:周|星期)[{chinese}]")
-    for english, chinese in zip(
-        ("mon", "tues", "wednes", "thurs", "fri", "satur", "sun"),
-        (*"一二三四五六", "日天"),
-        strict=True,
-    )
-]
 _OTHER_WEEK = pattern(r"\b(?:next|last)\ [a-z]+day | [下上]个?(?:周|星期)")
 _TODAY = pattern(r"\b(?:today|tomorrow|yesterday|now|date)\b | [今明昨]天 | 现在")
+_AGE = pattern(r"\b(?:aged?|you\ are|you're)\ \*{0,2}\d+\*{0,2}(?:[.,!]|$)")
 _COUNT = pattern(r"\d++(?:\.\d++)?")
 _STOPWATCH = pattern(r"0?[0-5]:\d\d(?::\d\d)?")
-_ROUGHLY = pattern(r"\b(?:about|around|roughly|nearly|almost|approximately)\b | 左右 | 约")
+_YEAR = pattern(r"\b(?:19|20)\d\d\b")
+_ROUGHLY = pattern(
+    r"""\b(?:about|around|roughly|nearly|almost|approximately
+      |(?:just|shortly)\ (?:after|before|past))\b
+    | 左右 | 约 | 刚过 | 点多"""
+)
 
 
 def is_on_record(moment: Moment, evidence: Evidence) -> bool:
@@ -66,8 +67,12 @@ class Schedule:
         """Whether it is a known one, moved as the wording says: "tomorrow", "in 3 days"."""
         if self._is_elapsed_time(moment, known):
             return True
+        wording = self._wording(sentence)
+        implied = {*self._landmarks(wording), *almanac.in_named_zones(sentence, self._recent_text)}
+        implied |= {day._replace(year=0) for day in implied if isinstance(day, Day)}
+        if not implied.isdisjoint(moment.readings):
+            return True
         shifts = _shifts(sentence) | self._shifts_in_evidence
-        wording = f"{sentence}\n{self._evidence.question.text[:MAX_WORDING_CHARS]}"
         for reading in moment.readings:
             for anchor in (*_readings(known), *self._anchors):
                 gap = _minutes_between(anchor, reading)
@@ -81,12 +86,32 @@ class Schedule:
                     return True
         return False
 
-    def explain_duration(self, figure: Figure, sentence: str, known: Sequence[Moment]) -> bool:
-        """Whether it is the time between two known moments, or the hours or minutes of that."""
-        if figure.unit not in MINUTES:
+    def explain_figure(self, figure: Figure, sentence: str, known: Sequence[Moment]) -> bool:
+        """Whether it is a week's number, a holiday's year, an age or another length of time."""
+        if figure.unit == "money":
             return False
+        landmarks = self._landmarks(self._wording(sentence))
+        if almanac.is_position_in_year(figure, sentence, self._dates) or any(
+            isinstance(day, Day) and figure.text == str(day.year) for day in landmarks
+        ):
+            return True
+        if figure.unit in ("year", "month") or (not figure.unit and _AGE.search(sentence)):
+            return figure.value in self._ages(figure.unit or "year")
+        groups = [_readings(known), self._anchors]
+        groups += ([anchor, landmark] for anchor in self._anchors for landmark in landmarks)
+        return figure.unit in MINUTES and self._is_duration(figure, sentence, groups)
+
+    def _ages(self, unit: str) -> set[int]:
+        """From a year of birth alone, the birthday may or may not have come."""
+        years = self._evidence.question.tokens if unit == "year" else []
+        born = [date(int(y), *day) for y in filter(_YEAR.fullmatch, years) for day in _YEAR_ENDS]
+        groups = [self._dates, *([day, today] for day in born for today in self._dates)]
+        return {age for dates in groups for age in almanac.whole_periods(dates, unit)}
+
+    def _is_duration(self, figure: Figure, sentence: str, groups: list[list[Reading]]) -> bool:
+        """Whether it is the time between two moments of a group, or the hours or minutes of it."""
         is_split = {"hour", "minute"} <= {unit for _, unit in _durations(sentence)}
-        for gaps in map(_gaps, (_readings(known), self._anchors)):
+        for gaps in map(_gaps, groups):
             lengths = {gap / MINUTES[figure.unit] for gap in gaps}
             if is_split:
                 lengths |= {gap // 60 if figure.unit == "hour" else gap % 60 for gap in gaps}
@@ -110,6 +135,20 @@ class Schedule:
             if len(anchors) + len(block.moments) <= MAX_ANCHORS:
                 anchors += block.moments
         return anchors
+
+    @cached_property
+    def _dates(self) -> list[date]:
+        return [exact for day in self._anchors if isinstance(day, Day) and (exact := day.as_date())]
+
+    @cached_property
+    def _recent_text(self) -> str:
+        return "\n".join(block.text for block in (self._evidence.question, *self._evidence.recent))
+
+    def _wording(self, sentence: str) -> str:
+        return f"{sentence}\n{self._evidence.question.text[:MAX_WORDING_CHARS]}"
+
+    def _landmarks(self, wording: str) -> list[Reading]:
+        return almanac.landmarks(wording, max(self._dates)) if self._dates else []
 
     @cached_property
     def _shifts_in_evidence(self) -> set[float]:
@@ -162,4 +201,4 @@ def _is_named_weekday(anchor: Reading, gap: float, wording: str) -> bool:
         return False
     weekday = (date(*anchor).weekday() + int(gap // DAY)) % 7
     is_in_reach = _OTHER_WEEK.search(wording) or (abs(gap) < 7 * DAY and not _TODAY.search(wording))
-    return bool(is_in_reach and _WEEKDAYS[weekday].search(wording))
+    return bool(is_in_reach and weekday in named_weekdays(wording))

@@ -1,17 +1,21 @@
 """Looking for support for each detail of an answer."""
 
 import re
+from dataclasses import replace
 
 from surefoot.reliability.grounding.claims import Claim, Detail, parse_claim
 from surefoot.reliability.grounding.evidence import Evidence
 from surefoot.reliability.grounding.figures import Figure
+from surefoot.reliability.grounding.marks import is_miscopied
 from surefoot.reliability.grounding.moments import Moment
 from surefoot.reliability.grounding.names import Name, Quotation
 from surefoot.reliability.grounding.quantities import Derivations, is_stated
 from surefoot.reliability.grounding.schedule import Schedule, is_on_record
 from surefoot.reliability.grounding.sentences import split_sentences
 from surefoot.reliability.grounding.text import has_han
+from surefoot.reliability.grounding.weekdays import Weekday, fits_calendar
 from surefoot.reliability.grounding.words import STEM_CHARS, stem, terms
+from surefoot.reliability.grounding.working import shown_by_working
 
 MAX_DERIVATIONS = 200
 MAX_NEIGHBOURS = 40
@@ -34,7 +38,10 @@ def examine(answer: str, evidence: Evidence) -> list[Claim]:
 def _is_found(detail: Detail, claim: Claim, evidence: Evidence) -> bool:
     match detail:
         case Figure():
-            return is_stated(detail, claim.plain, evidence)
+            is_known = is_stated(detail, claim.plain, evidence)
+            return is_known and not is_miscopied(detail, claim.plain, evidence)
+        case Weekday():
+            return fits_calendar(detail, evidence)
         case Moment():
             return is_on_record(detail, evidence)
         case Name():
@@ -81,6 +88,7 @@ def _excuse_derived(claims: list[Claim], derivations: Derivations, schedule: Sch
     attempts = 0
     # A result is often given before the figures that it comes from, hence the second pass.
     for claim in claims * 2:
+        _excuse_working(claim, figures[-MAX_NEIGHBOURS:])
         unsupported = set(claim.unsupported)
         sound = [detail for detail in claim.details if detail not in unsupported]
         own = [detail for detail in sound if isinstance(detail, Figure)]
@@ -94,9 +102,18 @@ def _excuse_derived(claims: list[Claim], derivations: Derivations, schedule: Sch
             elif isinstance(detail, Figure):
                 nearby = figures[-MAX_NEIGHBOURS:] + own
                 alike = [figure for figure in nearby if figure.unit == detail.unit]
-                if schedule.explain_duration(detail, claim.plain, moments) or derivations.explain(
+                if schedule.explain_figure(detail, claim.plain, moments) or derivations.explain(
                     detail, claim.plain, [own, alike, nearby]
                 ):
                     claim.unsupported.remove(detail)
                     own.append(detail)
         figures += own
+
+
+def _excuse_working(claim: Claim, earlier: list[Figure]) -> None:
+    if doubted := [detail for detail in claim.unsupported if isinstance(detail, Figure)]:
+        own = [d for d in claim.details if isinstance(d, Figure) and d not in doubted]
+        # A position means nothing outside its own sentence.
+        supported = [*own, *(replace(figure, start=-2) for figure in earlier)]
+        shown = set(shown_by_working(claim.plain, doubted, supported))
+        claim.unsupported = [detail for detail in claim.unsupported if detail not in shown]

@@ -18,9 +18,8 @@ _PLAIN = {
     "℉": "°F",
 }
 _VARIANT = re.compile(f"[{''.join(_PLAIN)}]")
-_THOUSANDS_GAP = re.compile(
-    r"[\u00a0\u2009\u202f，](?<=[0-9][^，]|[０-９]，)(?=[0-9０-９]{3}(?!\d))"
-)
+_GAPS = "\u00a0\u2009\u202f，"
+_THOUSANDS_GAP = re.compile(rf"[{_GAPS}](?<=[0-9][^，]|[０-９]，)(?=[0-9０-９]{{3}}(?!\d))")
 _HAN = re.compile(f"[{HAN}]")
 
 
@@ -34,7 +33,9 @@ def normalize(text: str) -> str:
     text = _ESCAPE.sub(_unescape, text)
     if text.isascii():
         return text
-    return _VARIANT.sub(lambda match: _PLAIN[match[0]], _THOUSANDS_GAP.sub(",", text))
+    if any(gap in text for gap in _GAPS):
+        text = _THOUSANDS_GAP.sub(",", text)
+    return _VARIANT.sub(lambda match: _PLAIN[match[0]], text)
 
 
 def _unescape(match: re.Match[str]) -> str:

@@ -1,0 +1,158 @@
+"""A stretch of the evidence, and the indexes of its words, numbers and dates."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from datetime import date
+from decimal import Decimal
+from functools import cached_property
+from typing import NamedTuple
+
+from surefoot.reliability.grounding.figures import (
+    FLOAT_DIGITS,
+    is_whole_token,
+    number_tokens,
+    read_token,
+    token_values,
+)
+from surefoot.reliability.grounding.moments import Clock, Day, Moment, Reading, take_moments
+from surefoot.reliability.grounding.numerals import chinese_to_digits, spelled_numbers
+from surefoot.reliability.grounding.text import normalize
+from surefoot.reliability.grounding.words import latin_words, stem
+
+# Only the two ends of a text with more numbers than this are parsed, which bounds the work.
+MAX_NUMERIC_CHARS = 500_000
+# Where one digit alone is this share of a text, too little lies between numbers to cut out.
+DENSE_SHARE = 0.005
+
+_WITHOUT_DIGITS = re.compile(r"[0-9][^0-9]{60,}")
+_CAMEL_HUMP = re.compile(r"[A-Z](?<=[a-z][A-Z])[a-z]+")
+
+
+class Mention(NamedTuple):
+    """A place in a text where a number is written."""
+
+    text: str
+    start: int
+    end: int
+
+    @property
+    def is_part_of_word(self) -> bool:
+        return "a" <= self.text[self.start - 1 : self.start] <= "z"
+
+
+class Block:
+    """Some of the evidence, with indexes that are each built on first use."""
+
+    def __init__(self, text: str) -> None:
+        self._original = normalize(text)
+        self.text = self._original.lower()
+        self._found: dict[re.Pattern[str], list[str]] = {}
+
+    def find_all(self, wanted: re.Pattern[str]) -> list[str]:
+        if wanted not in self._found:
+            self._found[wanted] = wanted.findall(self.text)
+        return self._found[wanted]
+
+    @cached_property
+    def _whole_words(self) -> set[str]:
+        return latin_words(self.text)
+
+    @cached_property
+    def words(self) -> set[str]:
+        """With those that keys like "windSpeed" are made of."""
+        return self._whole_words.union(map(str.lower, _CAMEL_HUMP.findall(self._original)))
+
+    @cached_property
+    def stems(self) -> set[str]:
+        return set(map(stem, self.words))
+
+    @cached_property
+    def _parsed(self) -> tuple[list[Moment], str]:
+        text = chinese_to_digits(self.text)
+        if text.count("5") < DENSE_SHARE * len(text):
+            text = _WITHOUT_DIGITS.sub(_shorten, text)
+        return take_moments(_ends(text, MAX_NUMERIC_CHARS), self._whole_words)
+
+    @cached_property
+    def moments(self) -> set[Reading]:
+        return {reading for moment in self._parsed[0] for reading in moment.readings}
+
+    @cached_property
+    def dates(self) -> set[date]:
+        return {exact for day in self.moments if isinstance(day, Day) and (exact := day.as_date())}
+
+    @cached_property
+    def outlines(self) -> set[Reading]:
+        """Its dates and times, and each less exact way to state one of them."""
+        outlines = set(self.moments)
+        for moment in self.moments:
+            if isinstance(moment, Clock):
+                outlines.add(Clock(moment.minutes))
+            else:
+                year, month, day = moment
+                outlines |= {Day(0, month, day), Day(year, month, 0)}
+                outlines |= {Day(0, month, 0), Day(0, 0, day), Day(year, 0, 0)}
+        return outlines
+
+    @property
+    def undated(self) -> str:
+        """The text around its digits, without dates and times: their parts are not quantities."""
+        return self._parsed[1]
+
+    @cached_property
+    def tokens(self) -> list[str]:
+        return number_tokens(self.undated)
+
+    @cached_property
+    def long_numbers(self) -> list[Decimal]:
+        """Those that a float cannot tell from their neighbours."""
+        long = (token for token in set(self.tokens) if len(token) > FLOAT_DIGITS)
+        return [value for token in long for value in read_token(token)]
+
+    @cached_property
+    def _spellings(self) -> dict[float, list[str]]:
+        spellings: dict[float, list[str]] = {}
+        for token in set(self.tokens):
+            for value in token_values(token):
+                spellings.setdefault(value, []).append(token)
+        return spellings
+
+    @cached_property
+    def _written_numbers(self) -> list[float]:
+        return sorted(self._spellings)
+
+    @cached_property
+    def _spelled_numbers(self) -> list[float]:
+        return sorted(map(float, spelled_numbers(self.text, self._whole_words)))
+
+    def has_number(self, low: float, high: float) -> bool:
+        if _has_between(self._written_numbers, low, high):
+            return True
+        may_be_whole = high // 1 >= low
+        return may_be_whole and _has_between(self._spelled_numbers, low, high)
+
+    def mentions(self, low: float, high: float) -> Iterator[Mention]:
+        """The places where a number in the range is written in digits."""
+        values, text = self._written_numbers, self.undated
+        for value in values[bisect_left(values, low) : bisect_right(values, high)]:
+            for token in self._spellings[value]:
+                start = text.find(token)
+                while start >= 0:
+                    if is_whole_token(text, start, token):
+                        yield Mention(text, start, start + len(token))
+                    start = text.find(token, start + len(token))
+
+
+def _ends(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit // 2]}\n{text[-limit // 2 :]}"
+
+
+def _shorten(stretch: re.Match[str]) -> str:
+    """Most of prose is far from any digit, and need not be searched for numbers."""
+    return f"{stretch[0][:24]}\n{stretch[0][-24:]}"
+
+
+def _has_between(values: list[float], low: float, high: float) -> bool:
+    index = bisect_left(values, low)
+    return index < len(values) and values[index] <= high
