@@ -73,6 +73,10 @@ class Environment(BaseModel):
     agent_recursion_limit: int | None = Field(None, ge=1, le=1000)
     agent_history_max_tokens: int | None = Field(None, ge=1, le=10_000_000)
     data_root: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
+    agent_thread_id: str | None = None
+    agent_sqlite_path: str | None = None
+    postgres_url: SecretStr | None = None
+    env: str | None = None
     surefoot_model: str | None = None
     surefoot_tokenizer: _Tokenizer = "tiktoken"
 

@@ -29,6 +29,10 @@ Outcome = tuple[AIMessage, StopReason | None]
 
 
 async def agent(step: Step, graph_steps: GraphSteps) -> None:
+    if fixed := step.turn.get("reply"):
+        reply = _renamed(AIMessage(fixed["content"], name=fixed["name"]))
+        step.update.update(messages=[reply], stop_reason="completed")
+        return
     from_hook = convert_to_messages(read(step.state, "llm_input_messages", []))
     request = Request(step, View(step, from_hook or None), briefing=await briefing(step))
     request.guidance = step.turn.get("note")

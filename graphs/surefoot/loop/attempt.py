@@ -64,6 +64,7 @@ class Attempt(BaseCallbackHandler):
         self._stop_if_over()
         if isinstance(message := getattr(chunk, "message", None), AIMessageChunk):
             self.message_id = self.message_id or message.id
+            message.name = self._step.spec.name  # so that the stream says who is speaking
             if message.tool_call_chunks:
                 self._call_chunks.append(message)
 

@@ -56,4 +56,14 @@ class RetractEvent(TypedDict):
     claims: list[str]
 
 
-Event = RetryEvent | FallbackEvent | TrimEvent | GuidanceEvent | RetractEvent
+class HandoffEvent(TypedDict):
+    """The active agent changed from `source` to `target`. `note` is the task, or the reason."""
+
+    type: Literal["handoff"]
+    source: str
+    target: str
+    via: Literal["transfer", "help", "mention", "intent"]
+    note: str
+
+
+Event = HandoffEvent | RetryEvent | FallbackEvent | TrimEvent | GuidanceEvent | RetractEvent

@@ -26,8 +26,8 @@ from surefoot.loop.prompt import read_prompt
 from surefoot.loop.spec import (
     DEFAULT_MAX_STEPS,
     Config,
-    ConstantSpec,
     DynamicModel,
+    FixedSpec,
     Policies,
     Spec,
     read_feature,
@@ -90,14 +90,14 @@ def create_react_agent(
     context_schema = _context_schema(context_schema, deprecated_kwargs)
     if version not in ("v1", "v2"):
         raise ValueError(f"Invalid version {version}. Supported versions are 'v1' and 'v2'.")
-    policies = Policies(
-        token_budget=_feature("token_budget", TokenBudgetConfig, token_budget),
-        reflection=_feature("reflection", ReflectionConfig, reflection),
-        grounding=_feature("grounding", GroundingConfig, grounding),
-        reasoning_trace=bool(reasoning_trace),
-        error_handling=_feature("error_handling", ErrorHandlingConfig, error_handling),
-        max_steps=_positive("max_steps", max_steps) or DEFAULT_MAX_STEPS,
-        max_run_tokens=_positive("max_run_tokens", max_run_tokens),
+    policies = read_policies(
+        token_budget,
+        reflection,
+        grounding,
+        reasoning_trace,
+        error_handling,
+        max_steps,
+        max_run_tokens,
     )
     if isinstance(fallback_models, str | Runnable):
         raise ValueError("fallback_models: expected a list of models")
@@ -129,7 +129,7 @@ def create_react_agent(
         graph = StateGraph(states.extend_schema(schema, keys), context_schema)
         add_reliable_loop(
             graph,
-            ConstantSpec(spec),
+            FixedSpec(lambda: spec),
             {**keys, **states.PRIVATE_KEYS},
             has_tools=bool(tool_node.tools_by_name),
             hooks=hooks,
@@ -164,6 +164,27 @@ def _context_schema(given: type[Any] | None, deprecated: dict[str, Any]) -> type
     if deprecated:
         raise TypeError(f"create_react_agent() got unexpected keyword arguments: {deprecated}")
     return given
+
+
+def read_policies(
+    token_budget: TokenBudgetConfig | int | None,
+    reflection: ReflectionConfig | bool | None,
+    grounding: GroundingConfig | bool | None,
+    reasoning_trace: bool,
+    error_handling: ErrorHandlingConfig | bool | None,
+    max_steps: int | None,
+    max_run_tokens: int | None,
+) -> Policies:
+    """Validate a Python caller's reliability arguments."""
+    return Policies(
+        token_budget=_feature("token_budget", TokenBudgetConfig, token_budget),
+        reflection=_feature("reflection", ReflectionConfig, reflection),
+        grounding=_feature("grounding", GroundingConfig, grounding),
+        reasoning_trace=bool(reasoning_trace),
+        error_handling=_feature("error_handling", ErrorHandlingConfig, error_handling),
+        max_steps=_positive("max_steps", max_steps) or DEFAULT_MAX_STEPS,
+        max_run_tokens=_positive("max_run_tokens", max_run_tokens),
+    )
 
 
 def _feature(argument: str, kind: type[Config], given: object) -> Config | None:

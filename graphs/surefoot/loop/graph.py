@@ -21,13 +21,41 @@ from surefoot.loop.plain import PlainAgent
 from surefoot.loop.reflect import reflect
 from surefoot.loop.routes import STRUCTURED, PlainRoutes, Routes
 from surefoot.loop.spec import SpecSource
-from surefoot.loop.state import HOOK_KEYS, Keys, extend_schema, turn_start
+from surefoot.loop.state import (
+    FEATURE_KEYS,
+    HOOK_KEYS,
+    PRIVATE_KEYS,
+    SERVED_KEYS,
+    Conversation,
+    Keys,
+    ReliableState,
+    extend_schema,
+    turn_start,
+)
 from surefoot.loop.step import dual_node, step_node
 from surefoot.loop.structured import ResponseFormat, structured_response
 from surefoot.loop.tools import tools
 
 Graph = StateGraph[Any, Any, Any, Any]
 Version = Literal["v1", "v2"]
+
+
+def full_loop(
+    source: SpecSource, *, context_schema: type[Any] | None = None, own_keys: Keys | None = None
+) -> Graph:
+    """The loop with every feature's nodes, for a spec that may turn any of them on.
+
+    `own_keys` are further keys, which both the input and the output have.
+    """
+    keys = {**FEATURE_KEYS, **(own_keys or {})}
+    graph = StateGraph(
+        extend_schema(ReliableState, keys, "State"),
+        context_schema=context_schema,
+        input_schema=extend_schema(Conversation, own_keys or {}, "Input"),
+        output_schema=extend_schema(Conversation, keys, "Output"),
+    )
+    add_reliable_loop(graph, source, {**keys, **PRIVATE_KEYS, **SERVED_KEYS})
+    return graph
 
 
 def add_reliable_loop(
@@ -75,7 +103,7 @@ def add_reliable_loop(
     def begin_turn(state: Any, config: RunnableConfig) -> str:
         runtime = runtime_of(config)
         write_from_edge(
-            config, {**fresh, **(source.begin_turn(runtime, config) if runtime else {})}
+            config, {**fresh, **(source.begin_turn(state, runtime, config) if runtime else {})}
         )
         return routes.to_model
 

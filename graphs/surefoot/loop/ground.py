@@ -23,13 +23,13 @@ from surefoot.reliability.grounding import (
     judge_grounding,
     retry_guidance,
 )
-from surefoot.reliability.history import calls_of, current_turn
+from surefoot.reliability.history import calls_of, current_turn, is_handoff
 from surefoot.text import plain_text
 
 
 async def ground(step: Step, graph_steps: GraphSteps) -> None:
     config, turn = step.policies.grounding, current_turn(step.messages)
-    used_tools = any(message.type == "tool" for message in turn)
+    used_tools = any(message.type == "tool" and not is_handoff(message) for message in turn)
     if config is None or not used_tools or turn[-1].type != "ai" or step.turn.get("unchecked"):
         return
     draft, started = without_postscript(turn[-1]), time.monotonic()
@@ -86,7 +86,7 @@ async def _evidence(step: Step) -> list[str]:
     shown = convert_to_messages(read(step.state, "llm_input_messages", []))
     context = await apply_prompt(step, shown or list(current_turn(thread)))
     told = (*thread, *context, *await briefing(step))
-    texts = (plain_text(m.content) for m in told if m.type != "ai")
+    texts = (plain_text(m.content) for m in told if m.type != "ai" and not is_handoff(m))
     return list(dict.fromkeys(texts))
 
 

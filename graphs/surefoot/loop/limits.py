@@ -38,10 +38,10 @@ class Limit:
 def reached_limit(step: Step, graph_steps: GraphSteps) -> Limit | None:
     """Why the model call that is about to be made must be the turn's last, if it must."""
     policies = step.policies
-    if step.turn.get("stop"):
-        return Limit("loop", "the tool calls were making no progress")
-    if step.turn.get("steps", 0) + 1 >= policies.max_steps:
-        return Limit("step_limit", f"the limit of {policies.max_steps} model calls was reached")
+    if cause := step.turn.get("stop"):
+        return Limit("loop", cause)
+    if step.turn.get("steps", 0) + 1 >= _max_steps(step):
+        return Limit("step_limit", f"the limit of {_max_steps(step)} model calls was reached")
     if _out_of_tokens(step):
         return Limit("token_limit", f"the limit of {policies.max_run_tokens} tokens was reached")
     if steps_left(step.state) < graph_steps.tools + graph_steps.asking + graph_steps.ending:
@@ -52,7 +52,7 @@ def reached_limit(step: Step, graph_steps: GraphSteps) -> Limit | None:
 def may_ask_again(step: Step, graph_steps: GraphSteps) -> bool:
     """Whether there is room to send an answer back to the model."""
     return (
-        step.turn.get("steps", 0) < step.policies.max_steps
+        step.turn.get("steps", 0) < _max_steps(step)
         and not _out_of_tokens(step)
         and steps_left(step.state) >= graph_steps.asking + graph_steps.ending
     )
@@ -61,6 +61,10 @@ def may_ask_again(step: Step, graph_steps: GraphSteps) -> bool:
 def steps_left(state: object) -> int:
     """The graph steps that may follow the current one."""
     return int(read(state, "remaining_steps", 1_000_000)) - 1
+
+
+def _max_steps(step: Step) -> int:
+    return step.turn.get("max_steps", step.policies.max_steps)
 
 
 def _out_of_tokens(step: Step) -> bool:

@@ -74,7 +74,7 @@ def _act(
     guidance = assessment.guidance or ""
     step.update["guidance"] = guidance
     if action == "terminate":
-        step.remember(stop=True)
+        step.remember(stop="the tool calls were making no progress")
     elif action == "guidance":
         step.remember(note=guidance)
     elif assessment.in_trouble:

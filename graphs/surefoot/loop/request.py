@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from langchain_core.messages import BaseMessage, SystemMessage
+from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
 from surefoot.loop.prompt import apply_prompt
 from surefoot.loop.step import Step
@@ -48,8 +48,7 @@ class Request:
         notes = "\n\n".join(filter(None, [guidance, self.instruction, self.complaint]))
         limit = self._step.input_limit
         if limit is None:
-            history = self._view.history(text_results=text_results)
-            messages = [*await apply_prompt(self._step, history), *_as_note(notes)]
+            messages = [*await apply_prompt(self._step, self._history()), *_as_note(notes)]
         else:
             await tokenizer.prepare(self._step.runner)
             note = _as_note(clip_text(notes, max(200, limit // 3)))
@@ -59,6 +58,8 @@ class Request:
         self._view.save()
         asked = max(question_index(messages), prompt_length(messages))
         messages = [*messages[:asked], *self._briefing, *messages[asked:]]
+        if self._step.spec.perspective:
+            messages = [HumanMessage(m.content) if m.type == "chat" else m for m in messages]
         return _one_system_message(messages) if self._notes_first else messages
 
     async def amend(self, failure: Failure) -> bool:
@@ -72,6 +73,10 @@ class Request:
         if recovers and (failure.cause == "moderation" or failure.status in (400, 422)):
             return self._withhold_more(moderated=failure.cause == "moderation")
         return False
+
+    def _history(self) -> list[BaseMessage]:
+        history = self._view.history(text_results=self._text_results)
+        return self._step.spec.perspective(history) if self._step.spec.perspective else history
 
     def _withhold_more(self, *, moderated: bool) -> bool:
         if self._suspects is None:
@@ -100,7 +105,7 @@ class Request:
         return True
 
     async def _within(self, limit: int, note: list[BaseMessage]) -> list[BaseMessage]:
-        history = self._view.history(text_results=self._text_results)
+        history = self._history()
         prompted = await apply_prompt(self._step, history)
         # A prompt may be any function of the state, so its cost is measured, not assumed.
         system = prompted[: max(0, prompt_length(prompted) - prompt_length(history))]

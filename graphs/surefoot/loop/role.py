@@ -22,3 +22,18 @@ class Role:
     prefix ahead of them stays cached, and they count as evidence."""
     postscript: Postscript | None = None
     """Text that code adds to the answer, from the turn's messages. The model never sees it."""
+    instructions: str = ""
+    """Rules that come with the tools. They follow the system prompt, whatever that is set to."""
+
+    def prompt_after(self, system_prompt: str) -> str:
+        return "\n\n".join(filter(None, [system_prompt, self.instructions]))
+
+    def joined(self, other: "Role") -> "Role":
+        """Both roles. Where they have the same thing, this one's stays."""
+        names = {tool.name for tool in self.tools}
+        return Role(
+            tools=[*self.tools, *(tool for tool in other.tools if tool.name not in names)],
+            briefing=self.briefing or other.briefing,
+            postscript=self.postscript or other.postscript,
+            instructions=other.prompt_after(self.instructions),
+        )

@@ -4,13 +4,15 @@ Any caller can set these, and the platform stores and echoes them. So none of th
 or a path: those come from the deployment's environment alone.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from surefoot.environment import Environment
-from surefoot.loop.spec import DEFAULT_MAX_STEPS, Config, read_feature
+from surefoot.loop.spec import DEFAULT_MAX_STEPS, Config, Policies, read_feature, resolve_feature
+from surefoot.models import AnyRunnable
 from surefoot.reliability.budget import TokenBudgetConfig
 from surefoot.reliability.grounding import GroundingConfig
 from surefoot.reliability.policy import ModelName
@@ -114,6 +116,31 @@ class AgentSettings(BaseModel):
         description="Once a turn has used this many tokens, its next call is the last.",
         json_schema_extra=studio("agent"),
     )
+
+    def given(self) -> dict[str, Any]:
+        """The settings that were set, as opposed to left at their defaults."""
+        return {name: getattr(self, name) for name in self.model_fields_set}
+
+    def policies(
+        self, environment: Environment, load: Callable[[str, str], AnyRunnable]
+    ) -> Policies:
+        """`load` takes the name of a setting and the model that it names."""
+        defaults = self.feature_defaults(environment)
+
+        def feature(name: str, kind: type[Any]) -> Any:
+            given = read_feature(kind, getattr(self, name))
+            return resolve_feature(kind, given, partial(load, f"{name}.model"), defaults.get(name))
+
+        return Policies(
+            token_budget=feature("token_budget", TokenBudgetConfig),
+            reflection=feature("reflection", ReflectionConfig),
+            grounding=feature("grounding", GroundingConfig),
+            reasoning_trace=self.reasoning_trace,
+            error_handling=feature("error_handling", ErrorHandlingConfig),
+            max_steps=self.given().get("max_steps", environment.agent_recursion_limit)
+            or self.max_steps,
+            max_run_tokens=self.max_run_tokens,
+        )
 
     @classmethod
     def feature_defaults(cls, environment: Environment) -> dict[str, dict[str, Any]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
-from langchain_core.messages import SystemMessage
+from langchain_core.messages import BaseMessage, SystemMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.prebuilt import ToolNode
 from langgraph.runtime import Runtime
@@ -51,6 +51,9 @@ class Spec:
     name: str | None = None
     briefing: Briefing | None = None
     postscript: Postscript | None = None
+    perspective: Callable[[list[BaseMessage]], list[BaseMessage]] | None = None
+    """Rewrites a repaired history for this agent. A `ChatMessage` in it is sent as the user's, but
+    is never taken for the question."""
     raw_errors: bool = False
     """Raise the provider's own exception in place of a `ModelRequestError`."""
 
@@ -60,9 +63,11 @@ class Spec:
 
 
 class SpecSource(Protocol):
-    """Where the loop gets its spec: a constant, or an assistant's settings."""
+    """Where the loop gets its spec: a constant, an assistant's settings, or a team."""
 
-    def begin_turn(self, runtime: Runtime[Any], config: RunnableConfig) -> dict[str, Any]:
+    def begin_turn(
+        self, state: Any, runtime: Runtime[Any], config: RunnableConfig
+    ) -> dict[str, Any]:
         """What to keep in the state for the turn that is starting."""
 
     async def current(
@@ -70,17 +75,26 @@ class SpecSource(Protocol):
     ) -> Spec: ...
 
 
-@dataclass(frozen=True)
-class ConstantSpec:
-    spec: Spec
+class FixedSpec:
+    """One spec, built at first use and off the event loop, since a client takes 100 ms."""
 
-    def begin_turn(self, runtime: Runtime[Any], config: RunnableConfig) -> dict[str, Any]:
+    def __init__(self, build: Callable[[], Spec]) -> None:
+        self._build = build
+        self._spec: Spec | None = None
+
+    def get(self) -> Spec:
+        self._spec = self._spec or self._build()
+        return self._spec
+
+    def begin_turn(
+        self, state: Any, runtime: Runtime[Any], config: RunnableConfig
+    ) -> dict[str, Any]:
         return {}
 
     async def current(
         self, runner: Runner, state: Any, runtime: Runtime[Any], config: RunnableConfig
     ) -> Spec:
-        return self.spec
+        return self._spec or await runner.call(self.get)
 
 
 def read_feature(kind: type[Config], given: object) -> Config | bool:

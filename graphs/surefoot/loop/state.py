@@ -57,7 +57,10 @@ class Turn(TypedDict, total=False):
     strikes: int  # rounds in trouble
     last_strike: int  # the round of the latest
     note: str | None  # guidance for the next request
-    stop: bool  # reflection has decided that the next model call is the last
+    stop: str  # why the next model call is the last: the agents are going in circles
+    reply: dict[str, str]  # the name and content of an answer that needs no model
+    handoffs: int
+    max_steps: int  # since a handoff: the turn's limit, allowing for the new agent's own
     ended: bool  # a tool ended the run
     unchecked: bool  # the answer is our own statement, which grounding leaves alone
     model: int  # the model that answered last: 0, or the number of a fallback
@@ -75,7 +78,7 @@ class Window(TypedDict, total=False):
     withheld: list[str]  # ids of messages that the provider's filter refuses
 
 
-def _latest(_: T, new: T) -> T:
+def latest(_: T, new: T) -> T:
     return new
 
 
@@ -103,8 +106,11 @@ class AgentState(TypedDict):
     remaining_steps: NotRequired[RemainingSteps]
 
 
-class ReliableState(TypedDict):
+class Conversation(TypedDict):
     messages: Messages
+
+
+class ReliableState(Conversation):
     remaining_steps: NotRequired[RemainingSteps]
 
 
@@ -125,24 +131,29 @@ _NO_USAGE = add_usage({}, {})
 _FAULT = Fault(source="model", name="", category="permanent", status=None, message="")
 
 TURN_KEYS: Keys = {
-    "stop_reason": Key(Annotated[StopReason | None, _latest], None, "completed"),
+    "stop_reason": Key(Annotated[StopReason | None, latest], None, "completed"),
     "errors": Key(Annotated[list[Fault], operator.add], Overwrite([]), [_FAULT]),
     "usage": Key(Annotated[Usage, add_usage], Overwrite(_NO_USAGE), _NO_USAGE),
 }
 REFLECTION_KEYS: Keys = {
-    "progress": Key(Annotated[Progress | None, _latest], None, "on_track"),
-    "loop_detected": Key(Annotated[bool, _latest], False, False),
-    "guidance": Key(Annotated[str | None, _latest], None, "text"),
+    "progress": Key(Annotated[Progress | None, latest], None, "on_track"),
+    "loop_detected": Key(Annotated[bool, latest], False, False),
+    "guidance": Key(Annotated[str | None, latest], None, "text"),
 }
 GROUNDING_KEYS: Keys = {
-    "grounding_score": Key(Annotated[float | None, _latest], None, 0.5),
-    "ungrounded_claims": Key(Annotated[list[str], _latest], [], ["text"]),
-    "grounding_retries": Key(Annotated[int, _latest], 0, 1),
+    "grounding_score": Key(Annotated[float | None, latest], None, 0.5),
+    "ungrounded_claims": Key(Annotated[list[str], latest], [], ["text"]),
+    "grounding_retries": Key(Annotated[int, latest], 0, 1),
 }
 TRACE_KEYS: Keys = {"reasoning_steps": Key(_Trace, example=[reasoning_step("action", "", 1)])}
+FEATURE_KEYS = TURN_KEYS | REFLECTION_KEYS | GROUNDING_KEYS | TRACE_KEYS
 PRIVATE_KEYS: Keys = {
     TURN: Key(Annotated[dict[str, Any], _merge], Overwrite({})),
     WINDOW: Key(dict[str, Any]),
+}
+SERVED_KEYS: Keys = {
+    SETTINGS: Key(dict[str, Any], at_turn_start=None),
+    BRIEFING: Key(dict[str, str], at_turn_start={}),
 }
 HOOK_KEYS: Keys = {"llm_input_messages": Key(list[AnyMessage])}
 STEP_KEYS: Keys = {"remaining_steps": Key(RemainingSteps)}

@@ -15,7 +15,7 @@ from langgraph.types import Command
 from surefoot.loop.internals import ToolAttempt, can_checkpoint, guard_tools
 from surefoot.loop.step import Step
 from surefoot.reliability.errors import Failure, diagnose
-from surefoot.reliability.history import AnyCall, pending_calls
+from surefoot.reliability.history import AnyCall, is_handoff, pending_calls
 from surefoot.reliability.replies import refusal_text
 from surefoot.reliability.results import failure_text, readable_result
 from surefoot.reliability.retry import Retries
@@ -74,14 +74,24 @@ async def _run(step: Step, request: ToolCallRequest, attempt: ToolAttempt) -> li
             step.record("tool", call["name"], Failure("permanent", shorten(result.text, 1000)))
         _observe(step, result, round((time.monotonic() - started) * 1000), attempts)
 
-    # A `return_direct` tool that failed has no answer to return, so the model gets its turn.
-    failed = any(result.status == "error" for result in results)
-    if ends_run or (request.tool and request.tool.return_direct and not failed):
+    if ends_run or _returns_direct(step, request, results):
         step.remember(ended=True)
         step.update["stop_reason"] = "completed"
         if step.policies.reflection:
             step.update["progress"] = "completed"
     return outputs
+
+
+def _returns_direct(step: Step, request: ToolCallRequest, results: list[ToolMessage]) -> bool:
+    """Not after a failure, nor beside a handoff, whose agent has yet to speak."""
+    if not (request.tool and request.tool.return_direct):
+        return False
+    siblings = (
+        step.spec.tools.tools_by_name.get(c["name"] or "") for c in pending_calls(step.messages)
+    )
+    return all(result.status != "error" for result in results) and not any(
+        map(is_handoff, siblings)
+    )
 
 
 async def _attempts(

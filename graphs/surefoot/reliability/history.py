@@ -17,11 +17,14 @@ from langchain_core.messages import (
     ToolMessage,
     convert_to_messages,
 )
+from langchain_core.tools import BaseTool
 
 NO_RESULT = (
     "Error: this call has no result, because the run was interrupted. "
     "Whether it took effect is unknown."
 )
+
+HANDOFF = "handoff"
 
 AnyCall = ToolCall | InvalidToolCall
 
@@ -58,6 +61,14 @@ def pending_calls(messages: Sequence[BaseMessage]) -> list[AnyCall]:
         elif isinstance(message, AIMessage):
             return [call for call in calls_of(message) if call["id"] not in answered]
     return []
+
+
+def is_handoff(tool_or_result: BaseTool | BaseMessage | None) -> bool:
+    """Whether a tool, or its result, passes the conversation on. Such a tool finds nothing out."""
+    marks = getattr(tool_or_result, "metadata", None) or getattr(
+        tool_or_result, "response_metadata", {}
+    )
+    return HANDOFF in marks
 
 
 def usable_id(call_id: object, taken: set[str]) -> bool:
