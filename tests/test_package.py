@@ -6,7 +6,9 @@ from pathlib import Path
 import surefoot
 
 LAYERS = {
-    "cli": 4,
+    "cli": 5,
+    "supervisor": 4,
+    "report_keeper": 3,
     "testing": 3,
     "react_reliable": 3,
     "loop": 2,
@@ -19,6 +21,19 @@ LAYERS = {
 def test_the_public_names():
     assert all(getattr(surefoot, name).__name__ == name for name in surefoot.__all__)
     assert set(surefoot.__all__) == {
+        "AIMessageEvent",
+        "Agent",
+        "AgentConfiguration",
+        "AgentInterrupted",
+        "AgentSharedState",
+        "CompletionQuery",
+        "Event",
+        "FinalStateEvent",
+        "ToolResponseEvent",
+        "ToolUsageEvent",
+        "close_shared_checkpointer",
+        "create_checkpointer",
+        "make_handoff_tool",
         "ErrorHandlingConfig",
         "GroundingConfig",
         "GroundingResult",
@@ -45,8 +60,9 @@ seen = []
 watched = ("socket.connect", "socket.getaddrinfo")
 sys.addaudithook(lambda event, _: event in watched and seen.append(event))
 from surefoot import *
-import surefoot.react_reliable.graph
-print(seen, [name for name in ("langgraph_api", "langgraph_cli") if name in sys.modules])
+import surefoot.react_reliable.graph, surefoot.report_keeper.graph, surefoot.supervisor.graph
+extras = ("langgraph_api", "langgraph_cli", "fastapi", "sse_starlette", "psycopg")
+print(seen, [name for name in extras if name in sys.modules])
 """
     run = subprocess.run(
         [sys.executable, "-c", program], capture_output=True, text=True, cwd=tmp_path

@@ -20,6 +20,21 @@ if TYPE_CHECKING:
     from surefoot.reliability.retry import ErrorHandlingConfig as ErrorHandlingConfig
     from surefoot.reliability.tokens import count_tokens as count_tokens
     from surefoot.reliability.trace import ReasoningStep as ReasoningStep
+    from surefoot.supervisor.embedded.agent import Agent as Agent
+    from surefoot.supervisor.embedded.checkpointer import (
+        close_shared_checkpointer as close_shared_checkpointer,
+    )
+    from surefoot.supervisor.embedded.checkpointer import create_checkpointer as create_checkpointer
+    from surefoot.supervisor.embedded.configuration import AgentConfiguration as AgentConfiguration
+    from surefoot.supervisor.embedded.events import AIMessageEvent as AIMessageEvent
+    from surefoot.supervisor.embedded.events import Event as Event
+    from surefoot.supervisor.embedded.events import FinalStateEvent as FinalStateEvent
+    from surefoot.supervisor.embedded.events import ToolResponseEvent as ToolResponseEvent
+    from surefoot.supervisor.embedded.events import ToolUsageEvent as ToolUsageEvent
+    from surefoot.supervisor.embedded.handoff_tool import make_handoff_tool as make_handoff_tool
+    from surefoot.supervisor.embedded.query import CompletionQuery as CompletionQuery
+    from surefoot.supervisor.embedded.shared_state import AgentSharedState as AgentSharedState
+    from surefoot.supervisor.embedded.turn import AgentInterrupted as AgentInterrupted
 
 # Imported on first use: LangGraph takes seconds to load, and the command line may not need it.
 _HOMES = {
@@ -39,6 +54,19 @@ _HOMES = {
     "fit_to_budget": "reliability.budget",
     "load_chat_model": "models",
     "repair_history": "reliability.history",
+    "AIMessageEvent": "supervisor.embedded.events",
+    "Agent": "supervisor.embedded.agent",
+    "AgentConfiguration": "supervisor.embedded.configuration",
+    "AgentInterrupted": "supervisor.embedded.turn",
+    "AgentSharedState": "supervisor.embedded.shared_state",
+    "CompletionQuery": "supervisor.embedded.query",
+    "Event": "supervisor.embedded.events",
+    "FinalStateEvent": "supervisor.embedded.events",
+    "ToolResponseEvent": "supervisor.embedded.events",
+    "ToolUsageEvent": "supervisor.embedded.events",
+    "close_shared_checkpointer": "supervisor.embedded.checkpointer",
+    "create_checkpointer": "supervisor.embedded.checkpointer",
+    "make_handoff_tool": "supervisor.embedded.handoff_tool",
 }
 
 if not TYPE_CHECKING:

@@ -16,7 +16,11 @@ from typing import Any, Self
 
 from surefoot.environment import without_own_variables
 
-_GRAPHS = {"react-reliable": "surefoot.react_reliable.graph:graph"}
+_GRAPHS = {
+    "react-reliable": "surefoot.react_reliable.graph:graph",
+    "report-keeper": "surefoot.report_keeper.graph:graph",
+    "supervisor": "surefoot.supervisor.graph:graph",
+}
 _OFFLINE = {
     "LANGGRAPH_CLI_NO_ANALYTICS": "1",
     "LANGGRAPH_NO_VERSION_CHECK": "true",

@@ -1,0 +1,1 @@
+"""`Agent`: the supervisor graph as a class, for use in one's own application."""

@@ -1,0 +1,285 @@
+"""The `Agent` class."""
+
+import uuid
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from copy import copy
+from queue import Queue
+from typing import TYPE_CHECKING, Any, Self
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AnyMessage, HumanMessage
+from langchain_core.tools import BaseTool
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Command
+
+from surefoot.environment import read_environment
+from surefoot.loop.factory import read_policies
+from surefoot.loop.graph import full_loop
+from surefoot.models import AnyRunnable
+from surefoot.reliability.budget import TokenBudgetConfig
+from surefoot.reliability.grounding import GroundingConfig
+from surefoot.reliability.reflection import ReflectionConfig
+from surefoot.reliability.retry import ErrorHandlingConfig
+from surefoot.supervisor.embedded.checkpointer import create_checkpointer
+from surefoot.supervisor.embedded.configuration import AgentConfiguration, notify_callbacks
+from surefoot.supervisor.embedded.equipment import Equipment
+from surefoot.supervisor.embedded.events import (
+    Event,
+)
+from surefoot.supervisor.embedded.handoff_tool import TeamHandoff, make_handoff_tool
+from surefoot.supervisor.embedded.shared_state import AgentSharedState
+from surefoot.supervisor.embedded.turn import DONE, Turn, as_sse, error_sse
+from surefoot.supervisor.handoff import TEAM_KEYS
+from surefoot.supervisor.roster import Intent, Member, Roster
+from surefoot.supervisor.team import DEFAULT_MAX_HANDOFFS, Team
+from surefoot.text import storable
+
+if TYPE_CHECKING:
+    from fastapi import APIRouter
+
+Prompt = str | Command[Any]
+"""The user's words, or a `Command(resume=...)` for a turn that was interrupted."""
+
+
+class Agent:
+    """An agent, or the head of a team of them, with all five reliability features on."""
+
+    def __init__(
+        self,
+        name: str,
+        description: str,
+        chat_model: BaseChatModel | str | Any,
+        tools: Sequence["BaseTool | Callable[..., Any] | Agent"] = (),
+        agents: Sequence["Agent"] = (),
+        memory: BaseCheckpointSaver[Any] | None = None,
+        state: AgentSharedState | None = None,
+        configuration: AgentConfiguration | None = None,
+        event_queue: Queue[Event] | None = None,
+        native_tools: Sequence[dict[str, Any]] = (),
+        *,
+        intents: Sequence[str | dict[str, Any]] = (),
+        max_handoffs: int = DEFAULT_MAX_HANDOFFS,
+        token_budget: TokenBudgetConfig | int | None = 64_000,
+        reflection: ReflectionConfig | bool | None = True,
+        grounding: GroundingConfig | bool | None = True,
+        reasoning_trace: bool = True,
+        error_handling: ErrorHandlingConfig | bool | None = True,
+        max_steps: int | None = None,
+        max_run_tokens: int | None = None,
+        fallback_models: Sequence[str | AnyRunnable] = (),
+    ) -> None:
+        """`chat_model` is a chat model, a `provider:model` name, or an object with one as `.model`.
+
+        Sub-agents may be in `tools` or in `agents`. `native_tools` are the provider's own, and are
+        bound as they are. `event_queue` gets every `Event` of every turn.
+        """
+        environment = read_environment()
+        self._name, self._description = name, description
+        given = [
+            item.agent if isinstance(item, TeamHandoff) else item for item in (*tools, *agents)
+        ]
+        self._agents = list(dict.fromkeys(item for item in given if isinstance(item, Agent)))
+        self._intents = [Intent.model_validate(intent) for intent in intents]
+        self._max_handoffs = max_handoffs
+        self._equipment = Equipment.check(
+            name,
+            chat_model,
+            fallback_models,
+            [item for item in given if not isinstance(item, Agent)],
+            native_tools,
+            configuration or AgentConfiguration(),
+            read_policies(
+                token_budget,
+                reflection,
+                grounding,
+                reasoning_trace,
+                error_handling,
+                environment.agent_recursion_limit if max_steps is None else max_steps,
+                max_run_tokens,
+            ),
+        )
+        self._roster = Roster(self._as_member())
+        self._memory = create_checkpointer() if memory is None else memory
+        self._queue = event_queue
+        self._built: tuple[str | None, Team, CompiledStateGraph[Any, Any, Any, Any]] | None = None
+        self._state = state or AgentSharedState()
+        if environment.env == "dev":
+            self._state._thread_id = str(uuid.uuid4())
+        self._state._view(self._read_thread)
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def description(self) -> str:
+        return self._description
+
+    @property
+    def state(self) -> AgentSharedState:
+        return self._state
+
+    @property
+    def chat_model(self) -> AnyRunnable:
+        return self._equipment.model
+
+    @property
+    def configuration(self) -> AgentConfiguration:
+        return self._equipment.configuration
+
+    @property
+    def agents(self) -> list["Agent"]:
+        return list(self._agents)
+
+    @property
+    def tools(self) -> list[BaseTool]:
+        """Its own tools, its handoff tools and the default ones."""
+        return list(self._build()[0].spec(self.name).tools.tools_by_name.values())
+
+    @property
+    def structured_tools(self) -> list[BaseTool]:
+        return self.tools
+
+    @property
+    def graph(self) -> CompiledStateGraph[Any, Any, Any, Any]:
+        """The compiled graph, to stream tokens from or to use as a node of your own graph."""
+        return self._build()[1]
+
+    def hello(self) -> str:
+        return "Hello"
+
+    def invoke(self, prompt: Prompt) -> str:
+        """Run a turn on the current thread, and return the answer."""
+        turn = self._turn(prompt)
+        for _ in turn.parts():
+            pass
+        return turn.answer()
+
+    async def ainvoke(self, prompt: Prompt) -> str:
+        turn = self._turn(prompt)
+        async for _ in turn.aparts():
+            pass
+        return turn.answer()
+
+    def stream(self, prompt: Prompt) -> Iterator[dict[str, Any]]:
+        """Run a turn, and yield each node's update."""
+        return (part for part in self._turn(prompt).parts() if isinstance(part, dict))
+
+    def astream(self, prompt: Prompt) -> AsyncIterator[dict[str, Any]]:
+        return (part async for part in self._turn(prompt).aparts() if isinstance(part, dict))
+
+    def stream_invoke(self, prompt: Prompt) -> Iterator[dict[str, str]]:
+        """Run a turn as server-sent events, which end in `message` or `error`, then `done`."""
+        try:
+            turn = self._turn(prompt)
+            for part in turn.parts():
+                yield from as_sse(part)
+            yield {"event": "message", "data": turn.answer()}
+        except Exception as error:
+            yield error_sse(error)
+        yield dict(DONE)
+
+    async def astream_invoke(self, prompt: Prompt) -> AsyncIterator[dict[str, str]]:
+        try:
+            turn = self._turn(prompt)
+            async for part in turn.aparts():
+                for event in as_sse(part):
+                    yield event
+            yield {"event": "message", "data": turn.answer()}
+        except Exception as error:
+            yield error_sse(error)
+        yield dict(DONE)
+
+    def reset(self) -> None:
+        """Move to a new thread: the next number, or a random id."""
+        thread_id = self._state.thread_id
+        self._state.set_thread_id(
+            int(thread_id) + 1 if thread_id.isdecimal() else str(uuid.uuid4())
+        )
+
+    def duplicate(
+        self, queue: Queue[Event] | None = None, agent_shared_state: AgentSharedState | None = None
+    ) -> Self:
+        """A copy with its sub-agents, on the same memory, and with this queue and state."""
+        twin = copy(self)
+        twin._queue = self._queue if queue is None else queue
+        twin._state = agent_shared_state or self._state
+        twin._agents = [agent.duplicate(queue, agent_shared_state) for agent in self._agents]
+        twin._state._view(twin._read_thread)
+        return twin
+
+    def on_tool_usage(self, callback: Callable[[AnyMessage], object]) -> None:
+        self.configuration.on_tool_usage = callback
+
+    def on_tool_response(self, callback: Callable[[AnyMessage], object]) -> None:
+        self.configuration.on_tool_response = callback
+
+    def on_ai_message(self, callback: Callable[[AnyMessage, str], object]) -> None:
+        for agent in self._everyone():
+            agent.configuration.on_ai_message = callback
+
+    def as_tools(self, parent_graph: bool = False) -> list[BaseTool]:
+        return [make_handoff_tool(self, parent_graph)]
+
+    def as_api(
+        self,
+        router: "APIRouter",
+        route_name: str = "",
+        name: str = "",
+        description: str = "",
+        description_stream: str = "",
+        tags: Sequence[str] = (),
+    ) -> None:
+        """Add `POST /{route_name}/completion` and `/stream-completion`. Needs the `api` extra."""
+        from surefoot.supervisor.embedded.api import add_routes
+
+        about = description or self.description
+        add_routes(
+            self,
+            router,
+            route_name or self.name,
+            name or self.name,
+            about,
+            description_stream or about,
+            tags,
+        )
+
+    def _as_member(self) -> Member:
+        members = [agent._as_member() for agent in self._agents]
+        return Member(self.name, self.description, self._equipment.spec, members, self._intents)
+
+    def _everyone(self) -> list["Agent"]:
+        return [self, *(other for agent in self._agents for other in agent._everyone())]
+
+    def _build(self) -> tuple[Team, CompiledStateGraph[Any, Any, Any, Any]]:
+        """Built at first use, and again if the state names another supervisor."""
+        supervisor = self._state.supervisor_agent
+        if self._built is None or self._built[0] != supervisor:
+            team = Team(
+                self._roster,
+                max_handoffs=self._max_handoffs,
+                timezone="Europe/Paris",
+                dev=read_environment().env == "dev",
+                supervisor=supervisor,
+            )
+            graph = full_loop(team, own_keys=TEAM_KEYS).compile(self._memory, name=self.name)
+            self._built = supervisor, team, graph
+        return self._built[1:]
+
+    def _read_thread(self, thread_id: str) -> dict[str, Any]:
+        return self.graph.get_state({"configurable": {"thread_id": thread_id}}).values
+
+    def _turn(self, prompt: Prompt) -> Turn:
+        start: Any = prompt
+        if not isinstance(prompt, Command):
+            start = {"messages": [HumanMessage(storable(prompt))], **self._state._take_changes()}
+        self._state._view(self._read_thread)
+        return Turn(self.graph, start, self._state.thread_id, self._notify)
+
+    def _notify(self, event: Event, agent_name: str) -> None:
+        """An event goes to this agent's callbacks, and to those of the member that caused it."""
+        if self._queue is not None:
+            self._queue.put(event)
+        concerned = [a.configuration for a in self._everyone() if a is self or a.name == agent_name]
+        notify_callbacks(concerned, event)

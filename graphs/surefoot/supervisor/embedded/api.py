@@ -1,0 +1,130 @@
+"""An `Agent`'s HTTP routes."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
+
+from pydantic import ValidationError
+
+from surefoot.reliability.budget import TokenBudgetError
+from surefoot.reliability.errors import ModelRequestError
+from surefoot.supervisor.embedded.query import CompletionQuery
+from surefoot.supervisor.embedded.shared_state import AgentSharedState
+from surefoot.supervisor.embedded.turn import AgentInterrupted
+from surefoot.text import redact
+
+try:
+    from fastapi import APIRouter, HTTPException, Request
+    from sse_starlette import EventSourceResponse
+except ImportError as missing:
+    raise ImportError("Agent.as_api needs Surefoot's `api` extra.") from missing
+
+if TYPE_CHECKING:
+    from surefoot.supervisor.embedded.agent import Agent
+
+MAX_BODY = 1024 * 1024
+
+_STATUSES: dict[type[Exception], int] = {
+    TokenBudgetError: 413,
+    AgentInterrupted: 409,
+    ModelRequestError: 502,
+}
+_BODY = {
+    "required": True,
+    "content": {"application/json": {"schema": CompletionQuery.model_json_schema()}},
+}
+_turn_locks: WeakValueDictionary[tuple[int, str], asyncio.Lock] = WeakValueDictionary()
+
+
+def add_routes(
+    agent: "Agent",
+    router: APIRouter,
+    route: str,
+    name: str,
+    description: str,
+    description_stream: str,
+    tags: Sequence[str],
+) -> None:
+    def on_thread(query: CompletionQuery) -> tuple["Agent", asyncio.Lock]:
+        """The agent for one request, and the lock by which a thread's requests take turns."""
+        state = AgentSharedState(query.thread_id, supervisor_agent=agent.state.supervisor_agent)
+        lock = _turn_locks.setdefault((memory, state.thread_id), asyncio.Lock())
+        return agent.duplicate(agent_shared_state=state), lock
+
+    async def answer(query: CompletionQuery) -> str:
+        twin, lock = on_thread(query)
+        async with lock:
+            return await twin.ainvoke(query.prompt)
+
+    async def completion(request: Request) -> str:
+        run = asyncio.create_task(answer(await _read_query(request)))
+        gone = asyncio.ensure_future(request.receive())  # after the body, only a disconnect comes
+        try:
+            await asyncio.wait([run, gone], return_when=asyncio.FIRST_COMPLETED)
+            if not run.done():
+                raise HTTPException(499, "The client disconnected.")
+            return run.result()
+        except tuple(_STATUSES) as error:
+            raise HTTPException(_STATUSES[type(error)], redact(str(error))) from None
+        finally:
+            run.cancel()
+            gone.cancel()
+
+    async def events(query: CompletionQuery) -> AsyncIterator[dict[str, str]]:
+        # In a task of its own: the response's cancel scope would also cancel the run's clean-up,
+        # and the next request would get the thread before its last checkpoint is written.
+        queue: asyncio.Queue[dict[str, str]] = asyncio.Queue()
+
+        async def produce() -> None:
+            twin, lock = on_thread(query)
+            async with lock:
+                async for event in twin.astream_invoke(query.prompt):
+                    queue.put_nowait(event)
+
+        run = asyncio.create_task(produce())
+        try:
+            while (event := await queue.get())["event"] != "done":
+                yield event
+            yield event
+        finally:
+            run.cancel()
+
+    async def stream_completion(request: Request) -> EventSourceResponse:
+        return EventSourceResponse(events(await _read_query(request)))
+
+    memory = id(agent.graph.checkpointer)  # this also builds the graph, which duplicates share
+    shared: dict[str, Any] = {
+        "methods": ["POST"],
+        "tags": list(tags),
+        "openapi_extra": {"requestBody": _BODY},
+    }
+    path = f"/{route.strip('/')}"
+    router.add_api_route(
+        f"{path}/completion",
+        completion,
+        name=f"{name} completion",
+        description=description,
+        **shared,
+    )
+    router.add_api_route(
+        f"{path}/stream-completion",
+        stream_completion,
+        name=f"{name} stream completion",
+        description=description_stream,
+        **shared,
+    )
+
+
+async def _read_query(request: Request) -> CompletionQuery:
+    """Read by hand, because FastAPI would hold a body of any size before it looked at it."""
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY:
+            raise HTTPException(413, f"The body is too large: the limit is {MAX_BODY} bytes.")
+    try:
+        return CompletionQuery.model_validate_json(body.removeprefix(b"\xef\xbb\xbf"))
+    except ValidationError as invalid:
+        problems = invalid.errors(include_url=False, include_context=False, include_input=False)
+        raise HTTPException(422, problems) from None

@@ -1,0 +1,98 @@
+"""An `Agent`'s own model, tools and prompt, and the spec that they make in a team."""
+
+import logging
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from langchain_core.messages import BaseMessage, SystemMessage
+from langchain_core.runnables import Runnable
+from langchain_core.tools import BaseTool
+from langgraph.prebuilt import ToolNode
+
+from surefoot.loop.prompt import read_prompt
+from surefoot.loop.role import Role
+from surefoot.loop.spec import Policies, Spec
+from surefoot.models import AnyRunnable, PreparedModel, load_chat_model, prepare_model
+from surefoot.supervisor.embedded.configuration import AgentConfiguration
+from surefoot.tools import get_current_time
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Equipment:
+    name: str
+    model: AnyRunnable
+    fallback_models: Sequence[AnyRunnable]
+    tools: Sequence[BaseTool]
+    native_tools: Sequence[dict[str, Any]]
+    configuration: AgentConfiguration
+    policies: Policies
+    can_bind: bool
+
+    @classmethod
+    def check(
+        cls,
+        name: str,
+        model: Any,
+        fallback_models: Sequence[Any],
+        tools: Sequence[Any],
+        native_tools: Sequence[dict[str, Any]],
+        configuration: AgentConfiguration,
+        policies: Policies,
+    ) -> Self:
+        model = _chat_model(model)
+        if not (can_bind := _can_bind(model)):
+            warning = (
+                f"The model of {name!r} cannot bind tools, so it has no tools and no handoffs."
+            )
+            logger.warning(warning)
+            warnings.warn(warning, stacklevel=3)
+        own = list(ToolNode(tools).tools_by_name.values())
+        fallbacks = [_chat_model(other) for other in fallback_models]
+        return cls(
+            name, model, fallbacks, own, list(native_tools), configuration, policies, can_bind
+        )
+
+    def spec(self, place: Role) -> Spec:
+        role = Role(self.tools).joined(place)
+        tools, native = (role.tools, self.native_tools) if self.can_bind else ([], [])
+
+        def prepare(model: AnyRunnable) -> PreparedModel:
+            retries = self.policies.error_handling is not None
+            return prepare_model(model, [*tools, *native], loop_retries=retries)
+
+        def prompt(state: dict[str, Any]) -> list[BaseMessage]:
+            text = role.prompt_after(self.configuration.get_system_prompt(state["messages"]))
+            return [*([SystemMessage(text)] if text else []), *state["messages"]]
+
+        return Spec(
+            name=self.name,
+            model=prepare(self.model),
+            fallback_models=[prepare(model) for model in self.fallback_models],
+            tools=ToolNode(tools),
+            provider_tools=native,
+            prompt=read_prompt(prompt),
+            policies=self.policies,
+        )
+
+
+def _chat_model(given: Any) -> AnyRunnable:
+    if isinstance(given, str):
+        return load_chat_model(given)
+    model = given if isinstance(given, Runnable) else getattr(given, "model", None)
+    if not isinstance(model, Runnable):
+        raise TypeError(
+            f"chat_model: expected a chat model or a provider:model name, got {type(given)}"
+        )
+    return model
+
+
+def _can_bind(model: Any) -> bool:
+    try:
+        model.bind_tools([get_current_time])
+    except (NotImplementedError, AttributeError):
+        return False
+    return True

@@ -1,0 +1,38 @@
+"""A handoff tool on its own, for another `Agent`'s tools or for a graph of the user's."""
+
+from typing import TYPE_CHECKING, Any
+
+from langchain_core.tools import BaseTool, StructuredTool
+from langgraph.types import Command
+from pydantic import Field
+
+from surefoot.loop.state import read
+from surefoot.supervisor.handoff import ACTIVE, Runtime, handed_over, transfer_tool
+
+if TYPE_CHECKING:
+    from surefoot.supervisor.embedded.agent import Agent
+
+
+class TeamHandoff(StructuredTool):
+    """Given to an `Agent`, it makes `agent` a member of that agent's team."""
+
+    agent: Any = Field(exclude=True, repr=False)
+
+
+def make_handoff_tool(agent: "Agent", parent_graph: bool = False) -> BaseTool:
+    """`transfer_to_<name>`, which sets `active_agent` in the state.
+
+    With `parent_graph` it leaves the current graph for the node of that name in the graph around
+    it, and takes the conversation along.
+    """
+
+    def hand_over(runtime: Runtime, task: str) -> Command[Any]:
+        result = handed_over(runtime, agent.name, "transfer", f"Handed over to {agent.name}.")
+        result.name = tool.name
+        if not parent_graph:
+            return Command(update={"messages": [result], ACTIVE: agent.name})
+        update = {"messages": [*read(runtime.state, "messages"), result], ACTIVE: agent.name}
+        return Command(graph=Command.PARENT, goto=agent.name, update=update)
+
+    tool = transfer_tool(agent.name, agent.description, hand_over)
+    return tool if parent_graph else TeamHandoff(**dict(tool), agent=agent)

@@ -1,0 +1,130 @@
+"""Following one turn of an `Agent`'s graph, for sync and async callers alike."""
+
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import aclosing, closing
+from typing import Any
+
+from langchain_core.messages import BaseMessage
+from langchain_core.runnables import RunnableConfig
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Interrupt
+
+from surefoot.reliability.errors import diagnose
+from surefoot.reliability.history import calls_of
+from surefoot.supervisor.embedded.events import (
+    AIMessageEvent,
+    Event,
+    FinalStateEvent,
+    ToolResponseEvent,
+    ToolUsageEvent,
+)
+from surefoot.text import plain_text
+
+Part = dict[str, Any] | Event
+"""A node's update as LangGraph streams it, or an event."""
+
+DONE = {"event": "done", "data": "[DONE]"}
+
+
+class AgentInterrupted(RuntimeError):
+    """A tool called `interrupt`. To go on, pass `Command(resume=...)` in place of a prompt."""
+
+    def __init__(self, interrupts: Sequence[Interrupt]) -> None:
+        super().__init__(f"The turn is waiting for input: {[i.value for i in interrupts]}")
+        self.interrupts = interrupts
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.interrupts,)
+
+
+class Turn:
+    def __init__(
+        self,
+        graph: CompiledStateGraph[Any, Any, Any, Any],
+        start: Any,
+        thread_id: str,
+        notify: Callable[[Event, str], None],
+    ) -> None:
+        """`notify` gets each event, and the name of the agent that caused it."""
+        self._graph = graph
+        self._start = start
+        self._config: RunnableConfig = {"configurable": {"thread_id": thread_id}}
+        self._notify = notify
+        self._state: dict[str, Any] = {}
+        self._interrupts: list[Interrupt] = []
+
+    def parts(self) -> Iterator[Part]:
+        stream: Any = self._graph.stream(
+            self._start, self._config, stream_mode=["updates", "values"]
+        )
+        with closing(stream):
+            for mode, data in stream:
+                yield from self._read(mode, data)
+        yield from self._finish()
+
+    async def aparts(self) -> AsyncIterator[Part]:
+        stream: Any = self._graph.astream(
+            self._start, self._config, stream_mode=["updates", "values"]
+        )
+        async with aclosing(stream):
+            async for mode, data in stream:
+                for part in self._read(mode, data):
+                    yield part
+        for part in self._finish():
+            yield part
+
+    def answer(self) -> str:
+        if self._interrupts:
+            raise AgentInterrupted(self._interrupts)
+        return _text(self._state["messages"][-1])
+
+    def _read(self, mode: str, data: dict[str, Any]) -> Iterator[Part]:
+        if mode == "values":
+            self._state = data
+            return
+        self._interrupts += data.get("__interrupt__", ())
+        replayed = data.get("__metadata__", {}).get("cached")
+        for message in () if replayed else _messages_in(data):
+            if calls_of(message):
+                yield self._report(ToolUsageEvent(message))
+            elif message.type == "tool":
+                yield self._report(ToolResponseEvent(message))
+        yield data
+
+    def _finish(self) -> Iterator[Part]:
+        if self._interrupts:
+            return
+        last = self._state["messages"][-1]
+        if last.type == "ai":
+            yield self._report(AIMessageEvent(last, last.name))
+        yield self._report(FinalStateEvent(self._state))
+
+    def _report(self, event: Event) -> Event:
+        self._notify(event, getattr(event, "agent_name", None) or self._state["active_agent"])
+        return event
+
+
+def as_sse(part: Part) -> list[dict[str, str]]:
+    """A part of a turn as server-sent events."""
+    if isinstance(part, ToolUsageEvent):
+        return [{"event": "tool_usage", "data": c["name"] or ""} for c in calls_of(part.payload)]
+    if isinstance(part, ToolResponseEvent):
+        return [{"event": "tool_response", "data": _text(part.payload)}]
+    if isinstance(part, AIMessageEvent):
+        return [{"event": "ai_message", "data": _text(part.payload)}]
+    return []
+
+
+def error_sse(error: Exception) -> dict[str, str]:
+    return {"event": "error", "data": diagnose(error).message}
+
+
+def _text(message: BaseMessage) -> str:
+    return str(message.text) if message.type == "ai" else plain_text(message.content)
+
+
+def _messages_in(updates: dict[str, Any]) -> Iterator[BaseMessage]:
+    for node in ("agent", "tools"):
+        writes = updates.get(node) or []
+        for write in writes if isinstance(writes, list) else [writes]:
+            yield from (m for m in write.get("messages", ()) if isinstance(m, BaseMessage))

@@ -1,0 +1,97 @@
+"""The tools that change the active agent."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from langchain_core.messages import ToolMessage
+from langchain_core.tools import BaseTool, StructuredTool
+from langgraph.prebuilt import ToolRuntime
+from langgraph.types import Command
+
+from surefoot.loop.events import HandoffEvent
+from surefoot.loop.state import TURN, Key, Keys, Turn, latest, read
+from surefoot.reliability.history import HANDOFF, is_handoff, pending_calls
+
+ACTIVE = "active_agent"
+TEAM_KEYS: Keys = {ACTIVE: Key(Annotated[str | None, latest])}
+
+Via = Literal["transfer", "help"]
+Runtime = ToolRuntime[Any, Any]
+HandOver = Callable[[Runtime, str], ToolMessage | Command[Any]]
+
+
+def transfer_tool(name: str, description: str, hand_over: HandOver) -> StructuredTool:
+    def transfer(runtime: Runtime, task: Annotated[str, "What it is to do"] = "") -> Any:
+        return hand_over(runtime, task)
+
+    return StructuredTool.from_function(
+        transfer,
+        name=f"transfer_to_{name}",
+        description=description or f"Hand the user over to {name}.",
+        metadata={HANDOFF: name},
+    )
+
+
+def help_tool(hand_over: HandOver) -> BaseTool:
+    def request_help(runtime: Runtime, reason: str) -> Any:
+        """Return the user to your supervisor, if the request is not yours or you cannot do it."""
+        return hand_over(runtime, reason)
+
+    return StructuredTool.from_function(request_help, metadata={HANDOFF: True})
+
+
+def handed_over(runtime: Runtime, target: str, via: Via, text: str) -> ToolMessage:
+    marks = {HANDOFF: {"target": target, "via": via}}
+    return ToolMessage(text, tool_call_id=runtime.tool_call_id, response_metadata=marks)
+
+
+def refused(runtime: Runtime, why: str) -> ToolMessage:
+    return ToolMessage(
+        f"Error: not handed over, because {why}.",
+        tool_call_id=runtime.tool_call_id,
+        name=next(c["name"] for c in _calls(runtime) if c["id"] == runtime.tool_call_id),
+        status="error",
+        response_metadata={HANDOFF: None},
+    )
+
+
+@dataclass(frozen=True)
+class Handoffs:
+    """A team's rules: one handoff in a reply, and at most `limit` in a turn."""
+
+    limit: int
+    max_steps_of: Callable[[str], int]
+    root: str
+
+    def hand_over(
+        self, source: str, target: str, via: Via, runtime: Runtime, note: str
+    ) -> ToolMessage | Command[Any]:
+        names = {tool.name for tool in runtime.tools if is_handoff(tool)}
+        first = next(call for call in _calls(runtime) if call["name"] in names)
+        if first["id"] != runtime.tool_call_id:
+            return refused(
+                runtime, f"only a reply's first handoff counts, and that is {first['name']}"
+            )
+
+        turn: Turn = read(runtime.state, TURN, {})
+        count = turn.get("handoffs", 0) + 1
+        if count > self.limit:
+            cause = f"the limit of {self.limit} handoffs was reached"
+            return Command(update={"messages": [refused(runtime, cause)], TURN: Turn(stop=cause)})
+
+        # The new agent gets its own steps, but handoffs do not make a turn longer than any limit.
+        own = self.max_steps_of(target)
+        max_steps = min(turn.get("steps", 0) + own, max(own, self.max_steps_of(self.root)))
+        runtime.stream_writer(
+            HandoffEvent(type="handoff", source=source, target=target, via=via, note=note)
+        )
+        # Numbered, so that reflection leaves ping-pong to the limit above.
+        result = handed_over(runtime, target, via, f"Handed over to {target} (handoff {count}).")
+        changes = Turn(handoffs=count, max_steps=max_steps, model=0)
+        return Command(update={"messages": [result], ACTIVE: target, TURN: changes})
+
+
+def _calls(runtime: Runtime) -> list[Any]:
+    calls = pending_calls(read(runtime.state, "messages"))
+    return [call for call in calls if isinstance(call["args"], dict)]

@@ -1,0 +1,118 @@
+"""The assistant settings of `supervisor`."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, WithJsonSchema, model_validator
+
+from surefoot.loop.role import Role
+from surefoot.loop.settings import AgentSettings, studio, system_prompt_field
+from surefoot.loop.spec import Spec
+from surefoot.reliability.policy import PolicyConfig
+from surefoot.supervisor.prompt import SYSTEM_PROMPT
+from surefoot.supervisor.roster import MAX_MEMBERS, NAME_PATTERN, SUPERVISOR, Intent, Member, Roster
+from surefoot.supervisor.team import DEFAULT_MAX_HANDOFFS
+from surefoot.supervisor.toolkits import MEMBER_TOOL_NAMES, RecordSettings, known_member_tool
+
+_ToolName = Annotated[
+    str,
+    AfterValidator(known_member_tool),
+    WithJsonSchema({"type": "string", "enum": list(MEMBER_TOOL_NAMES)}),
+]
+
+
+class MemberSettings(AgentSettings, RecordSettings, PolicyConfig):
+    """A member. It inherits from its supervisor the settings that it omits, but for the prompt."""
+
+    name: str = Field(
+        description="Unique in the team. Users mention it as @name.",
+        json_schema_extra={"pattern": f"^{NAME_PATTERN}$"},
+    )
+    description: str = Field(
+        min_length=1, max_length=1000, description="What it is for. Its supervisor routes by this."
+    )
+    tools: list[_ToolName] = Field(
+        default=[],
+        max_length=128,
+        description='Its tools. "reports" stands for all the report keeper\'s, with its rules.',
+    )
+    agents: list["MemberSettings"] = Field(
+        default=[], max_length=MAX_MEMBERS, description="Its own members."
+    )
+    intents: list[Intent] = Field(
+        default=[], max_length=100, description="Messages that reach it with no model call."
+    )
+
+
+_DEFAULT_TEAM = [
+    {
+        "name": "researcher",
+        "description": "Searches the web for facts and news, and cites its sources.",
+        "tools": ["web_search"],
+    },
+    {
+        "name": "math",
+        "description": "Does exact arithmetic and solves problems with numbers.",
+        "tools": ["calculator"],
+    },
+    {
+        "name": "reports",
+        "description": "Records the user's daily health and work figures, and reports trends.",
+        "tools": ["reports"],
+    },
+]
+
+Equip = Callable[["MemberSettings", Role], Spec]
+
+
+class Settings(AgentSettings, RecordSettings):
+    """Settings of an assistant, or of one run."""
+
+    system_prompt: str = system_prompt_field(SYSTEM_PROMPT)
+    agents: list[MemberSettings] = Field(
+        default=_DEFAULT_TEAM,
+        validate_default=True,
+        max_length=MAX_MEMBERS,
+        description=f"The team: up to {MAX_MEMBERS} members in all, on up to three levels.",
+        json_schema_extra=studio("agent", "tools"),
+    )
+    max_handoffs: int = Field(
+        default=DEFAULT_MAX_HANDOFFS,
+        ge=0,
+        le=100,
+        description="Handoffs in a turn, requests for help included.",
+        json_schema_extra=studio("tools"),
+    )
+
+    def roster(self, equip: Equip) -> Roster:
+        """`equip` builds a member's spec from its settings, with all that it inherits filled in."""
+        own = {**self.given(), "system_prompt": self.system_prompt, "agents": self.agents}
+        own.pop("max_handoffs", None)
+        root = MemberSettings.model_construct(name=SUPERVISOR, description="Leads the team.", **own)
+        return Roster(_member(root, equip))
+
+    @model_validator(mode="after")
+    def _forms_a_team(self) -> Self:
+        try:
+            self.roster(_unequipped)
+        except ValueError as error:
+            raise ValueError(f"agents: {error}") from None
+        return self
+
+
+_INHERITED = {*AgentSettings.model_fields, *RecordSettings.model_fields} - {"system_prompt"}
+
+
+def _member(settings: MemberSettings, equip: Equip) -> Member:
+    passed_on = {name: value for name, value in settings.given().items() if name in _INHERITED}
+    members = [
+        _member(m.model_copy(update={**passed_on, **m.given()}), equip) for m in settings.agents
+    ]
+    return Member(
+        settings.name, settings.description, partial(equip, settings), members, settings.intents
+    )
+
+
+def _unequipped(*_: Any) -> Spec:
+    raise AssertionError("a roster that is only being checked builds no spec")

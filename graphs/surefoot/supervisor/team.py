@@ -1,0 +1,132 @@
+"""A team as the loop's source of specs: the active agent decides which one is current."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+from langchain_core.messages import BaseMessage
+from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.config import set_config_context
+from langchain_core.tools import BaseTool
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.runtime import Runtime
+from langgraph.types import Overwrite
+
+from surefoot.concurrency import Runner
+from surefoot.loop.events import HandoffEvent
+from surefoot.loop.graph import full_loop
+from surefoot.loop.role import Postscript, Role
+from surefoot.loop.spec import FixedSpec, Spec
+from surefoot.loop.state import TURN, Turn, read
+from surefoot.supervisor.consultation import consult_tool, consulted_postscripts
+from surefoot.supervisor.default_tools import default_tools
+from surefoot.supervisor.handoff import ACTIVE, Handoffs, help_tool, refused, transfer_tool
+from surefoot.supervisor.perspective import as_seen_by
+from surefoot.supervisor.prompt import consulted_instructions, team_instructions
+from surefoot.supervisor.roster import Member, Roster
+from surefoot.supervisor.routing import route
+
+DEFAULT_MAX_HANDOFFS = 8
+
+
+class Team:
+    def __init__(
+        self,
+        roster: Roster,
+        *,
+        max_handoffs: int,
+        timezone: str,
+        dev: bool,
+        supervisor: str | None,
+        postscripts: Sequence[Postscript] = (),
+    ) -> None:
+        """`supervisor` is whom the root answers to: itself, an agent elsewhere, or nobody.
+
+        `postscripts` follow the answer whoever gives it, since a member may act and hand over.
+        """
+        self._roster = roster
+        self._supervisor = supervisor
+        self._postscripts = postscripts
+        self._default_tools = partial(default_tools, timezone=timezone, dev=dev)
+        self._specs = {m.name: FixedSpec(partial(self._active_spec, m)) for m in roster}
+        self._consulted_graph: Callable[[str], CompiledStateGraph[Any, Any, Any, Any]] = cache(
+            self._compile_consulted
+        )
+        self._handoffs = Handoffs(
+            max_handoffs, lambda name: self.spec(name).policies.max_steps, roster.root.name
+        )
+
+    def spec(self, name: str) -> Spec:
+        return self._specs[name].get()
+
+    def begin_turn(
+        self, state: Any, runtime: Runtime[Any], config: RunnableConfig
+    ) -> dict[str, Any]:
+        active, messages = self._active(state), read(state, "messages", [])
+        asked = messages and messages[-1].type == "human"
+        routing = route(messages[-1].text, self._roster) if asked else None
+        if routing is None:
+            return {ACTIVE: active}
+        name = routing.member.name
+        if routing.reply:
+            return {
+                ACTIVE: active,
+                TURN: Overwrite(Turn(reply={"name": name, "content": routing.reply})),
+            }
+        if name != active:
+            event = HandoffEvent(
+                type="handoff", source=active, target=name, via=routing.via, note=""
+            )
+            with set_config_context(config) as context:  # which the writer needs, and an edge lacks
+                context.run(runtime.stream_writer, event)
+        return {ACTIVE: name}
+
+    async def current(
+        self, runner: Runner, state: Any, runtime: Runtime[Any], config: RunnableConfig
+    ) -> Spec:
+        return await self._specs[self._active(state)].current(runner, state, runtime, config)
+
+    def _active(self, state: Any) -> str:
+        """The thread's active agent, or the supervisor if the team has no such member now."""
+        return (self._roster.find(read(state, ACTIVE)) or self._roster.root).name
+
+    def _active_spec(self, member: Member) -> Spec:
+        parent = self._roster.parents.get(member.name)
+        supervisor = parent.name if parent else self._supervisor
+        hand_over = partial(self._handoffs.hand_over, member.name)
+        tools: list[BaseTool] = [
+            transfer_tool(m.name, m.description, partial(hand_over, m.name, "transfer"))
+            for m in member.members
+        ]
+        tools += self._consulting(member)
+        if parent:
+            tools.append(help_tool(partial(hand_over, parent.name, "help")))
+        elif supervisor not in (None, member.name):
+            tools.append(
+                help_tool(lambda runtime, _: refused(runtime, f"{supervisor} is not here"))
+            )
+        tools += self._default_tools(member, supervisor=supervisor)
+        spec = member.equip(Role(tools, instructions=team_instructions(member, parent)))
+        return replace(
+            spec, postscript=self._postscript, perspective=partial(as_seen_by, member.name)
+        )
+
+    def _compile_consulted(self, name: str) -> CompiledStateGraph[Any, Any, Any, Any]:
+        """A consulted member has no user to hand over, but may consult its own members."""
+        member = self._roster.find(name)
+        assert member
+        spec = member.equip(
+            Role(self._consulting(member), instructions=consulted_instructions(member))
+        )
+        return full_loop(FixedSpec(lambda: replace(spec, postscript=self._postscript))).compile(
+            name=name
+        )
+
+    def _consulting(self, member: Member) -> list[BaseTool]:
+        names = [m.name for m in member.members]
+        return [consult_tool(names, self._consulted_graph)] if names else []
+
+    def _postscript(self, turn: Sequence[BaseMessage]) -> str:
+        texts = [*(write(turn) for write in self._postscripts), *consulted_postscripts(turn)]
+        return "\n\n".join(filter(None, texts))

@@ -1,0 +1,98 @@
+"""Giving tasks to several members at once."""
+
+import threading
+from datetime import UTC, datetime
+
+from surefoot.testing import Call, HttpError, Reply
+from tests.supervisor.support import SUM, consult, play, speaker, tool_names
+from tests.support import answer, results, text_of
+
+
+def test_members_work_at_once_in_clean_contexts_and_their_usage_counts(provider, team):
+    together = threading.Barrier(3, timeout=30)
+
+    def meet(request):
+        together.wait()
+        return f"From {speaker(request)}."
+
+    names = ("math", "researcher", "reports")
+    asks = Reply(calls=[consult(name, f"Task for {name}.") for name in names])
+    play(provider, supervisor=[asks, "Combined."], **{name: [meet] for name in names})
+    thread = team()
+
+    state = thread.say("A private question.")
+
+    assert [r.content for r in results(state)] == [
+        f"{name} answered: From {name}." for name in names
+    ]
+    assert (answer(state), state["active_agent"], len(state["messages"])) == (
+        "Combined.",
+        "supervisor",
+        6,
+    )
+    assert state["usage"]["model_calls"] == 5
+    assert thread.on_screen == ("Combined." if thread.streamed else "")
+    for request in provider.requests[1:4]:
+        assert "private" not in text_of(request)
+        assert "request_help" not in tool_names(request)
+
+
+def test_one_failure_leaves_the_others_results_and_still_counts(provider, team):
+    asks = Reply(calls=[consult("math"), consult("researcher"), consult("nobody")])
+    play(
+        provider,
+        supervisor=[asks, "Partly."],
+        math=[SUM, HttpError(402, "No balance")],
+        researcher=["Found."],
+    )
+
+    state = team().say("Go.")
+
+    failed, found, unknown = (result.content for result in results(state))
+    assert ("No balance" in failed, "Found." in found, "researcher, math, reports" in unknown) == (
+        True,
+    ) * 3
+    assert state["usage"]["model_calls"] == 4
+
+
+def test_a_member_has_its_own_step_limit_and_no_tool_deadline(provider, team):
+    agents = [
+        {
+            "name": "math",
+            "description": "Sums.",
+            "tools": ["calculator"],
+            "max_steps": 2,
+            "error_handling": True,
+        }
+    ]
+    play(
+        provider,
+        supervisor=[consult("math"), "Done."],
+        math=[Reply(calls=[SUM], delay=0.2), "It is 1234."],
+    )
+
+    state = team(agents=agents, max_steps=3, error_handling={"tool_timeout": 0.05}).say("Go.")
+
+    assert (
+        results(state)[0].content
+        == "math answered, but had to stop early (step_limit): It is 1234."
+    )
+    assert state["stop_reason"] == "completed"
+
+
+def test_a_report_that_a_consulted_keeper_saved_reaches_the_user_by_code(provider, team):
+    today = datetime.now(UTC).date().isoformat()
+    save = Call(
+        "save_daily_report", {"vertical": "fitness", "date": today, "metrics": {"weight_kg": 71.8}}
+    )
+    play(
+        provider,
+        supervisor=[consult("reports", "Save weight 71.8 kg."), "Done."],
+        reports=[save, "Saved."],
+    )
+
+    state = team().say("I weigh 71.8 kg.")
+
+    assert results(state)[0].content == "reports answered: Saved."
+    assert answer(state).startswith("Done.\n\n")
+    assert "71.8" in answer(state)
