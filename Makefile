@@ -2,7 +2,7 @@ PYTHON ?= python3
 JOBS ?= 10
 BIN := .venv/bin
 
-.PHONY: dev demo test lint check constraints
+.PHONY: dev demo test lint check bench constraints
 
 dev: .venv/.server .env  ## Serve the graphs, with Studio. Pass more flags in ARGS.
 	$(BIN)/langgraph dev --n-jobs-per-worker $(JOBS) $(ARGS)
@@ -20,6 +20,10 @@ lint: .venv/.dev
 
 check: lint test
 
+bench: .venv/bench/.done  ## Run the benchmarks, beside the peers.
+	.venv/bench/bin/python benchmarks/teams.py
+	.venv/bench/bin/python benchmarks/reports.py
+
 constraints:  ## Pin the newest versions that pyproject.toml allows.
 	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --editable '.[server,dev]'
@@ -35,6 +39,12 @@ $(BIN)/pip:
 
 .venv/.server: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[server]'
+	@touch $@
+
+.venv/bench/.done: pyproject.toml | $(BIN)/pip
+	$(PYTHON) -m venv .venv/bench
+	.venv/bench/bin/pip install --quiet 'pip>=25.1'
+	.venv/bench/bin/pip install --quiet --editable . --group bench
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip

@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[1]
 LOCAL_SERVER = "http://127.0.0.1:2024"
 EXAMPLES = {
     f"{page} {number}": code
-    for page in ("README.md", "docs/python-api.md")
+    for page in ("README.md", "docs/python-api.md", "docs/teams.md")
     for number, code in enumerate(
         re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL), 1
     )

@@ -12,6 +12,14 @@ def test_the_demo_needs_no_key_and_ignores_the_user_s_own_settings(tmp_path):
     run = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, env=env)
 
     assert run.returncode == 0, run.stdout + run.stderr
-    for shown in ("scripted", "503", "7,006,652", "unsupported: It is 461.", "stopped  loop"):
+    for shown in (
+        "scripted",
+        "503",
+        "7,006,652",
+        "unsupported: It is 461.",
+        "stopped  loop",
+        "71.8",
+        "from supervisor to math",
+    ):
         assert shown in run.stdout
     assert [path.name for path in tmp_path.iterdir()] == [".env"]

@@ -1,9 +1,7 @@
 """`surefoot demo`: the real server and a scripted model that misbehaves."""
 
 import json
-from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from typing import Any
 
 import typer
@@ -11,51 +9,18 @@ from langgraph_sdk import get_sync_client
 from langgraph_sdk.client import SyncLangGraphClient
 from rich.console import Console
 
-from surefoot.testing import Call, DevServer, HttpError, Reply, ScriptedProvider, ScriptedSearch
-from surefoot.testing.provider import Step
+from surefoot.cli.scenes import SCENES, Scene
+from surefoot.testing import DevServer, ScriptedProvider, ScriptedSearch
 from surefoot.text import shorten
-
-
-@dataclass(frozen=True)
-class Scene:
-    title: str
-    question: str
-    script: Sequence[Step]
-    stop_reason: str = "completed"
-
-
-_SEARCH = Call("web_search", {"query": "ferry timetable 1931"})
-_SCENES = (
-    Scene(
-        "The provider fails twice, then sends broken arguments",
-        "What is 1234 * 5678?",
-        [
-            HttpError(503, "Server overloaded"),
-            Reply("Let me work that out for you.", cut="reset"),
-            Call("calculator", '{"expression": "1234 * 56'),
-            Call("calculator", {"expression": "1234 * 5678"}),
-            "1234 * 5678 is 7,006,652.",
-        ],
-    ),
-    Scene(
-        "The model invents a figure",
-        "What is 17.5% of 2,480?",
-        [Call("calculator", {"expression": "2480 * 17.5%"}), "It is 461.", "It is 434."],
-    ),
-    Scene(
-        "The model loops, and ignores guidance",
-        "When did the first ferry leave in 1931?",
-        [*[_SEARCH] * 5, "I could not find that timetable."],
-        stop_reason="loop",
-    ),
-)
 
 
 def demo() -> None:
     """Watch an agent survive a few faults. Needs no key: the model is scripted."""
     console = Console(markup=False, highlight=False, emoji=False)
     console.print("The model and the search in this demo are scripted, not real.", style="bold")
-    console.print("The server, the graph and the calculator are real. Starting `langgraph dev`...")
+    console.print(
+        "The server, the graphs and the other tools are real. Starting `langgraph dev`..."
+    )
     with ExitStack() as stack:
         provider = stack.enter_context(ScriptedProvider())
         search = stack.enter_context(ScriptedSearch(otherwise=[]))
@@ -65,10 +30,10 @@ def demo() -> None:
             typer.echo(error, err=True)
             raise typer.Exit(1) from None
         client = stack.enter_context(get_sync_client(url=server.url, api_key=None))
-        settings = {"error_handling": {"initial_delay": 0.1}}
-        assistant = client.assistants.create("react-reliable", context=settings)
-        for number, scene in enumerate(_SCENES, 1):
-            console.print(f"\n{number}. {scene.title}", style="bold")
+        settings: dict[str, Any] = {"error_handling": {"initial_delay": 0.1}, "language": "en"}
+        for number, scene in enumerate(SCENES, 1):
+            console.print(f"\n{number}. {scene.graph}: {scene.title}", style="bold")
+            assistant = client.assistants.create(scene.graph, context=settings)
             provider.add(*scene.script)
             _play(scene, client, assistant["assistant_id"], console)
     console.print("\nFor a real model, put DEEPSEEK_API_KEY in .env and run `make dev`.")
@@ -97,7 +62,9 @@ def _play(scene: Scene, client: SyncLangGraphClient, assistant_id: str, console:
             show("error", json.dumps(part.data), "red")
     if state.get("stop_reason") != scene.stop_reason:
         raise typer.Exit(1)
-    show("answer", state["messages"][-1]["content"], "green")
+    answer = state["messages"][-1]
+    for number, line in enumerate(filter(None, answer["content"].splitlines())):
+        show("" if number else answer["name"] or "answer", line, "green")
     show("stopped", f"{state['stop_reason']}, after {state['usage']['model_calls']} model calls")
 
 
@@ -106,4 +73,6 @@ def _describe(event: dict[str, Any]) -> str:
         return f"in {event['delay']:.1f} s, after {event['message']}"
     if event["type"] == "retract":
         return f"unsupported: {' '.join(event['claims'])}" if event["claims"] else "half a reply"
+    if event["type"] == "handoff":
+        return f"from {event['source']} to {event['target']}"
     return f"({event['action']}) {event['guidance']}"
