@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import httpx
 import typer
-from langgraph_sdk import get_sync_client
+from langgraph_sdk.client import SyncLangGraphClient
 from rich.console import Console
 from rich.progress import Progress
 
@@ -27,6 +27,7 @@ from surefoot.report_keeper.storage.folder import FolderStore
 from surefoot.report_keeper.storage.store import RecordStore
 
 _LINES_SHOWN = 30
+_HTTP_SECONDS = 60
 
 
 @contextmanager
@@ -62,18 +63,19 @@ def export(journal: Journal) -> None:
 def import_(
     journal: Journal, file: BinaryIO, options: Options, *, dry_run: bool, skip_invalid: bool
 ) -> None:
+    source = getattr(file, "name", "<stdin>")
     try:
         sheet = read_sheet(file.read(MAX_SHEET_BYTES + 1), options)
     except RecordError as error:
-        _fail(f"{file.name}: {error}")
+        _fail(f"{source}: {error}")
     plan = plan_import(sheet.readings, journal)
-    problems = [f"{file.name}: {problem}" for problem in sheet.problems + plan.problems]
+    problems = [f"{source}: {problem}" for problem in sheet.problems + plan.problems]
     _say("note", _first(sheet.notices + plan.notices))
     _say("warning" if skip_invalid else "error", problems if skip_invalid else _first(problems))
     if problems and not skip_invalid:
         _fail("nothing was imported; fix the file, or pass --skip-invalid to import the rest")
     if not sheet.readings:
-        _fail(f"{file.name}: it holds no values")
+        _fail(f"{source}: it holds no values")
 
     if not dry_run:
         _write(plan, journal)
@@ -89,7 +91,7 @@ def _write(plan: Plan, journal: Journal) -> None:
     with Progress(console=console, disable=not console.is_terminal) as progress:
         days = progress.add_task("Importing", total=sum(map(len, plan.changes.values())))
         for vertical, changes in plan.commits():
-            _say("warning", journal.store.commit(vertical, changes, journal.author))
+            _say("warning", journal.store.commit(vertical, changes, journal.author).warnings)
             progress.advance(days, len(changes))
         journal.store.publish(journal.author)
 
@@ -110,9 +112,9 @@ def _remote(url: str, user: str | None, headers: list[str], stack: ExitStack) ->
     pairs = [header.partition(":") for header in headers]
     if not all(name.strip() and colon for name, colon, _ in pairs):
         _fail("a --header is written as 'Name: value'")
-    given = {name.strip().lower(): value.strip() for name, _, value in pairs}
-    key = given.pop("x-api-key", None)  # the SDK takes this one only as an argument
-    client = stack.enter_context(get_sync_client(url=url, api_key=key, headers=given))
+    given = {name.strip(): value.strip() for name, _, value in pairs}
+    http = httpx.Client(base_url=url, headers=given, timeout=_HTTP_SECONDS)
+    client = SyncLangGraphClient(stack.enter_context(http))
     _say("note", ["--url reaches the deployment's store, which it uses only if DATA_ROOT is unset"])
     return PlatformStore(RemoteStore(client), user)
 

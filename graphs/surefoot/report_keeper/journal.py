@@ -14,10 +14,10 @@ from surefoot.report_keeper.records.limits import (
     RecordError,
     quoted,
 )
-from surefoot.report_keeper.records.names import checked_name, checked_vertical, fold
+from surefoot.report_keeper.records.names import checked_name, checked_vertical, fold, is_one_metric
 from surefoot.report_keeper.records.values import read_value
 from surefoot.report_keeper.rendering.author import Author
-from surefoot.report_keeper.storage.store import RecordStore
+from surefoot.report_keeper.storage.store import Committed, RecordStore
 
 _UNSTORABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
 
@@ -39,14 +39,14 @@ class Journal:
         found = (self.author.history(self.store.shelf(name)) for name in self.store.verticals())
         return [history for history in found if history.days or history.problems]
 
-    def save(self, vertical: str, change: Change) -> list[str]:
-        """Make a change and rebuild the overview. Returns what went wrong once it was made."""
-        warnings = self.store.commit(vertical, {change.date: change}, self.author)
+    def save(self, vertical: str, change: Change) -> Committed:
+        """Make a change and rebuild the overview. Once the change is made, a fault is a warning."""
+        committed = self.store.commit(vertical, {change.date: change}, self.author)
         try:
             self.store.publish(self.author)
         except RecordError as error:
-            warnings.append(f"{error}, so the overview is out of date")
-        return warnings
+            committed.warnings.append(f"{error}, so the overview is out of date")
+        return committed
 
 
 def draft_change(
@@ -67,8 +67,9 @@ def draft_change(
             raise RecordError(f"{quoted(key)}: {error}") from None
         if measurement:
             name, value = history.in_own_unit(measurement)
-            if values.setdefault(checked_name(name, "metric"), value) != value:
-                raise RecordError(f"{name} is given twice, with different values")
+            if twins := [other for other in values if is_one_metric(name, other)]:
+                raise RecordError(f"{twins[0]} is given twice; give it once, in any unit")
+            values[checked_name(name, "metric")] = value
     change = Change(on, values, checked_prose(assessment), checked_prose(recommendations))
     if day := changed(history.days.get(on), change):
         _check_count(len(day.values))

@@ -6,6 +6,7 @@ whether someone has since typed inside the block.
 
 import re
 from collections.abc import Iterator
+from operator import itemgetter
 from zlib import crc32
 
 from surefoot.report_keeper.notes.encoding import newline_of
@@ -16,7 +17,8 @@ _BLOCK = re.compile(
     r"<!-- /surefoot:(?P=name) -->",
     re.MULTILINE,
 )
-_MARKER = re.compile(r"^<!-- /?surefoot:.*\n?", re.MULTILINE)
+_MARKER = re.compile(r"<(?<!\\<)!-- /?surefoot:[\w ]+ -->")
+_BLANK_LINES = re.compile(r"\n\n\n+")
 _PROSE_SYNTAX = re.compile(
     r"[\\<\[]|(?<=[:：]):|`(?=``)|~(?=~~)|(?<![^\s])#|^[-=](?=[-= ]*$)", re.MULTILINE
 )
@@ -35,17 +37,18 @@ def escape_cell(text: str) -> str:
 
 
 def unescape(text: str) -> str:
-    return _ESCAPED.sub(r"\1", text.replace("&#xFF1A;", "："))
+    return _ESCAPED.sub(itemgetter(1), text.replace("&#xFF1A;", "："))
 
 
 def without_markers(text: str) -> str:
-    return re.sub(r"\n{3,}", "\n\n", _MARKER.sub("", text.replace("\r\n", "\n"))).strip()
+    return _BLANK_LINES.sub("\n\n", _MARKER.sub("", text.replace("\r\n", "\n")).strip())
 
 
 def find_block(text: str, name: str) -> re.Match[str] | None:
     at = text.find(f"<!-- surefoot:{name} ")
-    blocks = _BLOCK.finditer(text, at) if at >= 0 else iter(())
-    return next((block for block in blocks if block["name"] == name), None)
+    while at >= 0 and not (block := _BLOCK.match(text, at)):
+        at = text.find(f"<!-- surefoot:{name} ", at + 1)
+    return block if at >= 0 else None
 
 
 def was_edited(block: re.Match[str]) -> bool:

@@ -28,10 +28,10 @@ class Encoding:
         return self.mark + lines.encode(self.codec)
 
 
-def decode(data: bytes, fallback: str | None = None) -> tuple[str, Encoding]:
-    """UTF-8, Unicode with a byte-order mark, GB18030, or else `fallback`."""
-    mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-    candidates = [_MARKS[mark]] if mark else ["utf-8", "gb18030", *filter(None, [fallback])]
+def decode(data: bytes, *fallbacks: str) -> tuple[str, Encoding]:
+    """UTF-8, Unicode with a byte-order mark, GB18030, or else one of `fallbacks`."""
+    mark = next(filter(data.startswith, _MARKS), b"")
+    candidates = [_MARKS[mark]] if mark else ["utf-8", "gb18030", *fallbacks]
     for codec in candidates:
         with suppress(UnicodeDecodeError):
             text = data[len(mark) :].decode(codec)

@@ -54,9 +54,11 @@ def find_fields(text: str, front: Frontmatter) -> Iterator[Field]:
     elif metrics is not None and metrics.value not in ("", "~", "null", []):
         raise RecordError("metrics is not a list of indented `name: value` lines")
 
-    others = [field("top", k, v) for k, v in front.pairs if isinstance(v, ScalarNode)]
-    others += _inline_fields(text, front.body)
-    yield from (found for found in others if not _NOT_A_METRIC.fullmatch(found.key))
+    for key, value in front.pairs:
+        if isinstance(value, ScalarNode) and not _NOT_A_METRIC.fullmatch(key.value.rstrip(": ")):
+            yield field("top", key, value)
+    inline = _inline_fields(text, front.body)
+    yield from (found for found in inline if not _NOT_A_METRIC.fullmatch(found.key))
 
 
 def _inline_fields(text: str, body: int) -> Iterator[Field]:

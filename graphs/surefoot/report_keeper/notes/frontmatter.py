@@ -17,6 +17,7 @@ _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 _OPENING = re.compile(r"\s*---+[^\S\r\n]*\r?\n")
 _CLOSING = re.compile(r"^(?:---+|\.\.\.)[^\S\r\n]*(?:\r?\n|\Z)", re.MULTILINE)
+_STRAY = re.compile(r"^metrics[:：][^\S\n]*\n[^\S\n]+\S", re.MULTILINE)
 # What people type and YAML refuses: indents of tabs or wide spaces, and colons that are wide or
 # have no plain space after them.
 _SLIP = re.compile(
@@ -41,6 +42,8 @@ class Frontmatter:
         self._mended_at: list[int] = []
         self._growth = [0]
         if not (opening := _OPENING.match(text)):
+            if _STRAY.search(text):
+                raise RecordError("the frontmatter's opening --- is not the file's first line")
             return
         if not (closing := _CLOSING.search(text, opening.end())):
             raise RecordError("the frontmatter has no closing ---")

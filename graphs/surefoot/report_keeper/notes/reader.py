@@ -52,7 +52,7 @@ def read_note(text: str, on: date) -> Note:
     for name, typed in _typed_into_table(text, values):
         kept = plain(values[name])
         problems.append(
-            f"{quoted(name)} is {kept} in the frontmatter, which counts, but {quoted(typed)} in the table"
+            f"{quoted(name)} is {quoted(typed)} in the table, but the frontmatter's {kept} counts"
         )
         replaced += (f"{name}: {typed} → {kept}",)  # the next write redraws the table
     day = Day(values, prose("assessment"), prose("recommendations"), replaced, unclear)
@@ -107,9 +107,7 @@ def _values(fields: list[Field]) -> tuple[dict[str, Decimal], dict[str, str], li
     values = {}
     for mentions in metrics.values():
         name, value = mentions[0][0]
-        unit = split_name(name).unit
-        others = (convert(m.value, split_name(m.name).unit, unit) for m, _ in mentions[1:])
-        if name in unclear or any(other != value for other in others):
+        if name in unclear or (len(mentions) > 1 and not _agree([m for m, _ in mentions])):
             written = [text for _, text in mentions] + ([unclear[name]] if name in unclear else [])
             unclear[name] = " / ".join(written)
             problems.append(
@@ -118,3 +116,8 @@ def _values(fields: list[Field]) -> tuple[dict[str, Decimal], dict[str, str], li
         else:
             values[name] = value
     return values, unclear, problems
+
+
+def _agree(measurements: list[Measurement]) -> bool:
+    unit = split_name(measurements[0].name).unit
+    return len({convert(value, split_name(name).unit, unit) for name, value in measurements}) == 1

@@ -32,12 +32,12 @@ class Day:
 
     def holds(self, name: str, value: Decimal | None) -> bool:
         """Whether setting this metric to `value` would change nothing."""
-        unit = split_name(name).unit
-        known = {
-            convert(self.values[other], split_name(other).unit, unit)
-            for other in same_metric(name, self.values)
-        }
-        return known == {value} - {None} and not same_metric(name, self.unclear)
+        unit, spellings = split_name(name).unit, same_metric(name, self.values)
+        if same_metric(name, self.unclear):
+            return False
+        if value is None or not spellings:
+            return value is None and not spellings
+        return all(self.values[s] == convert(value, unit, split_name(s).unit) for s in spellings)
 
     def after(self, change: Change) -> "Day":
         values, unclear, replaced = dict(self.values), dict(self.unclear), list(self.replaced)
@@ -78,6 +78,8 @@ class Shelf:
     days: Mapping[date, Day] = field(default_factory=dict)
     problems: tuple[str, ...] = ()
     """What could not be read, each with its file and cause."""
+    blocked: Mapping[date, str] = field(default_factory=dict)
+    """The days that cannot be changed without loss, and why."""
 
     def after(self, changes: Mapping[date, Change]) -> "Shelf":
         days: dict[date, Day | None] = dict(self.days)

@@ -49,6 +49,7 @@ class History:
         self.vertical = shelf.vertical
         self.days = dict(sorted(shelf.days.items()))
         self.problems = list(shelf.problems)
+        self.blocked = shelf.blocked
         self._preferences = preferences
 
         spellings: dict[str, dict[date, Decimal]] = defaultdict(dict)

@@ -12,7 +12,7 @@ from surefoot.report_keeper.records.units import Unit, find_unit
 _NOT_IN_A_FOLDER = re.compile(r'[/\\.:*?"<>|]|^@')
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|conin\$|conout\$|(com|lpt)\d", re.IGNORECASE)
 _UNPRINTABLE = {"Cc", "Cf", "Cs", "Cn", "Zl", "Zp"}
-_SUFFIX = re.compile(r"(.+?)(?:_([^_]+)|[ _]?[(（\[]([^()（）\[\]]+)[)）\]]| ?([%％]))")
+_SUFFIX = re.compile(r"(.+?)(?:[_ ]([^\W_]+)|[_ ]?[(（\[]([^()（）\[\]]+)[)）\]]|[_ ]?([%％]))")
 _SEPARATORS = re.compile(r"[\s_-]+")
 _MAX_FOLDER_BYTES = 200
 
@@ -63,7 +63,7 @@ def checked_vertical(name: str) -> str:
 
 @lru_cache(maxsize=8192)
 def split_name(name: str) -> MetricName:
-    """Reads `weight_kg`, `Weight (kg)` and `体脂率%`."""
+    """Reads `weight_kg`, `Weight kg`, `Weight (kg)` and `体脂率%`."""
     match = _SUFFIX.fullmatch(name)
     unit = find_unit(match[2] or match[3] or match[4]) if match else None
     stem = match[1] if match and unit else name
@@ -73,6 +73,10 @@ def split_name(name: str) -> MetricName:
 def with_unit(name: str, unit: Unit | None) -> str:
     parts = split_name(name)
     return name if unit is None or unit is parts.unit else f"{parts.stem}_{unit.symbol}"
+
+
+def is_one_metric(name: str, other: str) -> bool:
+    return bool(same_metric(name, [other]) or same_metric(other, [name]))
 
 
 def same_metric(name: str, among: Iterable[str]) -> list[str]:

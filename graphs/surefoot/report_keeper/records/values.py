@@ -53,6 +53,7 @@ class Measurement(NamedTuple):
     value: Decimal
 
 
+@lru_cache(maxsize=16_384)
 def plain(value: Decimal) -> str:
     """Without an exponent, trailing zeros or a negative zero."""
     return format(value.normalize(), "f") if value else "0"

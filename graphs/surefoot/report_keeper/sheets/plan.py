@@ -43,18 +43,13 @@ def plan_import(readings: list[Reading], journal: Journal) -> Plan:
         verticals[fold(reading.vertical)].append(reading)
     for own in verticals.values():
         try:
-            history = journal.history(own[0].vertical)
-            _plan_vertical(
-                plan, own, history, journal.store.blocked(history.vertical), journal.author.today
-            )
+            _plan_vertical(plan, own, journal.history(own[0].vertical), journal.author.today)
         except RecordError as error:
             plan.problems.append(f"line {own[0].line}: {error}")
     return plan
 
 
-def _plan_vertical(
-    plan: Plan, readings: list[Reading], history: History, blocked: dict[date, str], today: date
-) -> None:
+def _plan_vertical(plan: Plan, readings: list[Reading], history: History, today: date) -> None:
     first_spellings: dict[object, str] = {}
 
     @cache
@@ -67,8 +62,8 @@ def _plan_vertical(
     for on, metrics in days.items():
         line = next(iter(metrics.values()))[0].line
         try:
-            if on in blocked:
-                raise RecordError(blocked[on])
+            if on in history.blocked:
+                raise RecordError(history.blocked[on])
             if (on - today).days > 1:  # it may be tomorrow already where the sheet was made
                 raise RecordError(f"{on} is in the future")
             values = {name: _day_value(name, own, history, plan) for name, own in metrics.items()}

@@ -16,7 +16,7 @@ from surefoot.report_keeper.sheets import conventions
 from surefoot.report_keeper.sheets.export import unguarded
 from surefoot.report_keeper.sheets.table import Row, Table, find_table
 
-_BRACKETED_UNIT = re.compile(r".*[)）\]%％]")
+_SUFFIXED = re.compile(r".*_\w+")
 _SWALLOWED_ROW = re.compile(r"\n\d+[-/.]\d+[-/.]\d+[^\n]{0,12}[,;\t|]")
 _ROW_NUMBER = re.compile(r"#|id|no\.?|index|序号|编号|unnamed: \d+", re.IGNORECASE)
 
@@ -82,7 +82,7 @@ def _text(data: bytes, encoding: str | None) -> str:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise RecordError("it is a workbook or an archive; save it as CSV")
     try:
-        return data.decode(encoding) if encoding else decode(data, fallback="cp1252")[0]
+        return data.decode(encoding) if encoding else decode(data, "cp1252")[0]
     except (LookupError, UnicodeError) as error:
         raise RecordError(f"it cannot be read as {encoding}: {error}") from None
 
@@ -123,7 +123,7 @@ def _wide_cells(table: Table, rows: list[Row], sheet: Sheet) -> Iterator[tuple[R
                 f"column {column + 1}, {quoted(name)}, is no metric, and was passed over"
             )
             continue
-        if (unit := split_name(name).unit) and _BRACKETED_UNIT.fullmatch(name):
+        if (unit := split_name(name).unit) and not _SUFFIXED.fullmatch(name):
             name = with_unit(split_name(name).stem, unit)
         yield from ((row, name, row[column]) for row in filled)
 

@@ -2,9 +2,11 @@
 
 import os
 import stat
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from surefoot.report_keeper.notes.encoding import Encoding, decode
 from surefoot.report_keeper.records.limits import RecordError
@@ -25,6 +27,16 @@ def inside(root: Path, relative: str) -> Path:
     if not path.resolve().is_relative_to(root.resolve()):
         raise RecordError(f"{relative} is outside the records folder")
     return path
+
+
+def entries_of(folder: Path) -> Iterator[os.DirEntry[str]]:
+    """Through a descriptor where possible, so that `stat` need not walk each entry's whole path."""
+    with ExitStack() as stack, suppress(FileNotFoundError):
+        place: Any = folder
+        if os.scandir in os.supports_fd:
+            place = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+            stack.callback(os.close, place)
+        yield from stack.enter_context(os.scandir(place))
 
 
 def read_file(path: Path | str, limit: int) -> tuple[str, Encoding]:

@@ -1,6 +1,7 @@
 """Records as Markdown files. The files are the records: there is no other copy."""
 
 import re
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import date
@@ -16,6 +17,7 @@ from surefoot.report_keeper.rendering.author import Author, orphaned_charts
 from surefoot.report_keeper.rendering.report import write_report
 from surefoot.report_keeper.storage.files import cause_of, inside, read_file, set_aside, write_file
 from surefoot.report_keeper.storage.index import Listing, index_of
+from surefoot.report_keeper.storage.store import Committed
 from surefoot.report_keeper.trends.dependence import stamps
 
 _LOCK_SECONDS = 45
@@ -23,6 +25,8 @@ _LOCK_SECONDS = 45
 
 class FolderStore:
     def __init__(self, root: Path, user: str | None = None) -> None:
+        if not "日报".encode(sys.getfilesystemencoding(), "ignore"):
+            raise RecordError("this locale cannot spell the records' file names; set PYTHONUTF8=1")
         self._root = root.absolute() if user is None else inside(root.absolute(), _home(user))
 
     def verticals(self) -> list[str]:
@@ -37,14 +41,11 @@ class FolderStore:
         except RecordError as error:
             return Shelf(vertical, problems=(str(error),))
 
-    def blocked(self, vertical: str) -> dict[date, str]:
-        return self._look(vertical).blocked
-
-    def commit(self, vertical: str, changes: Mapping[date, Change], author: Author) -> list[str]:
+    def commit(self, vertical: str, changes: Mapping[date, Change], author: Author) -> Committed:
         with self._locked():
             listing = self._look(vertical)
-            if blocked := listing.blocked.keys() & changes.keys():
-                raise RecordError(listing.blocked[min(blocked)])
+            if blocked := listing.shelf.blocked.keys() & changes.keys():
+                raise RecordError(listing.shelf.blocked[min(blocked)])
             history = author.history(listing.shelf.after(changes))
             current = stamps(history)
 
@@ -73,7 +74,7 @@ class FolderStore:
             for path in orphaned_charts(author.history(listing.shelf), history):
                 with suppress(OSError, RecordError):
                     inside(self._root, path).unlink()
-            return warnings
+            return Committed(history, warnings)
 
     def publish(self, author: Author, summary: str = "") -> None:
         with self._locked():

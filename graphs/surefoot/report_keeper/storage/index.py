@@ -15,7 +15,7 @@ from surefoot.report_keeper.notes.reader import Note, read_note
 from surefoot.report_keeper.records.dates import read_date
 from surefoot.report_keeper.records.days import Day, Shelf
 from surefoot.report_keeper.records.limits import MAX_REPORT_BYTES, RecordError
-from surefoot.report_keeper.storage.files import cause_of, read_file
+from surefoot.report_keeper.storage.files import cause_of, entries_of, read_file
 
 _REPORT = re.compile(
     r"(?P<date>\d{4}[-._年]?\d\d?[-._月]?\d\d?日?)"
@@ -37,8 +37,6 @@ class Listing:
     shelf: Shelf
     names: dict[date, str] = field(default_factory=dict)
     stamps: dict[date, str] = field(default_factory=dict)
-    blocked: dict[date, str] = field(default_factory=dict)
-    """Days that must not be written, and why."""
 
 
 class Index:
@@ -68,11 +66,7 @@ class Index:
         """The status of each report, or `None` where that is no proof of its content."""
         statuses: dict[str, tuple[int, ...] | None] = {}
         now = time.time_ns()
-        try:
-            entries = list(os.scandir(self._folder))
-        except FileNotFoundError:
-            return {}
-        for entry in entries:
+        for entry in entries_of(self._folder):
             if entry.name in self._statuses or _REPORT.fullmatch(entry.name):
                 try:
                     s = entry.stat(follow_symlinks=False)
@@ -132,7 +126,7 @@ def _listing(vertical: str, files: dict[str, _File]) -> Listing:
         days[on] = note.day
         if note.stamp:
             stamps[on] = note.stamp
-    return Listing(Shelf(vertical, days, tuple(problems)), names, stamps, blocked)
+    return Listing(Shelf(vertical, days, tuple(problems), blocked), names, stamps)
 
 
 def _agreed(days: list[Day]) -> Day:

@@ -4,10 +4,11 @@ The records are append-only entries, so concurrent writers cannot overwrite each
 documents beside them are rendered from the entries, and no record is read back from them.
 """
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 from langgraph.store.base import BaseStore, PutOp, SearchOp
@@ -18,6 +19,7 @@ from surefoot.report_keeper.rendering.author import Author, orphaned_charts
 from surefoot.report_keeper.rendering.report import write_report
 from surefoot.report_keeper.rendering.words import WORDS
 from surefoot.report_keeper.storage.entries import Ledger, add_up, entry_for
+from surefoot.report_keeper.storage.store import Committed
 from surefoot.report_keeper.trends.dependence import dependents, stamps
 
 T = TypeVar("T")
@@ -46,6 +48,12 @@ def _cache_of(store: BaseStore, namespace: Namespace) -> _Cache:
     return _Cache()
 
 
+@lru_cache(maxsize=256)
+def _publishing(namespace: Namespace) -> threading.Lock:
+    """Only spares this process's threads from each drawing the same charts."""
+    return threading.Lock()
+
+
 class PlatformStore:
     def __init__(self, store: BaseStore, user: str | None = None) -> None:
         self._store = store
@@ -59,10 +67,7 @@ class PlatformStore:
     def shelf(self, vertical: str) -> Shelf:
         return self._read(vertical)[1]
 
-    def blocked(self, vertical: str) -> dict[date, str]:
-        return {}  # an entry overwrites nothing
-
-    def commit(self, vertical: str, changes: Mapping[date, Change], author: Author) -> list[str]:
+    def commit(self, vertical: str, changes: Mapping[date, Change], author: Author) -> Committed:
         ledgers, before = self._read(vertical)
         turns = {on: turn for ledger in ledgers.values() for on, turn in ledger.turns.items()}
         entries = [
@@ -88,8 +93,7 @@ class PlatformStore:
                     documents[f"{vertical}/{author.report_name(on)}"] = text
             self._write(documents | dict.fromkeys(orphaned_charts(author.history(before), history)))
 
-        _until_settled(lambda: self.shelf(vertical), render)
-        return []
+        return Committed(author.history(_until_settled(lambda: self.shelf(vertical), render)), [])
 
     def publish(self, author: Author, summary: str = "") -> None:
         if summary:
@@ -104,7 +108,8 @@ class PlatformStore:
             overviews = author.overviews(shelves, summary, self._document)
             self._write(dict((*overviews, *author.charts(shelves, self._document))))
 
-        _until_settled(read, render)
+        with _publishing(self._documents):
+            _until_settled(read, render)
 
     def _document(self, path: str) -> str:
         item = self._store.get(self._documents, path)
@@ -137,7 +142,7 @@ class PlatformStore:
             SearchOp(year, limit=2, offset=max(0, len(ledger.keys) - 1))
             for year, ledger in ledgers.items()
         ]
-        tails: Sequence[Any] = self._store.batch(probes) if probes else []
+        tails: Sequence[Any] = _scan(partial(self._store.batch, probes)) if probes else []
         return {
             year: ledger
             for (year, ledger), tail in zip(ledgers.items(), tails, strict=True)
@@ -146,7 +151,8 @@ class PlatformStore:
 
     def _years(self, prefix: Namespace) -> list[Namespace]:
         found: list[Namespace] = []
-        while page := self._store.list_namespaces(prefix=prefix, limit=_PAGE, offset=len(found)):
+        listing = partial(self._store.list_namespaces, prefix=prefix, limit=_PAGE)
+        while page := _scan(partial(listing, offset=len(found))):
             found += page
         depth = len(self._entries) + 2
         return sorted({n for n in found if len(n) == depth and n[: len(prefix)] == prefix})
@@ -156,7 +162,7 @@ class PlatformStore:
         items: dict[tuple[Namespace, str], dict[str, Any]] = {}
         for _ in range(_READINGS):
             seen = 0
-            while page := self._store.search(year, limit=_PAGE, offset=seen):
+            while page := _scan(partial(self._store.search, year, limit=_PAGE, offset=seen)):
                 seen += len(page)
                 items |= {(item.namespace, item.key): item.value for item in page}
             if len(items) >= seen:
@@ -164,9 +170,20 @@ class PlatformStore:
         raise RecordError(f"the store's pages of {year[-2]}/{year[-1]} keep shifting; try again")
 
 
-def _until_settled(read: Callable[[], T], render: Callable[[T], None]) -> None:
+def _scan(read: Callable[[], T]) -> T:
+    """LangGraph's in-memory store walks its dictionaries unlocked, while other threads write."""
+    while True:
+        try:
+            return read()
+        except RuntimeError as error:
+            if "during iteration" not in str(error):
+                raise
+
+
+def _until_settled(read: Callable[[], T], render: Callable[[T], None]) -> T:
     """Render again if entries arrived meanwhile, so that the last copy written has them all."""
     rendered = None
     while (state := read()) != rendered:
         render(state)
         rendered = state
+    return state

@@ -2,10 +2,17 @@
 
 from collections.abc import Mapping
 from datetime import date
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from surefoot.report_keeper.records.days import Change, Shelf
+from surefoot.report_keeper.records.history import History
 from surefoot.report_keeper.rendering.author import Author
+
+
+class Committed(NamedTuple):
+    history: History
+    warnings: list[str]
+    """One for each other document that could not be brought up to date."""
 
 
 class RecordStore(Protocol):
@@ -15,15 +22,8 @@ class RecordStore(Protocol):
     def shelf(self, vertical: str) -> Shelf:
         """A vertical's records as they are now. One that does not exist is empty."""
 
-    def blocked(self, vertical: str) -> dict[date, str]:
-        """The days that cannot be changed without loss, and why."""
-
-    def commit(self, vertical: str, changes: Mapping[date, Change], author: Author) -> list[str]:
-        """Make the changes, and update each report whose figures they touch.
-
-        Raises if a change could not be made. Returns a warning for each other report that could
-        not be updated.
-        """
+    def commit(self, vertical: str, changes: Mapping[date, Change], author: Author) -> Committed:
+        """Make the changes or raise, then update each report whose figures they touch."""
 
     def publish(self, author: Author, summary: str = "") -> None:
         """Rebuild the overview and its charts. An empty `summary` keeps the last one."""

@@ -92,7 +92,7 @@ def writing_tools(desk: Desk) -> list[BaseTool]:
 
 def _writable(journal: Journal, vertical: str, on: datetime.date) -> History:
     history = journal.history(vertical)
-    if cause := journal.store.blocked(history.vertical).get(on):
+    if cause := history.blocked.get(on):
         raise RecordError(f"{cause}. Nothing was changed: the person has to fix that file first")
     return history
 
@@ -100,8 +100,7 @@ def _writable(journal: Journal, vertical: str, on: datetime.date) -> History:
 def _save(journal: Journal, before: History, change: Change, doubts: list[Doubt]) -> Result:
     vertical, on, words = before.vertical, change.date, journal.author.words
     old = before.days.get(on, Day())
-    warnings = journal.save(vertical, change)
-    after = journal.history(vertical)
+    after, warnings = journal.save(vertical, change)
 
     if day := after.days.get(on):
         report = show_report(after, on, words)

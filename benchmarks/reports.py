@@ -1,0 +1,156 @@
+"""Speed and memory of report-keeper on five verticals, over ten years and over one.
+
+    python benchmarks/reports.py
+
+Each case runs in a process of its own, so that its cold start and its memory are real. The times
+are those of the tools, called as the loop calls them: on a thread, beside a running event loop.
+"""
+
+import asyncio
+import gc
+import json
+import os
+import random
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from langgraph.prebuilt import ToolRuntime
+from langgraph.store.memory import InMemoryStore
+
+from surefoot.concurrency import ASYNC
+from surefoot.report_keeper.records.days import Change
+from surefoot.report_keeper.rendering.author import Author
+from surefoot.report_keeper.role import keeper_role
+from surefoot.report_keeper.storage.folder import FolderStore
+from surefoot.report_keeper.storage.platform import PlatformStore, records_namespace
+from surefoot.report_keeper.storage.store import RecordStore
+
+TODAY = datetime.now(UTC).date()
+REPEATS = 9
+VERTICALS = {
+    "运动健身": {"体重_kg": 72, "体脂率_pct": 21, "跑步_km": 5},
+    "工作": {"深度工作_h": 5, "会议_min": 60, "评审数": 4},
+    "睡眠": {"睡眠_h": 7, "心率_bpm": 58, "评分": 80},
+    "饮食": {"热量_kcal": 2100, "饮水_l": 2, "蛋白质_g": 90},
+    "学习": {"阅读_min": 40, "页数": 25, "单词数": 30},
+}
+
+
+def fill(store: RecordStore, days: int) -> None:
+    chance = random.Random(0)
+
+    def change(on: date, metrics: dict[str, int]) -> Change:
+        values = {n: Decimal(f"{v * chance.uniform(0.96, 1.04):.1f}") for n, v in metrics.items()}
+        return Change(on, values, "状态稳定，节奏良好。", "保持作息，注意恢复。")
+
+    dates = [TODAY - timedelta(age) for age in range(days, 0, -1)]
+    for vertical, metrics in VERTICALS.items():
+        store.commit(vertical, {on: change(on, metrics) for on in dates}, Author(TODAY))
+
+
+def megabytes() -> float:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+async def measure(store: InMemoryStore | None) -> dict[str, float]:
+    tools: dict[str, Any] = {tool.name: tool for tool in keeper_role(timezone="UTC").tools}
+    pauses = [0.0]
+
+    async def watch() -> None:
+        while True:
+            started = time.perf_counter()
+            await asyncio.sleep(0.005)
+            pauses.append(time.perf_counter() - started - 0.005)
+
+    async def call(tool: str, words: str, expected: str, **arguments: Any) -> float:
+        state = {"messages": [("user", words)]}
+        runtime: Any = ToolRuntime(state, None, {}, print, "call", store)
+        started = time.perf_counter()
+        text, _ = await ASYNC.call(lambda: tools[tool].func(runtime=runtime, **arguments))
+        assert expected in text, text
+        return time.perf_counter() - started
+
+    async def save(turn: int, age: int = 0) -> float:
+        metrics = {name: value + turn / 10 for name, value in VERTICALS["运动健身"].items()}
+        where = {"vertical": "运动健身", "date": str(TODAY - timedelta(age))}
+        words = " ; ".join(map(str, metrics.values()))
+        return await call("save_daily_report", words, '"saved":true', metrics=metrics, **where)
+
+    async def query() -> float:
+        year = {"start": str(TODAY - timedelta(364)), "review": "month"}
+        return await call("read_reports", "", "weekly_rate", vertical="运动健身", **year)
+
+    # The collector holds the GIL, so it is the floor for a pause in any Python server.
+    collection = timeit.timeit(gc.collect, number=1)
+    before, watcher = megabytes(), asyncio.create_task(watch())
+    figures = {"cold start, to the first save (s)": await save(0)}
+    turns = range(1, REPEATS + 1)
+    figures["warm save with overview (s)"] = statistics.median([await save(n) for n in turns])
+    figures["backfill 200 days ago (s)"] = statistics.median([await save(n, 200) for n in turns])
+    figures["a year's trend query (s)"] = statistics.median([await query() for _ in turns])
+    figures["memory added (MB)"] = megabytes() - before
+    figures["longest event-loop pause (s)"] = max(pauses)
+    figures["one garbage collection, before (s)"] = collection
+    watcher.cancel()
+    return figures
+
+
+def prepare(kind: str, days: int, folder: Path) -> None:
+    if kind == "folder":
+        fill(FolderStore(folder), days)
+        return
+    store = InMemoryStore()
+    fill(PlatformStore(store), days)
+    items = store.search((*records_namespace(None), "entries"), limit=10**6)
+    with (folder / "entries").open("w") as file:
+        file.writelines(json.dumps([i.namespace, i.key, i.value]) + "\n" for i in items)
+
+
+def run(kind: str, folder: Path) -> None:
+    store = None
+    if kind == "folder":
+        os.environ["DATA_ROOT"] = str(folder)
+    else:
+        os.environ.pop("DATA_ROOT", None)
+        store = InMemoryStore()
+        with (folder / "entries").open() as file:
+            for namespace, key, value in map(json.loads, file):
+                store.put(tuple(namespace), key, value)
+    print(json.dumps(asyncio.run(measure(store))))
+
+
+def case(kind: str, days: int) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, __file__, kind, folder]
+        subprocess.run([*command, str(days)], check=True)
+        figures: dict[str, float] = json.loads(subprocess.check_output(command))
+        return figures
+
+
+def main() -> None:
+    for kind in ("folder", "in-memory platform store"):
+        small, large = case(kind, 365), case(kind, 3650)
+        print(f"\n{kind:<36}{'1,825 reports':>15}{'18,250 reports':>16}{'ratio':>8}")
+        for name in small:
+            ratio = large[name] / small[name]
+            print(f"{name:<36}{small[name]:>15.3f}{large[name]:>16.3f}{ratio:>8.1f}", flush=True)
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case [kind, folder, days]:
+            prepare(kind, int(days), Path(folder))
+        case [kind, folder]:
+            run(kind, Path(folder))
+        case _:
+            main()

@@ -1,0 +1,145 @@
+"""`surefoot reports` on a real folder."""
+
+import socket
+import subprocess
+import sys
+
+import pytest
+from typer.testing import CliRunner
+
+from surefoot.cli import app
+
+HEADER = "date,vertical,metric,value\n"
+EXPORT = HEADER + (
+    "2026-10-13,健康,体重_kg,72.4\n2026-10-13,健康,步数,8500\n2026-10-14,健康,体重_kg,71.8\n"
+)
+WIDE = "日期,体重(kg),步数\n2026-10-13,72.4,8500\n2026-10-14,71.8,\n"
+
+
+@pytest.fixture
+def root(tmp_path):
+    (tmp_path / "records").mkdir()
+    return tmp_path / "records"
+
+
+@pytest.fixture
+def run(root):
+    def run(*arguments, **options):
+        return CliRunner().invoke(app, ["reports", *arguments, "--root", str(root)], **options)
+
+    return run
+
+
+@pytest.fixture
+def load(run):
+    return lambda sheet, *options: run("import", "-", "--vertical", "健康", *options, input=sheet)
+
+
+SHEETS = {
+    "export": EXPORT,
+    "wide": WIDE,
+    "unit after a space": WIDE.replace("(kg)", " KG"),
+    "gb18030": WIDE.encode("gb18030"),
+    "excel unicode text": WIDE.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "german": "sep=;\nDatum;体重 [kg];步数\n13.10.2026;72,4;8.500\n14.10.2026;71,8;\n",
+    "american": 'Date,体重_kg,步数\n10/13/26,72.4,"8,500"\n10/14/26,71.8,N/A\n',
+    "titles and totals": f"体脂秤导出,,\n日期:,2026-10-15,\n,,\n{WIDE}合计,144.2,8500\n",
+    "serial dates": WIDE.replace("2026-10-13", "46308").replace("2026-10-14", "46309"),
+    "scale app": "序号,测量时间,体重,步数,备注\n1,2026/10/13 21:05,72.4kg,500,饭后\n"
+    "2,2026/10/13 7:05,145.8斤,8000,\n3,2026/10/14 7:00,71.8kg,--,晨起\n",
+}
+
+
+@pytest.mark.parametrize("sheet", SHEETS.values(), ids=SHEETS)
+def test_a_sheet_as_people_save_it_imports_like_a_clean_one(run, load, sheet):
+    assert load(sheet).stdout.endswith("Values: 3 new, 0 replaced, 0 unchanged.\n")
+    assert run("export").stdout == EXPORT
+
+
+def test_an_import_writes_reports_and_the_overview_and_a_second_changes_nothing(load, root):
+    load(WIDE, "--language", "en")
+
+    assert "−0.6" in (root / "健康/2026-10-14-report.md").read_text()
+    assert "71.8 (2026-10-14)" in (root / "overview.md").read_text()
+    assert load(WIDE).stdout == "Values: 0 new, 0 replaced, 3 unchanged.\n"
+
+
+def test_a_dry_run_counts_and_writes_nothing(run, load):
+    load(WIDE)
+
+    assert (
+        "1 new, 1 replaced, 2 unchanged" in load(WIDE.replace("71.8,", "70,9"), "--dry-run").stdout
+    )
+    assert run("export").stdout == EXPORT
+
+
+@pytest.mark.parametrize(
+    ("sheet", "cause"),
+    [
+        ("date,a\n01/02/2026,1\n", "--date-order dmy or mdy"),
+        ('date,a\n2026-10-14,"8,500"\n', "line 2, 'a': '8,500' is ambiguous"),
+        ("date,a\n2026-10-14,1\n2026-02-30,2\n", "line 3: '2026-02-30' is not a real date"),
+        ("date,a\n2026-10-14,1\n2026-10-14,2\n", "lines 2, 3: a is given as 1 and 2"),
+        ("date,a\n2026-10-14,71,8\n", "more cells than the header"),
+        ('date,a,note\n2026-10-13,1,"x\n2026-10-14,2,y\n', "quote that is not closed"),
+        ("date,a_kg\n2026-10-14,heavy\n", "not a number"),
+        ("date,a\n2126-10-14,1\n", "in the future"),
+        (f"{HEADER}2026-10-14,../x,a,1\n", "names a folder"),
+        ("a,b\n1,2\n", "name a column date"),
+        (b"PK\x03\x04", "save it as CSV"),
+        (HEADER, "no values"),
+    ],
+)
+def test_what_is_ambiguous_or_broken_is_named_and_nothing_is_imported(load, root, sheet, cause):
+    result = load(sheet)
+
+    assert (result.exit_code, list(root.iterdir())) == (1, [])
+    assert cause in result.stderr
+
+
+def test_options_settle_what_is_ambiguous(run, load):
+    sheet = 'date,a\n01/02/2026,"8,500"\nsoon,1\n'
+    result = load(sheet, "--date-order", "dmy", "--decimal", ".", "--skip-invalid")
+
+    assert "line 3" in result.stderr
+    assert run("export").stdout == f"{HEADER}2026-02-01,健康,a,8500\n"
+
+
+def test_names_that_a_spreadsheet_would_run_stay_text_and_come_back(run, load):
+    sheet = f"{HEADER}2026-10-14,'=1+1,\"'@SUM(1,2)x\",-5\n"
+
+    assert load(sheet).stdout.startswith("=1+1: 2026-10-14 to 2026-10-14: @SUM(1,2)x")
+    assert run("export").stdout == sheet
+
+
+def test_export_warns_of_a_broken_file_and_import_leaves_it_alone(run, load, root):
+    load(WIDE)
+    (root / "健康/2026-10-14-日报.md").write_text("---\nbroken")
+
+    result = run("export")
+
+    assert (result.exit_code, result.stdout) == (0, EXPORT.rpartition("2026-10-14")[0])
+    assert result.stderr == "warning: 健康/2026-10-14-日报.md: the frontmatter has no closing ---\n"
+    assert "no closing" in load(WIDE).stderr
+
+
+def test_a_deployment_that_is_down_is_an_error_not_a_traceback():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        result = CliRunner().invoke(app, ["reports", "export", "--url", url])
+
+    assert (result.exit_code, "cannot be reached" in result.stderr) == (1, True)
+
+
+def test_help_and_export_load_neither_langgraph_nor_the_plotting_library(root):
+    program = f"""
+import sys
+from surefoot.cli import app
+app(["--help"], standalone_mode=False)
+app(["reports", "export", "--root", {str(root)!r}], standalone_mode=False)
+print([name for name in ("langgraph", "matplotlib") if name in sys.modules])
+"""
+    output = subprocess.check_output([sys.executable, "-c", program], text=True)
+
+    assert output.endswith(f"{HEADER}[]\n")

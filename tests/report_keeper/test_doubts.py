@@ -1,0 +1,93 @@
+"""What goes back to the model unsaved, and what does not."""
+
+import pytest
+from langchain_core.messages import HumanMessage
+
+from tests.report_keeper.support import FITNESS, days_ago
+
+
+@pytest.fixture
+def attempt(folder):
+    folder.write("体重_kg:: 72.4\n体脂率_pct:: 21\n跑步_km:: 5\nmood:: 2\n", f"{days_ago(1)}.md")
+    folder.write("跑步_km:: 4\n", f"{days_ago(0)}.md")
+
+    def attempt(messages, metrics, vertical=FITNESS, age=0):
+        arguments = {"vertical": vertical, "date": days_ago(age), "metrics": metrics}
+        return folder.call("save_daily_report", messages, **arguments)
+
+    return attempt
+
+
+@pytest.mark.parametrize(
+    ("words", "metrics"),
+    [
+        (
+            "今天体重７１．８，体脂 20.9，跑了五公里",
+            {"体重_kg": 71.8, "体脂率_pct": 20.9, "跑步_km": 5},
+        ),
+        ("体重七十一点八", {"体重_kg": 71.8}),
+        ("71,8 kg", {"体重_kg": 71.8}),
+        ("143.6斤", {"体重_kg": 71.8}),
+        ("158.3 lb", {"体重_kg": "158.3 lb"}),
+        ("晚上又跑了 3 公里", {"跑步_km": 7}),
+        ("3 km at noon and 3 km after work", {"跑步_km": 6}),
+        ("ran a 10k", {"跑步_km": 10}),
+        ("今天没跑", {"跑步_km": 0}),
+        ("走了1.2万步，睡了七个半小时", {"步数": 12000, "睡眠_h": 7.5}),
+        ("8,500 steps, slept 7h20, one PR", {"steps": 8500, "sleep_h": 7.33, "PRs": 1}),
+        ("read for half an hour", {"reading_min": 30}),
+        ("mood 9", {"mood": 9}),
+    ],
+)
+def test_a_value_that_the_person_gave_is_saved_at_once(attempt, words, metrics):
+    assert attempt([HumanMessage(words)], metrics)["saved"]
+
+
+@pytest.mark.parametrize(
+    ("words", "metrics", "where", "doubt"),
+    [
+        ("体重 71.8", {"体重_kg": 71.8}, {"vertical": "健身"}, 'existing "运动健身"'),
+        ("体重 71.8", {"体重_kg": 71.8}, {"vertical": "fitness"}, 'existing "运动健身"'),
+        ("体脂 20.9", {"体脂_pct": 20.9}, {}, 'existing "体脂率_pct"'),
+        ("体重 71.8", {"体重_kg": 71.8, "BMI": 23.4}, {}, "23.4 for BMI is not in the words"),
+        ("体重 71.8", {"体重_kg": 72}, {}, "not in the words"),
+        ("体重 71.8 斤", {"体重_kg": 71.8}, {}, "not in the words"),
+        ("体重 718", {"体重_kg": 718}, {}, "far from 72.4"),
+        ("体重 143.6", {"体重_kg": 143.6}, {}, "far from 72.4"),
+        ("跑了 50", {"跑步_km": 50}, {}, "far from 5"),
+        ("睡了 75", {"睡眠_h": 75}, {}, "plausible range"),
+        ("体重 71.8", {"体重_kg": 71.8}, {"age": -2}, "after today"),
+    ],
+)
+def test_a_doubtful_save_goes_back_once_and_is_pointed_out_if_confirmed(
+    folder, attempt, words, metrics, where, doubt
+):
+    folder.configure(language="en")
+    messages, before = [HumanMessage(words)], folder.documents()
+
+    (raised,) = attempt(messages, metrics, **where)["doubts"]
+    assert doubt in raised
+    assert folder.documents() == before
+    assert "Not saved" in folder.role.postscript(messages)
+
+    assert attempt(messages, metrics, **where)["saved"]
+    postscript = folder.role.postscript(messages)
+    assert doubt in postscript.partition("please check")[2]
+    assert "Not saved" not in postscript
+
+
+def test_a_corrected_call_is_saved_without_remark(folder, attempt):
+    messages = [HumanMessage("体重 71.8")]
+    attempt(messages, {"体重_kg": 718}, vertical="健身")
+
+    assert attempt(messages, {"体重_kg": 71.8})["saved"]
+    assert "⚠" not in folder.role.postscript(messages)
+
+
+def test_the_person_can_confirm_in_the_next_turn_but_only_that_value(attempt):
+    messages = [HumanMessage("体重 95")]
+    attempt(messages, {"体重_kg": 95})
+    messages.append(HumanMessage("没错"))
+
+    assert not attempt(messages, {"体重_kg": 96})["saved"]
+    assert attempt(messages, {"体重_kg": 95})["saved"]
