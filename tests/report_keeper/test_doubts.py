@@ -36,6 +36,7 @@ def attempt(folder):
         ("走了1.2万步，睡了七个半小时", {"步数": 12000, "睡眠_h": 7.5}),
         ("8,500 steps, slept 7h20, one PR", {"steps": 8500, "sleep_h": 7.33, "PRs": 1}),
         ("read for half an hour", {"reading_min": 30}),
+        ("心情七，喝了两杯", {"心情": 7, "杯数": 2}),
         ("mood 9", {"mood": 9}),
     ],
 )

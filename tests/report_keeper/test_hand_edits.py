@@ -161,6 +161,15 @@ def test_a_hand_edit_is_seen_at_once_and_the_next_save_updates_later_reports(fol
     assert "| 72.9 (2026-10-13) | −1.1 |" in folder.report(DAY)
 
 
+def test_a_file_that_is_deleted_by_hand_leaves_the_records(folder):
+    path = folder.write(CLEAN)
+    assert folder.values() == {DAY: VALUES}
+
+    path.unlink()
+
+    assert folder.values() == {}
+
+
 def test_a_report_that_code_never_wrote_is_left_alone_by_a_backfill(folder):
     path = folder.write(CLEAN)
     folder.save("2026-10-13", {"体重_kg": 72.4})

@@ -47,7 +47,7 @@ class Series:
 class History:
     def __init__(self, shelf: Shelf, preferences: Preferences) -> None:
         self.vertical = shelf.vertical
-        self.days = dict(sorted(shelf.days.items()))
+        self.days = {on: shelf.days[on] for on in sorted(shelf.days)}
         self.problems = list(shelf.problems)
         self.blocked = shelf.blocked
         self._preferences = preferences
@@ -91,6 +91,8 @@ class History:
     def _merge(self, spellings: dict[str, dict[date, Decimal]]) -> Series:
         usual = max(spellings, key=lambda n: (split_name(n).unit is not None, len(spellings[n])))
         name, settings = self._preferred(usual)
+        if spellings.keys() == {name}:  # the usual case, with nothing to convert or compare
+            return Series(name, list(spellings[name]), list(spellings[name].values()), settings)
         points: dict[date, Decimal] = {}
         disputed = set()
         for spelling, values in spellings.items():

@@ -51,12 +51,11 @@ class Index:
         with self._lock:
             statuses = self._scan()
             if statuses != self._statuses or None in statuses.values():
-                files = {
-                    name: self._files[name]
-                    if status and status == self._statuses.get(name)
-                    else self._read(name)
-                    for name, status in statuses.items()
-                }
+                known = self._statuses.get
+                changed = [n for n, status in statuses.items() if not status or status != known(n)]
+                files = self._files | {name: self._read(name) for name in changed}
+                for name in files.keys() - statuses.keys():
+                    del files[name]
                 if files != self._files:
                     self._listing = _listing(self._folder.name, files)
                 self._files, self._statuses = files, statuses
@@ -116,7 +115,8 @@ def _listing(vertical: str, files: dict[str, _File]) -> Listing:
                 blocked[on] = problems[-1]
         elif on:
             notes[on][name] = content
-            problems += [f"{vertical}/{name}: {problem}" for problem in content.problems]
+            for problem in content.problems:
+                problems.append(f"{vertical}/{name}: {problem}")
     for on, found in notes.items():
         if len(found) > 1:
             problems.append(f"{vertical}/{' and '.join(found)}: two reports of one day; merge them")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from langchain_core.messages import BaseMessage
 
-from surefoot.reliability.grounding.numerals import spelled_numbers, to_digits
+from surefoot.reliability.grounding.numerals import to_digits
 from surefoot.report_keeper.records.limits import RecordError
 from surefoot.report_keeper.records.units import HOURS, MINUTES, UNITS, Unit
 from surefoot.report_keeper.records.values import normalized, read_digits
@@ -38,11 +38,15 @@ _IDIOMS = [
         r"(?<!\d)(\d{1,9}) ?(公斤|斤|米)(\d\d?)(?![\d.])": r"\1.\3 \2",
         r"(?<!\d)(\d{1,9}) ?(?:点|point) ?(\d)": r"\1.\2",
         r"半个?|\bhalf (?:an? |1 )?": "0.5 ",
-        r"\b(?:once|an?)\b": "1",
-        r"\btwice\b": "2",
         r"没|未|休息|\b(?:no|none|not|skipped|rest)\b|n't": " 0 ",
     }.items()
 ]
+# Words that `to_digits` leaves alone when no unit shows that they are quantities.
+_SMALL = {
+    **{digit: value for value, digit in enumerate("零一二三四五六七八九十")},
+    **{"两": 2, "zero": 0, "a": 1, "an": 1, "one": 1, "once": 1, "two": 2, "twice": 2},
+}
+_WORD = re.compile(r"[a-z]+|\w")
 _SCALES = {"万": 10_000, "w": 10_000, "千": 1000, "k": 1000}
 
 
@@ -108,8 +112,9 @@ def _quantities(original: str) -> Iterator[_Said]:
         yield from (
             _Said(int(whole) + Decimal(part) / 60, unit) for whole, part in pattern.findall(text)
         )
-    words = set(re.findall("[a-z]+", text))
-    yield from (_Said(Decimal(number), None) for number in spelled_numbers(text, words))
+    yield from (
+        _Said(Decimal(_SMALL[word]), None) for word in _WORD.findall(text) if word in _SMALL
+    )
 
 
 def _readings(digits: str) -> Iterator[Decimal]:
