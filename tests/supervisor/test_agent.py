@@ -293,3 +293,23 @@ def test_with_parent_graph_a_handoff_goes_to_the_user_s_own_node(provider):
 
     assert [message.name for message in messages] == [None, "boss", "transfer_to_math", "math"]
     assert "Task: Add." in text_of(provider.requests[1])
+
+
+def test_duplicates_have_callbacks_of_their_own(provider, boss):
+    heard, one, other = [], boss.duplicate(), boss.duplicate()
+    one.on_ai_message(lambda *_: heard.append("one"))
+    other.on_ai_message(lambda *_: heard.append("other"))
+    provider.add("Hello.")
+    one.invoke("Hi")
+    assert heard == ["one"]
+
+
+def test_resuming_with_nothing_interrupted_is_an_error(provider, boss, call):
+    with pytest.raises(ValueError, match="nothing to resume"):
+        call(boss, "invoke", Command(resume="yes"))
+
+
+def test_an_unknown_active_agent_is_an_error(provider, boss):
+    boss.state.set_current_active_agent("mth")
+    with pytest.raises(ValueError, match=r"'mth'\. The team: boss, math"):
+        boss.invoke("Hi")

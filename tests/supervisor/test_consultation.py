@@ -3,6 +3,8 @@
 import threading
 from datetime import UTC, datetime
 
+import pytest
+
 from surefoot.testing import Call, HttpError, Reply
 from tests.supervisor.support import SUM, consult, play, speaker, tool_names
 from tests.support import answer, results, text_of
@@ -96,3 +98,58 @@ def test_a_report_that_a_consulted_keeper_saved_reaches_the_user_by_code(provide
     assert results(state)[0].content == "reports answered: Saved."
     assert answer(state).startswith("Done.\n\n")
     assert "71.8" in answer(state)
+
+
+@pytest.mark.parametrize(
+    ("task", "member"),
+    [("Add.", [SUM, *["It is 98765."] * 3]), ("Is it 98765?", ["It is 98765."])],
+    ids=["invented by the member", "invented in the task"],
+)
+def test_a_consultation_does_not_turn_an_invented_figure_into_evidence(
+    provider, team, task, member
+):
+    play(
+        provider, supervisor=[consult("math", task), "It is 98765.", "I do not know."], math=member
+    )
+    assert team().say("Go.")["grounding_retries"] == 1
+
+
+def test_consultations_share_what_is_left_of_the_turn_s_tokens(provider, team):
+    def model(request):
+        if "tools" not in request:
+            return "Enough."
+        if speaker(request) == "supervisor":
+            return Reply(calls=[consult("math", f"Task {letter}") for letter in "abcd"])
+        return Call("calculator", {"expression": str(len(request["messages"]))})
+
+    provider.otherwise = model
+    state = team(max_run_tokens=2000).say("Go.")
+
+    assert state["stop_reason"] == "token_limit"
+    assert state["usage"]["input_tokens"] + state["usage"]["output_tokens"] < 5000
+
+
+def test_a_listing_beside_a_consultation_does_not_end_the_turn(provider, team):
+    play(
+        provider,
+        supervisor=[Reply(calls=[Call("list_tools_available"), consult("math")]), "Both."],
+        math=["Two."],
+    )
+    assert answer(team().say("Go.")) == "Both."
+
+
+def test_a_figure_that_the_supervisor_garbles_is_not_saved(provider, team):
+    today = datetime.now(UTC).date().isoformat()
+    save = Call(
+        "save_daily_report", {"vertical": "fitness", "date": today, "metrics": {"weight_kg": 78.1}}
+    )
+    play(
+        provider,
+        supervisor=[consult("reports", "Save weight 78.1 kg."), "Hm."],
+        reports=[save, "Hm."],
+    )
+    agents = [
+        {"name": "reports", "description": "Records.", "tools": ["reports"], "language": "en"}
+    ]
+
+    assert "Not saved" in answer(team(agents=agents).say("I weigh 71.8 kg."))

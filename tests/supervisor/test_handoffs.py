@@ -104,7 +104,7 @@ def test_a_handoff_beside_another_call_keeps_every_result(provider, team, other)
     state = team().say("Go.")
 
     assert (answer(state), len(results(state))) == ("Done.", 2)
-    assert results(state)[1].content in text_of(provider.requests[1])
+    assert results(state)[1].content.splitlines()[-1] in text_of(provider.requests[1])
 
 
 def test_of_two_handoffs_the_first_is_taken_and_both_are_answered(provider, team):
@@ -187,3 +187,30 @@ def test_the_reports_member_is_the_keeper(provider, team):
     assert answer(state).startswith("Saved.\n\n")
     assert "71.8" in answer(state)
     assert "Give no diagnosis" in provider.requests[1]["messages"][0]["content"]
+
+
+def test_a_member_keeps_its_task_through_cuts_that_leave_the_supervisor_s_view_alone(
+    provider, team
+):
+    agents = [
+        {"name": "math", "description": "Sums.", "tools": ["calculator"], "token_budget": 3000}
+    ]
+    sums = [
+        Reply(calls=[Call("calculator", {"expression": str(n)})], reasoning="hmm " * 400)
+        for n in range(6)
+    ]
+    play(
+        provider,
+        supervisor=["Hello.", transfer("math", "Mind the carry."), "Back."],
+        math=[*sums, "Done."],
+    )
+    thread = team(agents=agents)
+
+    for text in ("An early remark.", "Add.", "@supervisor Hi"):
+        thread.say(text)
+
+    assert "Mind the carry." in text_of(provider.requests[-2])
+    assert ["early remark" in text_of(request) for request in provider.requests[-2:]] == [
+        False,
+        True,
+    ]

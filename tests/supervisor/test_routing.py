@@ -31,6 +31,7 @@ AGENTS = [
         ([{"type": "text", "text": "@math 2+2?"}], "math"),
         ("help me with my SUMS!", "math"),
         ("算一下。", "math"),
+        ("help me with my sums#", "supervisor"),
         ("Ask @math for me", "supervisor"),
         ("@ 5 pm, then", "supervisor"),
         ("Do not help me with my sums", "supervisor"),

@@ -98,10 +98,8 @@ def add_reliable_loop(
         else:
             graph.add_node(name, step_node(work[name], source, name), input_schema=state)
 
-    fresh = turn_start(keys)
-
     def begin_turn(state: Any, config: RunnableConfig) -> str:
-        runtime = runtime_of(config)
+        runtime, fresh = runtime_of(config), turn_start(keys, state)
         write_from_edge(
             config, {**fresh, **(source.begin_turn(state, runtime, config) if runtime else {})}
         )

@@ -23,13 +23,13 @@ from surefoot.reliability.grounding import (
     judge_grounding,
     retry_guidance,
 )
-from surefoot.reliability.history import calls_of, current_turn, is_handoff
+from surefoot.reliability.history import calls_of, current_turn, evidence_in, is_finding
 from surefoot.text import plain_text
 
 
 async def ground(step: Step, graph_steps: GraphSteps) -> None:
     config, turn = step.policies.grounding, current_turn(step.messages)
-    used_tools = any(message.type == "tool" and not is_handoff(message) for message in turn)
+    used_tools = any(map(is_finding, turn))
     if config is None or not used_tools or turn[-1].type != "ai" or step.turn.get("unchecked"):
         return
     draft, started = without_postscript(turn[-1]), time.monotonic()
@@ -60,7 +60,7 @@ async def ground(step: Step, graph_steps: GraphSteps) -> None:
 
 async def _check(step: Step, config: GroundingConfig, answer: str) -> GroundingResult:
     evidence = await _evidence(step)
-    question = plain_text(current_turn(step.messages)[0].content)
+    question = "\n".join(evidence_in(current_turn(step.messages)[0]))
     if config.strategy != "rules":
         with SideCall(step, "grounding", config.model) as call:
             if not isinstance(config.strategy, str):
@@ -86,8 +86,7 @@ async def _evidence(step: Step) -> list[str]:
     shown = convert_to_messages(read(step.state, "llm_input_messages", []))
     context = await apply_prompt(step, shown or list(current_turn(thread)))
     told = (*thread, *context, *await briefing(step))
-    texts = (plain_text(m.content) for m in told if m.type != "ai" and not is_handoff(m))
-    return list(dict.fromkeys(texts))
+    return list(dict.fromkeys(text for message in told for text in evidence_in(message)))
 
 
 async def _custom(

@@ -37,13 +37,12 @@ class Limit:
 
 def reached_limit(step: Step, graph_steps: GraphSteps) -> Limit | None:
     """Why the model call that is about to be made must be the turn's last, if it must."""
-    policies = step.policies
     if cause := step.turn.get("stop"):
         return Limit("loop", cause)
     if step.turn.get("steps", 0) + 1 >= _max_steps(step):
         return Limit("step_limit", f"the limit of {_max_steps(step)} model calls was reached")
     if _out_of_tokens(step):
-        return Limit("token_limit", f"the limit of {policies.max_run_tokens} tokens was reached")
+        return Limit("token_limit", f"the limit of {_max_tokens(step)} tokens was reached")
     if steps_left(step.state) < graph_steps.tools + graph_steps.asking + graph_steps.ending:
         return Limit("step_limit", "the graph's recursion limit was reached")
     return None
@@ -67,6 +66,10 @@ def _max_steps(step: Step) -> int:
     return step.turn.get("max_steps", step.policies.max_steps)
 
 
+def _max_tokens(step: Step) -> int | None:
+    return step.turn.get("max_run_tokens", step.policies.max_run_tokens)
+
+
 def _out_of_tokens(step: Step) -> bool:
-    limit = step.policies.max_run_tokens
+    limit = _max_tokens(step)
     return limit is not None and step.tokens_used >= limit

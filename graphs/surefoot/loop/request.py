@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
+from langchain_core.runnables import Runnable
 
 from surefoot.loop.prompt import apply_prompt
 from surefoot.loop.step import Step
@@ -31,6 +32,7 @@ class Request:
         self._step = step
         self._view = view
         self._briefing = briefing
+        self._task = _as_note(step.turn.get("task", ""))  # repeated once a cut may have taken it
         self._withheld = set(view.withheld)
         self.restart()
 
@@ -56,8 +58,9 @@ class Request:
             if await self._view.summarize(limit):
                 messages = await self._within(limit, note)
         self._view.save()
+        task = self._task if self._view.start else []
         asked = max(question_index(messages), prompt_length(messages))
-        messages = [*messages[:asked], *self._briefing, *messages[asked:]]
+        messages = [*messages[:asked], *self._briefing, *task, *messages[asked:]]
         if self._step.spec.perspective:
             messages = [HumanMessage(m.content) if m.type == "chat" else m for m in messages]
         return _one_system_message(messages) if self._notes_first else messages
@@ -109,8 +112,12 @@ class Request:
         prompted = await apply_prompt(self._step, history)
         # A prompt may be any function of the state, so its cost is measured, not assumed.
         system = prompted[: max(0, prompt_length(prompted) - prompt_length(history))]
-        framing = max(0, total_tokens(prompted) - total_tokens([*system, *history]))
-        overhead = framing + text_tokens(self.schemas) + total_tokens(self._briefing)
+        framing = 0
+        if isinstance(self._step.spec.prompt, Runnable):
+            framing = max(0, total_tokens(prompted) - total_tokens([*system, *history]))
+        overhead = (
+            framing + text_tokens(self.schemas) + total_tokens([*self._briefing, *self._task])
+        )
 
         fitted, summary, note = self._fit(system, history, limit, overhead, note)
         has_system = bool(system and fitted.messages) and fitted.messages[0] is system[0]

@@ -54,6 +54,8 @@ class Spec:
     perspective: Callable[[list[BaseMessage]], list[BaseMessage]] | None = None
     """Rewrites a repaired history for this agent. A `ChatMessage` in it is sent as the user's, but
     is never taken for the question."""
+    direct_only_alone: bool = False
+    """A `return_direct` tool ends the run only if its reply made no other call."""
     raw_errors: bool = False
     """Raise the provider's own exception in place of a `ModelRequestError`."""
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NotRequired, TypeVar, get_type_hints
 
 from langchain_core.messages import AnyMessage, BaseMessage
-from langgraph.channels import DeltaChannel
+from langgraph.channels import DeltaChannel, LastValue
 from langgraph.graph import add_messages
 from langgraph.managed import RemainingSteps
 from langgraph.types import Overwrite
@@ -60,6 +60,8 @@ class Turn(TypedDict, total=False):
     stop: str  # why the next model call is the last: the agents are going in circles
     reply: dict[str, str]  # the name and content of an answer that needs no model
     handoffs: int
+    task: str  # what the latest handoff asked for, which no cut may take away
+    max_run_tokens: int  # in a consultation: its share of what the turn has left
     max_steps: int  # since a handoff: the turn's limit, allowing for the new agent's own
     ended: bool  # a tool ended the run
     unchecked: bool  # the answer is our own statement, which grounding leaves alone
@@ -69,7 +71,7 @@ class Turn(TypedDict, total=False):
 
 
 class Window(TypedDict, total=False):
-    """How requests show the thread. It lasts from turn to turn, as the provider's cache does."""
+    """How one agent's requests show the thread. It outlasts a turn, as a prefix cache does."""
 
     start: str  # id of the message that opens the tail
     limit: int  # the budget for which that cut was made
@@ -78,8 +80,11 @@ class Window(TypedDict, total=False):
     withheld: list[str]  # ids of messages that the provider's filter refuses
 
 
-def latest(_: T, new: T) -> T:
-    return new
+class Latest(LastValue[T]):
+    """Keeps the last value written, even if several tasks of one step write one."""
+
+    def update(self, values: Sequence[T]) -> bool:
+        return super().update(values[-1:])
 
 
 def _merge(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
@@ -96,9 +101,11 @@ def _extend(
     return [*steps, *(step for write in writes for step in write or ())]
 
 
-# `add_messages` would store the whole list again at every step, and so would a plain trace.
-Messages = Annotated[list[AnyMessage], DeltaChannel(messages_delta_reducer, snapshot_frequency=200)]
-_Trace = Annotated[list[ReasoningStep], DeltaChannel(_extend, snapshot_frequency=500)]
+# `add_messages` would store the whole list again at every step, and so would a plain trace. A
+# run replays the writes since the older of the two snapshots, so both fall due together: after 60
+# turns of one tool round each.
+Messages = Annotated[list[AnyMessage], DeltaChannel(messages_delta_reducer, snapshot_frequency=240)]
+_Trace = Annotated[list[ReasoningStep], DeltaChannel(_extend, snapshot_frequency=300)]
 
 
 class AgentState(TypedDict):
@@ -131,19 +138,19 @@ _NO_USAGE = add_usage({}, {})
 _FAULT = Fault(source="model", name="", category="permanent", status=None, message="")
 
 TURN_KEYS: Keys = {
-    "stop_reason": Key(Annotated[StopReason | None, latest], None, "completed"),
+    "stop_reason": Key(Annotated[StopReason | None, Latest], None, "completed"),
     "errors": Key(Annotated[list[Fault], operator.add], Overwrite([]), [_FAULT]),
     "usage": Key(Annotated[Usage, add_usage], Overwrite(_NO_USAGE), _NO_USAGE),
 }
 REFLECTION_KEYS: Keys = {
-    "progress": Key(Annotated[Progress | None, latest], None, "on_track"),
-    "loop_detected": Key(Annotated[bool, latest], False, False),
-    "guidance": Key(Annotated[str | None, latest], None, "text"),
+    "progress": Key(Annotated[Progress | None, Latest], None, "on_track"),
+    "loop_detected": Key(Annotated[bool, Latest], False, False),
+    "guidance": Key(Annotated[str | None, Latest], None, "text"),
 }
 GROUNDING_KEYS: Keys = {
-    "grounding_score": Key(Annotated[float | None, latest], None, 0.5),
-    "ungrounded_claims": Key(Annotated[list[str], latest], [], ["text"]),
-    "grounding_retries": Key(Annotated[int, latest], 0, 1),
+    "grounding_score": Key(Annotated[float | None, Latest], None, 0.5),
+    "ungrounded_claims": Key(Annotated[list[str], Latest], [], ["text"]),
+    "grounding_retries": Key(Annotated[int, Latest], 0, 1),
 }
 TRACE_KEYS: Keys = {"reasoning_steps": Key(_Trace, example=[reasoning_step("action", "", 1)])}
 FEATURE_KEYS = TURN_KEYS | REFLECTION_KEYS | GROUNDING_KEYS | TRACE_KEYS
@@ -159,8 +166,13 @@ HOOK_KEYS: Keys = {"llm_input_messages": Key(list[AnyMessage])}
 STEP_KEYS: Keys = {"remaining_steps": Key(RemainingSteps)}
 
 
-def turn_start(keys: Keys) -> dict[str, Any]:
-    return {name: key.at_turn_start for name, key in keys.items() if key.at_turn_start is not _KEEP}
+def turn_start(keys: Keys, state: Any) -> dict[str, Any]:
+    """The writes that start a turn. Each is stored, so those that change nothing are left out."""
+    fresh = {
+        name: key.at_turn_start for name, key in keys.items() if key.at_turn_start is not _KEEP
+    }
+    held = state if isinstance(state, dict) else {}
+    return {name: value for name, value in fresh.items() if held.get(name, _KEEP) != value}
 
 
 def extend_schema(schema: type[Any], keys: Keys, name: str | None = None) -> type[Any]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, Literal, Unpack
 
-from langchain_core.messages import BaseMessage, convert_to_messages
+from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.runtime import Runtime
 
@@ -18,6 +18,7 @@ from surefoot.loop.state import TURN, Fault, Source, Turn, Usage, add_usage, rea
 from surefoot.models import PreparedModel
 from surefoot.reliability.budget import TokenBudgetConfig
 from surefoot.reliability.errors import Failure
+from surefoot.reliability.history import as_messages
 from surefoot.reliability.trace import StepType, reasoning_step
 
 logger = logging.getLogger(__name__)
@@ -54,10 +55,7 @@ class Step:
 
     @cached_property
     def messages(self) -> list[BaseMessage]:
-        messages: list[Any] = list(read(self.state, "messages", []))
-        # A custom reducer may have left tuples or dicts.
-        converted = all(issubclass(kind, BaseMessage) for kind in set(map(type, messages)))
-        return messages if converted else convert_to_messages(messages)
+        return as_messages(read(self.state, "messages", []))  # a custom reducer may leave tuples
 
     @property
     def turn(self) -> Turn:

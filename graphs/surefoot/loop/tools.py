@@ -15,7 +15,7 @@ from langgraph.types import Command
 from surefoot.loop.internals import ToolAttempt, can_checkpoint, guard_tools
 from surefoot.loop.step import Step
 from surefoot.reliability.errors import Failure, diagnose
-from surefoot.reliability.history import AnyCall, is_handoff, pending_calls
+from surefoot.reliability.history import AnyCall, current_turn, pending_calls
 from surefoot.reliability.replies import refusal_text
 from surefoot.reliability.results import failure_text, readable_result
 from surefoot.reliability.retry import Retries
@@ -83,15 +83,15 @@ async def _run(step: Step, request: ToolCallRequest, attempt: ToolAttempt) -> li
 
 
 def _returns_direct(step: Step, request: ToolCallRequest, results: list[ToolMessage]) -> bool:
-    """Not after a failure, nor beside a handoff, whose agent has yet to speak."""
-    if not (request.tool and request.tool.return_direct):
+    """A failure is no answer, so it goes back to the model."""
+    spec = step.spec
+    if not (request.tool and request.tool.return_direct) or any(
+        r.status == "error" for r in results
+    ):
         return False
-    siblings = (
-        step.spec.tools.tools_by_name.get(c["name"] or "") for c in pending_calls(step.messages)
-    )
-    return all(result.status != "error" for result in results) and not any(
-        map(is_handoff, siblings)
-    )
+    if spec.postscript and spec.postscript(current_turn(step.messages)):
+        return False  # only an answer can carry it
+    return not spec.direct_only_alone or len(pending_calls(step.messages)) == 1
 
 
 async def _attempts(

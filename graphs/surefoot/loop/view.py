@@ -26,7 +26,7 @@ class View:
         self._step = step
         self._messages = step.messages if messages is None else messages
         self._of_thread = messages is None
-        self._stored: Window = read(step.state, WINDOW, {})
+        self._stored: Window = read(step.state, WINDOW, {}).get(step.spec.name or "", {})
         self._summary_calls = 0
         self.withheld = set(self._stored.get("withheld", ()))
         self.start = self._summarized = 0
@@ -111,7 +111,8 @@ class View:
         if withheld := self.withheld - {NOTES, SUMMARY}:
             stored["withheld"] = sorted(withheld)
         if stored != self._stored:
-            self._step.update[WINDOW] = stored
+            windows = read(self._step.state, WINDOW, {})
+            self._step.update[WINDOW] = {**windows, self._step.spec.name or "": stored}
 
     def _restore(self, budget: TokenBudgetConfig) -> None:
         """Take up the stored window, unless its messages are gone or the budget has grown."""

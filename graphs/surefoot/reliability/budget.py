@@ -143,7 +143,9 @@ def fit(
     essential = [*(prompt if config.preserve_system else []), *question]
 
     def size(request: Sequence[BaseMessage]) -> int:
-        return overhead + total_tokens(m for m in request if not _among(m, exempt))
+        return (
+            overhead + total_tokens(request) - total_tokens(m for m in exempt if _among(m, request))
+        )
 
     def clipped(request: Sequence[BaseMessage], cap: int) -> list[BaseMessage]:
         return [m if _among(m, [*prompt, *question]) else clip_message(m, cap) for m in request]

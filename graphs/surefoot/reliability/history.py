@@ -17,21 +17,32 @@ from langchain_core.messages import (
     ToolMessage,
     convert_to_messages,
 )
-from langchain_core.tools import BaseTool
+
+from surefoot.text import plain_text
 
 NO_RESULT = (
     "Error: this call has no result, because the run was interrupted. "
     "Whether it took effect is unknown."
 )
 
+# Keys of `response_metadata`.
 HANDOFF = "handoff"
+EVIDENCE = "evidence"
 
 AnyCall = ToolCall | InvalidToolCall
 
 _CALL_ID = re.compile(r"[\w.:|-]{1,128}", re.ASCII)
+_TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 _NOT_IN_A_NAME = re.compile(r"[^a-zA-Z0-9_-]")
 _CALL_BLOCKS = ("tool_call", "invalid_tool_call", "tool_use", "function_call")
 _essence = itemgetter("id", "name", "args")
+
+
+def as_messages(messages: Iterable[MessageLikeRepresentation]) -> list[BaseMessage]:
+    """`convert_to_messages`, which is slow even when there is nothing to convert."""
+    listed: list[Any] = list(messages)
+    converted = all(issubclass(kind, BaseMessage) for kind in set(map(type, listed)))
+    return listed if converted else convert_to_messages(listed)
 
 
 def question_index(messages: Sequence[BaseMessage], before: int | None = None) -> int:
@@ -63,12 +74,17 @@ def pending_calls(messages: Sequence[BaseMessage]) -> list[AnyCall]:
     return []
 
 
-def is_handoff(tool_or_result: BaseTool | BaseMessage | None) -> bool:
-    """Whether a tool, or its result, passes the conversation on. Such a tool finds nothing out."""
-    marks = getattr(tool_or_result, "metadata", None) or getattr(
-        tool_or_result, "response_metadata", {}
-    )
-    return HANDOFF in marks
+def is_finding(message: BaseMessage) -> bool:
+    """Whether it is a tool's result, other than a handoff's, which finds nothing out."""
+    return message.type == "tool" and HANDOFF not in message.response_metadata
+
+
+def evidence_in(message: BaseMessage) -> list[str]:
+    """What a message vouches for: its text, unless that is a model's words, relayed or not."""
+    if EVIDENCE in message.response_metadata:
+        return list(message.response_metadata[EVIDENCE])
+    told = is_finding(message) or message.type not in ("ai", "tool")
+    return [plain_text(message.content)] if told else []
 
 
 def usable_id(call_id: object, taken: set[str]) -> bool:
@@ -94,9 +110,12 @@ def repair_history(messages: Iterable[MessageLikeRepresentation]) -> list[BaseMe
     replaced by a notice, and one that answers nothing is left out, as are empty replies. Repeated
     or unusable call ids and tool names are rewritten, and malformed arguments become `{}`.
     """
+    listed = as_messages(messages)
+    if _is_sound(listed):
+        return listed
     entries: list[BaseMessage | _Exchange] = []
     unanswered: dict[str, list[tuple[_Exchange, int]]] = {}
-    for message in convert_to_messages(messages):
+    for message in listed:
         if isinstance(message, ToolMessage):
             if waiting := unanswered.get(message.tool_call_id):
                 exchange, position = waiting.pop()
@@ -123,6 +142,29 @@ def repair_history(messages: Iterable[MessageLikeRepresentation]) -> list[BaseMe
     for entry in entries:
         repaired.extend(entry.repaired(taken) if isinstance(entry, _Exchange) else [entry])
     return repaired
+
+
+def _is_sound(messages: Sequence[Any]) -> bool:
+    """A quick pass for the usual history, which needs no repair. In doubt it says no."""
+    taken: set[str] = set()
+    waiting: list[str] = []
+    for message in messages:
+        if message.type == "tool":
+            if not waiting or waiting.pop(0) != message.tool_call_id:
+                return False
+        elif waiting or message.type not in ("human", "ai", "system"):
+            return False
+        elif message.type == "ai":
+            says_something = isinstance(message.content, str) and message.content.strip()
+            odd = message.invalid_tool_calls or "tool_calls" in message.additional_kwargs
+            if odd or not (says_something or message.tool_calls):
+                return False
+            for call in message.tool_calls:
+                if not usable_id(call["id"], taken) or not _TOOL_NAME.fullmatch(call["name"]):
+                    return False
+                taken.add(call["id"])
+                waiting.append(call["id"])
+    return not waiting
 
 
 @dataclass

@@ -149,11 +149,15 @@ def total_tokens(messages: Iterable[BaseMessage]) -> int:
 
 
 def message_tokens(message: BaseMessage) -> int:
-    tokens = _PER_MESSAGE + text_tokens(plain_text(message.content))
-    tokens += _PER_ATTACHMENT * attachments_in(message.content)
+    content = message.content
+    if isinstance(content, str):
+        tokens = _PER_MESSAGE + text_tokens(content)
+    else:
+        tokens = _PER_MESSAGE + text_tokens(plain_text(content))
+        tokens += _PER_ATTACHMENT * attachments_in(content)
     if isinstance(message, AIMessage):
         tokens += text_tokens(message.additional_kwargs.get("reasoning_content") or "")
         for call in (*message.tool_calls, *message.invalid_tool_calls):
-            arguments = json.dumps(call["args"], ensure_ascii=False, default=str)
-            tokens += _PER_CALL + text_tokens(f"{call['id']} {call['name']} {arguments}")
+            # Python's spelling of the arguments is as long as JSON's, and far quicker to make.
+            tokens += _PER_CALL + text_tokens(f"{call['id']} {call['name']} {call['args']}")
     return tokens

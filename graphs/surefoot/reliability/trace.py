@@ -7,7 +7,7 @@ from typing import Any, Literal
 from typing_extensions import TypedDict
 
 from surefoot.reliability.history import AnyCall
-from surefoot.text import hide_keys, shorten, storable
+from surefoot.text import shorten, storable
 
 StepType = Literal["thinking", "action", "observation", "reflection"]
 
@@ -29,7 +29,7 @@ def reasoning_step(kind: StepType, content: str, iteration: int, **metadata: Any
         metadata["clipped_from"] = len(content)
     return ReasoningStep(
         type=kind,
-        content=storable(shorten(hide_keys(content[: 2 * CONTENT_LIMIT]), CONTENT_LIMIT)),
+        content=storable(shorten(content, CONTENT_LIMIT)),
         timestamp=datetime.now(UTC).isoformat(timespec="milliseconds"),
         iteration=iteration,
         metadata=metadata,

@@ -5,42 +5,129 @@ leaves the others' results, and resuming repeats none of them.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
 
 from langchain_core.messages import BaseMessage, HumanMessage, ToolMessage
+from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, StructuredTool
 from langgraph.errors import GraphBubbleUp, is_invalid_resume
 from langgraph.graph.state import CompiledStateGraph
-from langgraph.types import Command
+from langgraph.runtime import Runtime
+from langgraph.types import Command, Overwrite
 
 from surefoot.concurrency import ASYNC, BLOCKING, Runner, run_blocking
 from surefoot.loop.additions import without_postscript
+from surefoot.loop.spec import FixedSpec, Policies
+from surefoot.loop.state import TURN, Turn
 from surefoot.reliability.errors import diagnose
-from surefoot.supervisor.handoff import Runtime
+from surefoot.reliability.grounding import check_grounding
+from surefoot.reliability.history import EVIDENCE, current_turn, evidence_in, pending_calls
+from surefoot.supervisor.handoff import CallRuntime
 from surefoot.text import plain_text
 
-GraphOf = Callable[[str], CompiledStateGraph[Any, Any, Any, Any]]
+CONSULT = "consult"
+MAX_AT_ONCE = 16
 _POSTSCRIPT = "consulted_postscript"
+_SHARE = "token_share"
 
 
-def consult_tool(names: Sequence[str], graph_of: GraphOf) -> BaseTool:
-    def consult(
-        runtime: Runtime,
-        agent: Annotated[str, f"One of: {', '.join(names)}"],
-        task: Annotated[str, "The whole task: the agent sees nothing else"],
-    ) -> Any:
-        return run_blocking(_consult(BLOCKING, names, graph_of, runtime, agent, task))
+class ConsultedSpec(FixedSpec):
+    def begin_turn(
+        self, state: Any, runtime: Runtime[Any], config: RunnableConfig
+    ) -> dict[str, Any]:
+        share = state["messages"][-1].response_metadata.get(_SHARE)
+        if share is None:
+            return {}
+        own = self.get().policies.max_run_tokens or share
+        return {TURN: Overwrite(Turn(max_run_tokens=min(own, share)))}
 
-    async def aconsult(runtime: Runtime, agent: str, task: str) -> Any:
-        return await _consult(ASYNC, names, graph_of, runtime, agent, task)
 
-    return StructuredTool.from_function(
-        consult,
-        aconsult,
-        description="Get an agent's answer to a task, for you to use. Several calls run at once.",
-        metadata={"timeout": None},  # the member's own limits end it
-    )
+@dataclass(frozen=True)
+class Consulting:
+    """What one agent needs to consult its members."""
+
+    names: Sequence[str]
+    graph_of: Callable[[str], CompiledStateGraph[Any, Any, Any, Any]]
+    policies: Callable[[], Policies]
+
+    def tool(self) -> BaseTool:
+        def consult(
+            runtime: CallRuntime,
+            agent: Annotated[str, f"One of: {', '.join(self.names)}"],
+            task: Annotated[str, "The whole task: the agent sees nothing else"],
+        ) -> Any:
+            return run_blocking(self._consult(BLOCKING, runtime, agent, task))
+
+        async def aconsult(runtime: CallRuntime, agent: str, task: str) -> Any:
+            return await self._consult(ASYNC, runtime, agent, task)
+
+        return StructuredTool.from_function(
+            consult,
+            aconsult,
+            description="Get an agent's answer to a task, to use. Several calls run at once.",
+            metadata={"timeout": None},  # the member's own limits end it
+        )
+
+    async def _consult(
+        self, runner: Runner, runtime: CallRuntime, agent: str, task: str
+    ) -> ToolMessage | Command[Any]:
+        result = partial(ToolMessage, tool_call_id=runtime.tool_call_id, name=CONSULT)
+        siblings = [
+            c["id"] for c in pending_calls(runtime.state["messages"]) if c["name"] == CONSULT
+        ]
+        name = next((n for n in self.names if n.casefold() == agent.lstrip("@").casefold()), None)
+        if name is None or not task.strip():
+            return result(
+                f"Error: give a task, and one of: {', '.join(self.names)}.", status="error"
+            )
+        if runtime.tool_call_id not in siblings[:MAX_AT_ONCE]:
+            return result(
+                f"Error: not run. One reply may consult {MAX_AT_ONCE} times.", status="error"
+            )
+
+        # Streamed rather than invoked, so that the usage of a member that fails is known too.
+        state: dict[str, Any] = {}
+
+        def follow() -> None:
+            for values in graph.stream(start, runtime.config, stream_mode="values"):
+                state.update(values)
+
+        async def afollow() -> None:
+            async for values in graph.astream(start, runtime.config, stream_mode="values"):
+                state.update(values)
+
+        try:
+            graph = await runner.call(partial(self.graph_of, name))
+            start = {
+                "messages": [
+                    await runner.call(partial(self._task, task, runtime.state, len(siblings)))
+                ]
+            }
+            await runner.call(follow, afollow)
+        except Exception as error:
+            if isinstance(error, GraphBubbleUp) or is_invalid_resume(error):
+                raise
+            message = result(
+                f"Error: {name} gave no answer ({diagnose(error).message})", status="error"
+            )
+        else:
+            message = result(**_report(name, state))
+        spent = {key: state[key] for key in ("usage", "errors") if state.get(key)}
+        return Command(update={"messages": [message], **spent})
+
+    def _task(self, text: str, state: dict[str, Any], siblings: int) -> HumanMessage:
+        """A model wrote the task. It counts as the user's word only if the thread bears it out."""
+        thread = state["messages"]
+        marks: dict[str, Any] = {}
+        stated = text.replace("?", ".").replace("？", "。")  # grounding lets questions pass
+        if check_grounding(stated, [e for m in thread for e in evidence_in(m)]).ungrounded_claims:
+            marks[EVIDENCE] = [e for m in current_turn(thread) for e in evidence_in(m)]
+        if limit := state[TURN].get("max_run_tokens", self.policies().max_run_tokens):
+            used = state["usage"]["input_tokens"] + state["usage"]["output_tokens"]
+            marks[_SHARE] = max(1, (limit - used) // siblings)
+        return HumanMessage(text, response_metadata=marks)
 
 
 def consulted_postscripts(turn: Sequence[BaseMessage]) -> list[str]:
@@ -49,48 +136,20 @@ def consulted_postscripts(turn: Sequence[BaseMessage]) -> list[str]:
     return [a[_POSTSCRIPT] for a in artifacts if isinstance(a, dict) and a.get(_POSTSCRIPT)]
 
 
-async def _consult(
-    runner: Runner, names: Sequence[str], graph_of: GraphOf, runtime: Runtime, agent: str, task: str
-) -> ToolMessage | Command[Any]:
-    result = partial(ToolMessage, tool_call_id=runtime.tool_call_id, name="consult")
-    name = next(
-        (known for known in names if known.casefold() == agent.lstrip("@").casefold()), None
-    )
-    if name is None or not task.strip():
-        return result(
-            f"Error: give a task, and one of these agents: {', '.join(names)}.", status="error"
-        )
-
-    # Streamed rather than invoked, so that the usage of a member that fails is known too.
-    state: dict[str, Any] = {}
-    start = {"messages": [HumanMessage(task)]}
-
-    def follow() -> None:
-        for values in graph.stream(start, runtime.config, stream_mode="values"):
-            state.update(values)
-
-    async def afollow() -> None:
-        async for values in graph.astream(start, runtime.config, stream_mode="values"):
-            state.update(values)
-
-    try:
-        graph = await runner.call(partial(graph_of, name))
-        await runner.call(follow, afollow)
-    except Exception as error:
-        if isinstance(error, GraphBubbleUp) or is_invalid_resume(error):
-            raise
-        message = result(
-            f"Error: {name} gave no answer ({diagnose(error).message})", status="error"
-        )
-    else:
-        whole = state["messages"][-1]
-        answer = plain_text(without_postscript(whole).content)
-        added = plain_text(whole.content)[len(answer) :].strip()
-        message = result(
-            f"{name} answered{_caveat(state)}: {answer}", artifact={_POSTSCRIPT: added}
-        )
-    spent = {key: state[key] for key in ("usage", "errors") if state.get(key)}
-    return Command(update={"messages": [message], **spent})
+def _report(name: str, state: dict[str, Any]) -> dict[str, Any]:
+    """The fields of the result. An answer that is itself in doubt is no evidence."""
+    task, *_, whole = messages = state["messages"]
+    answer = plain_text(without_postscript(whole).content)
+    marks = {}
+    if state["ungrounded_claims"] or (
+        EVIDENCE in task.response_metadata and state["grounding_score"] is None
+    ):
+        marks[EVIDENCE] = [text for message in messages[1:] for text in evidence_in(message)]
+    return {
+        "content": f"{name} answered{_caveat(state)}: {answer}",
+        "artifact": {_POSTSCRIPT: plain_text(whole.content)[len(answer) :].strip()},
+        "response_metadata": marks,
+    }
 
 
 def _caveat(state: dict[str, Any]) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 
-from surefoot.supervisor.handoff import Runtime
+from surefoot.supervisor.handoff import CallRuntime
 from surefoot.supervisor.roster import Member
 from surefoot.tools.clock import clock_in
 
@@ -18,7 +18,7 @@ def default_tools(
 ) -> list[BaseTool]:
     """`supervisor` is the name of the agent's supervisor, or its own if it leads the team."""
 
-    def list_tools_available(runtime: Runtime) -> str:
+    def list_tools_available(runtime: CallRuntime) -> str:
         """Show the user your tools."""
         return _listing(
             [

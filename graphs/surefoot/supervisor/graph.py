@@ -22,7 +22,7 @@ def _team(settings: Settings, deployment: Deployment) -> Team:
         timezone=settings.timezone,
         dev=deployment.environment.env == "dev",
         supervisor=SUPERVISOR,
-        postscripts=[keeper_postscript(settings.language)],
+        postscripts=[keeper_postscript(settings.report_language)],
     )
 
 

@@ -1,5 +1,6 @@
 """The tools that change the active agent."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -10,19 +11,20 @@ from langgraph.prebuilt import ToolRuntime
 from langgraph.types import Command
 
 from surefoot.loop.events import HandoffEvent
-from surefoot.loop.state import TURN, Key, Keys, Turn, latest, read
-from surefoot.reliability.history import HANDOFF, is_handoff, pending_calls
+from surefoot.loop.state import TURN, Key, Keys, Latest, Turn, read
+from surefoot.reliability.history import HANDOFF, pending_calls
+from surefoot.text import shorten
 
 ACTIVE = "active_agent"
-TEAM_KEYS: Keys = {ACTIVE: Key(Annotated[str | None, latest])}
+TEAM_KEYS: Keys = {ACTIVE: Key(Annotated[str | None, Latest])}
 
 Via = Literal["transfer", "help"]
-Runtime = ToolRuntime[Any, Any]
-HandOver = Callable[[Runtime, str], ToolMessage | Command[Any]]
+CallRuntime = ToolRuntime[Any, Any]
+HandOver = Callable[[CallRuntime, str], ToolMessage | Command[Any]]
 
 
 def transfer_tool(name: str, description: str, hand_over: HandOver) -> StructuredTool:
-    def transfer(runtime: Runtime, task: Annotated[str, "What it is to do"] = "") -> Any:
+    def transfer(runtime: CallRuntime, task: Annotated[str, "What it is to do"] = "") -> Any:
         return hand_over(runtime, task)
 
     return StructuredTool.from_function(
@@ -34,19 +36,19 @@ def transfer_tool(name: str, description: str, hand_over: HandOver) -> Structure
 
 
 def help_tool(hand_over: HandOver) -> BaseTool:
-    def request_help(runtime: Runtime, reason: str) -> Any:
+    def request_help(runtime: CallRuntime, reason: str) -> Any:
         """Return the user to your supervisor, if the request is not yours or you cannot do it."""
         return hand_over(runtime, reason)
 
     return StructuredTool.from_function(request_help, metadata={HANDOFF: True})
 
 
-def handed_over(runtime: Runtime, target: str, via: Via, text: str) -> ToolMessage:
+def handed_over(runtime: CallRuntime, target: str, via: Via, text: str) -> ToolMessage:
     marks = {HANDOFF: {"target": target, "via": via}}
     return ToolMessage(text, tool_call_id=runtime.tool_call_id, response_metadata=marks)
 
 
-def refused(runtime: Runtime, why: str) -> ToolMessage:
+def refused(runtime: CallRuntime, why: str) -> ToolMessage:
     return ToolMessage(
         f"Error: not handed over, because {why}.",
         tool_call_id=runtime.tool_call_id,
@@ -54,6 +56,14 @@ def refused(runtime: Runtime, why: str) -> ToolMessage:
         status="error",
         response_metadata={HANDOFF: None},
     )
+
+
+def refused_unless_first(runtime: CallRuntime) -> ToolMessage | None:
+    names = {tool.name for tool in runtime.tools if HANDOFF in (tool.metadata or ())}
+    first = next(call for call in _calls(runtime) if call["name"] in names)
+    if first["id"] == runtime.tool_call_id:
+        return None
+    return refused(runtime, f"only a reply's first handoff counts, and that is {first['name']}")
 
 
 @dataclass(frozen=True)
@@ -65,14 +75,10 @@ class Handoffs:
     root: str
 
     def hand_over(
-        self, source: str, target: str, via: Via, runtime: Runtime, note: str
+        self, source: str, target: str, via: Via, runtime: CallRuntime, note: str
     ) -> ToolMessage | Command[Any]:
-        names = {tool.name for tool in runtime.tools if is_handoff(tool)}
-        first = next(call for call in _calls(runtime) if call["name"] in names)
-        if first["id"] != runtime.tool_call_id:
-            return refused(
-                runtime, f"only a reply's first handoff counts, and that is {first['name']}"
-            )
+        if refusal := refused_unless_first(runtime):
+            return refusal
 
         turn: Turn = read(runtime.state, TURN, {})
         count = turn.get("handoffs", 0) + 1
@@ -82,16 +88,19 @@ class Handoffs:
 
         # The new agent gets its own steps, but handoffs do not make a turn longer than any limit.
         own = self.max_steps_of(target)
-        max_steps = min(turn.get("steps", 0) + own, max(own, self.max_steps_of(self.root)))
+        longest = max(own, self.max_steps_of(source), self.max_steps_of(self.root))
+        max_steps = min(turn.get("steps", 0) + own, longest)
         runtime.stream_writer(
             HandoffEvent(type="handoff", source=source, target=target, via=via, note=note)
         )
         # Numbered, so that reflection leaves ping-pong to the limit above.
         result = handed_over(runtime, target, via, f"Handed over to {target} (handoff {count}).")
-        changes = Turn(handoffs=count, max_steps=max_steps, model=0)
+        quoted = json.dumps(shorten(note, 1000), ensure_ascii=False)
+        task = f"{source} passed the next request to you, noting: {quoted}" if note else ""
+        changes = Turn(handoffs=count, max_steps=max_steps, model=0, task=task)
         return Command(update={"messages": [result], ACTIVE: target, TURN: changes})
 
 
-def _calls(runtime: Runtime) -> list[Any]:
+def _calls(runtime: CallRuntime) -> list[Any]:
     calls = pending_calls(read(runtime.state, "messages"))
     return [call for call in calls if isinstance(call["args"], dict)]

@@ -43,5 +43,7 @@ def _retold(reply: AIMessage, results: list[BaseMessage], reader: str) -> list[s
             what = "Reason" if handoff["via"] == "help" else "Task"
             verb = "asked for help from" if handoff["via"] == "help" else "handed the user over to"
             note = " ".join(str(value) for value in call["args"].values())
-            handoffs.append(f"{reply.name} {verb} {target}." + f" {what}: {note}" * bool(note))
-    return [*lines, *handoffs]
+            detail = f" {what}: {note}" if note else ""
+            handoffs.append(f"{reply.name} {verb} {target}.{detail}")
+    # Indented, so that no text within an entry can pass for an entry.
+    return ["\n    ".join(entry.splitlines()) for entry in (*lines, *handoffs)]

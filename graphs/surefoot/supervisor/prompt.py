@@ -33,10 +33,9 @@ def team_instructions(member: Member, parent: Member | None) -> str:
 
 
 def consulted_instructions(member: Member) -> str:
-    agents = "".join(f"\n- {m.name}: {m.description}" for m in member.members)
-    return (
+    text = (
         f"You are the agent {member.name}, and another agent has given you a task. It cannot "
         "answer questions, so do what you can, and reply with the complete result."
-        + f" You can consult:{agents}"
-        * bool(agents)
     )
+    agents = "".join(f"\n- {m.name}: {m.description}" for m in member.members)
+    return f"{text} You can consult:{agents}" if agents else text

@@ -16,12 +16,14 @@ SUPERVISOR = "supervisor"
 MAX_MEMBERS = 32
 MAX_DEPTH = 3
 NAME_PATTERN = r"[A-Za-z][A-Za-z0-9_-]{0,51}"  # so that transfer_to_<name> is a valid tool name
+_MEANINGFUL = re.compile(r"[#%&]|(?<=\d)[.:/-](?=\d)")
 
 
 def normalized(text: str) -> str:
     """A phrase without case, width, spacing or punctuation."""
     folded = unicodedata.normalize("NFKC", text).casefold()
-    return "".join(c for c in folded if unicodedata.category(c)[0] not in "PZC")
+    meaningful = _MEANINGFUL.sub(lambda sign: f"<{ord(sign[0])}>", folded)
+    return "".join(c for c in meaningful if unicodedata.category(c)[0] not in "PZC")
 
 
 class Intent(PolicyConfig):
@@ -70,7 +72,7 @@ class Roster:
 
     def find(self, name: str | None) -> Member | None:
         """By name in any case. `supervisor` also finds a root that is called something else."""
-        key = (name or "").casefold()
+        key = str(name).casefold() if name else ""
         return self._by_name.get(key, self.root if key == SUPERVISOR else None)
 
     def _add(self, member: Member, depth: int) -> None:

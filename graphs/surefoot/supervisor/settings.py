@@ -10,10 +10,16 @@ from surefoot.loop.role import Role
 from surefoot.loop.settings import AgentSettings, studio, system_prompt_field
 from surefoot.loop.spec import Spec
 from surefoot.reliability.policy import PolicyConfig
+from surefoot.report_keeper.rendering.words import Language
 from surefoot.supervisor.prompt import SYSTEM_PROMPT
 from surefoot.supervisor.roster import MAX_MEMBERS, NAME_PATTERN, SUPERVISOR, Intent, Member, Roster
 from surefoot.supervisor.team import DEFAULT_MAX_HANDOFFS
-from surefoot.supervisor.toolkits import MEMBER_TOOL_NAMES, RecordSettings, known_member_tool
+from surefoot.supervisor.toolkits import (
+    MEMBER_TOOL_NAMES,
+    RecordSettings,
+    keeps_reports,
+    known_member_tool,
+)
 
 _ToolName = Annotated[
     str,
@@ -86,11 +92,37 @@ class Settings(AgentSettings, RecordSettings):
     )
 
     def roster(self, equip: Equip) -> Roster:
-        """`equip` builds a member's spec from its settings, with all that it inherits filled in."""
+        """`equip` builds a member's spec from its settings."""
+
+        def member(settings: MemberSettings) -> Member:
+            members = [member(child) for child in settings.agents]
+            return Member(
+                settings.name,
+                settings.description,
+                partial(equip, settings),
+                members,
+                settings.intents,
+            )
+
+        return Roster(member(self._root()))
+
+    @property
+    def report_language(self) -> Language:
+        """That of the first member who keeps reports."""
+        waiting = [self._root()]
+        for member in waiting:
+            if keeps_reports(member.tools):
+                return member.language
+            waiting += member.agents
+        return self.language
+
+    def _root(self) -> MemberSettings:
+        """The supervisor as a member, with all that its members inherit filled in."""
         own = {**self.given(), "system_prompt": self.system_prompt, "agents": self.agents}
         own.pop("max_handoffs", None)
-        root = MemberSettings.model_construct(name=SUPERVISOR, description="Leads the team.", **own)
-        return Roster(_member(root, equip))
+        return _passed_on(
+            MemberSettings.model_construct(name=SUPERVISOR, description="Leads.", **own)
+        )
 
     @model_validator(mode="after")
     def _forms_a_team(self) -> Self:
@@ -104,14 +136,10 @@ class Settings(AgentSettings, RecordSettings):
 _INHERITED = {*AgentSettings.model_fields, *RecordSettings.model_fields} - {"system_prompt"}
 
 
-def _member(settings: MemberSettings, equip: Equip) -> Member:
-    passed_on = {name: value for name, value in settings.given().items() if name in _INHERITED}
-    members = [
-        _member(m.model_copy(update={**passed_on, **m.given()}), equip) for m in settings.agents
-    ]
-    return Member(
-        settings.name, settings.description, partial(equip, settings), members, settings.intents
-    )
+def _passed_on(parent: MemberSettings) -> MemberSettings:
+    inherited = {name: value for name, value in parent.given().items() if name in _INHERITED}
+    agents = [_passed_on(m.model_copy(update={**inherited, **m.given()})) for m in parent.agents]
+    return parent.model_copy(update={"agents": agents})
 
 
 def _unequipped(*_: Any) -> Spec:

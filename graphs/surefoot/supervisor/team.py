@@ -19,7 +19,7 @@ from surefoot.loop.graph import full_loop
 from surefoot.loop.role import Postscript, Role
 from surefoot.loop.spec import FixedSpec, Spec
 from surefoot.loop.state import TURN, Turn, read
-from surefoot.supervisor.consultation import consult_tool, consulted_postscripts
+from surefoot.supervisor.consultation import ConsultedSpec, Consulting, consulted_postscripts
 from surefoot.supervisor.default_tools import default_tools
 from surefoot.supervisor.handoff import ACTIVE, Handoffs, help_tool, refused, transfer_tool
 from surefoot.supervisor.perspective import as_seen_by
@@ -109,7 +109,10 @@ class Team:
         tools += self._default_tools(member, supervisor=supervisor)
         spec = member.equip(Role(tools, instructions=team_instructions(member, parent)))
         return replace(
-            spec, postscript=self._postscript, perspective=partial(as_seen_by, member.name)
+            spec,
+            postscript=self._postscript,
+            perspective=partial(as_seen_by, member.name),
+            direct_only_alone=True,
         )
 
     def _compile_consulted(self, name: str) -> CompiledStateGraph[Any, Any, Any, Any]:
@@ -119,13 +122,21 @@ class Team:
         spec = member.equip(
             Role(self._consulting(member), instructions=consulted_instructions(member))
         )
-        return full_loop(FixedSpec(lambda: replace(spec, postscript=self._postscript))).compile(
+        return full_loop(ConsultedSpec(lambda: replace(spec, postscript=self._postscript))).compile(
             name=name
         )
 
     def _consulting(self, member: Member) -> list[BaseTool]:
         names = [m.name for m in member.members]
-        return [consult_tool(names, self._consulted_graph)] if names else []
+        return (
+            [
+                Consulting(
+                    names, self._consulted_graph, lambda: self.spec(member.name).policies
+                ).tool()
+            ]
+            if names
+            else []
+        )
 
     def _postscript(self, turn: Sequence[BaseMessage]) -> str:
         texts = [*(write(turn) for write in self._postscripts), *consulted_postscripts(turn)]

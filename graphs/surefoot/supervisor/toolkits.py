@@ -37,12 +37,16 @@ def known_member_tool(name: str) -> str:
     return name
 
 
+def keeps_reports(names: Sequence[str]) -> bool:
+    return any(name not in TOOL_NAMES for name in names)
+
+
 def role_with(
     names: Sequence[str], timezone: str, language: str, metrics: Mapping[str, MetricSettings]
 ) -> Role:
     """Any of the keeper's tools brings its briefing and its rules along."""
     role = Role(named_tools((name for name in names if name in TOOL_NAMES), timezone))
-    if all(name in TOOL_NAMES for name in names):
+    if not keeps_reports(names):
         return role
     keeper = keeper_role(timezone=timezone, language=language, metrics=metrics)
     tools = [tool for tool in keeper.tools if REPORTS in names or tool.name in names]

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from copy import copy
+from dataclasses import replace
 from queue import Queue
 from typing import TYPE_CHECKING, Any, Self
 
@@ -29,8 +30,8 @@ from surefoot.supervisor.embedded.events import (
 )
 from surefoot.supervisor.embedded.handoff_tool import TeamHandoff, make_handoff_tool
 from surefoot.supervisor.embedded.shared_state import AgentSharedState
-from surefoot.supervisor.embedded.turn import DONE, Turn, as_sse, error_sse
-from surefoot.supervisor.handoff import TEAM_KEYS
+from surefoot.supervisor.embedded.turn import DONE, TurnRun, as_sse, error_sse
+from surefoot.supervisor.handoff import ACTIVE, TEAM_KEYS
 from surefoot.supervisor.roster import Intent, Member, Roster
 from surefoot.supervisor.team import DEFAULT_MAX_HANDOFFS, Team
 from surefoot.text import storable
@@ -74,6 +75,10 @@ class Agent:
         Sub-agents may be in `tools` or in `agents`. `native_tools` are the provider's own, and are
         bound as they are. `event_queue` gets every `Event` of every turn.
         """
+        if isinstance(intents, str) or isinstance(fallback_models, str):
+            raise ValueError("intents and fallback_models are lists")
+        if type(max_handoffs) is not int or max_handoffs < 0:
+            raise ValueError(f"max_handoffs: expected a whole number, got {max_handoffs!r}")
         environment = read_environment()
         self._name, self._description = name, description
         given = [
@@ -146,6 +151,13 @@ class Agent:
         """The compiled graph, to stream tokens from or to use as a node of your own graph."""
         return self._build()[1]
 
+    def default_tools(self) -> list[BaseTool]:
+        """The tools that it has without being given them, its handoff tools aside."""
+        own = {tool.name for tool in self._equipment.tools}
+        return [
+            t for t in self.tools if t.name not in own and not t.name.startswith("transfer_to_")
+        ]
+
     def hello(self) -> str:
         return "Hello"
 
@@ -206,7 +218,16 @@ class Agent:
         twin._queue = self._queue if queue is None else queue
         twin._state = agent_shared_state or self._state
         twin._agents = [agent.duplicate(queue, agent_shared_state) for agent in self._agents]
-        twin._state._view(twin._read_thread)
+        twin._equipment = replace(self._equipment, configuration=copy(self.configuration))
+        twin._roster, twin._built = Roster(twin._as_member()), None
+        if agent_shared_state is not None:
+            agent_shared_state._view(twin._read_thread)
+        return twin
+
+    def _on_thread(self, thread_id: str | int) -> Self:
+        """This very agent, compiled graph included, on another thread."""
+        twin = copy(self)
+        twin._state = AgentSharedState(thread_id, supervisor_agent=self._state.supervisor_agent)
         return twin
 
     def on_tool_usage(self, callback: Callable[[AnyMessage], object]) -> None:
@@ -270,12 +291,19 @@ class Agent:
     def _read_thread(self, thread_id: str) -> dict[str, Any]:
         return self.graph.get_state({"configurable": {"thread_id": thread_id}}).values
 
-    def _turn(self, prompt: Prompt) -> Turn:
+    def _turn(self, prompt: Prompt) -> TurnRun:
         start: Any = prompt
         if not isinstance(prompt, Command):
             start = {"messages": [HumanMessage(storable(prompt))], **self._state._take_changes()}
+            if (
+                start.get(ACTIVE)
+                and not self._roster.find(start[ACTIVE])
+                and start[ACTIVE] != self._state.supervisor_agent
+            ):
+                names = ", ".join(member.name for member in self._roster)
+                raise ValueError(f"There is no agent called {start[ACTIVE]!r}. The team: {names}")
         self._state._view(self._read_thread)
-        return Turn(self.graph, start, self._state.thread_id, self._notify)
+        return TurnRun(self.graph, start, self._state.thread_id, self._notify)
 
     def _notify(self, event: Event, agent_name: str) -> None:
         """An event goes to this agent's callbacks, and to those of the member that caused it."""

@@ -10,7 +10,6 @@ from pydantic import ValidationError
 from surefoot.reliability.budget import TokenBudgetError
 from surefoot.reliability.errors import ModelRequestError
 from surefoot.supervisor.embedded.query import CompletionQuery
-from surefoot.supervisor.embedded.shared_state import AgentSharedState
 from surefoot.supervisor.embedded.turn import AgentInterrupted
 from surefoot.text import redact
 
@@ -48,9 +47,8 @@ def add_routes(
 ) -> None:
     def on_thread(query: CompletionQuery) -> tuple["Agent", asyncio.Lock]:
         """The agent for one request, and the lock by which a thread's requests take turns."""
-        state = AgentSharedState(query.thread_id, supervisor_agent=agent.state.supervisor_agent)
-        lock = _turn_locks.setdefault((memory, state.thread_id), asyncio.Lock())
-        return agent.duplicate(agent_shared_state=state), lock
+        lock = _turn_locks.setdefault((memory, str(query.thread_id)), asyncio.Lock())
+        return agent._on_thread(query.thread_id), lock
 
     async def answer(query: CompletionQuery) -> str:
         twin, lock = on_thread(query)
@@ -66,7 +64,8 @@ def add_routes(
                 raise HTTPException(499, "The client disconnected.")
             return run.result()
         except tuple(_STATUSES) as error:
-            raise HTTPException(_STATUSES[type(error)], redact(str(error))) from None
+            status = next(code for kind, code in _STATUSES.items() if isinstance(error, kind))
+            raise HTTPException(status, redact(str(error))) from None
         finally:
             run.cancel()
             gone.cancel()
@@ -93,7 +92,7 @@ def add_routes(
     async def stream_completion(request: Request) -> EventSourceResponse:
         return EventSourceResponse(events(await _read_query(request)))
 
-    memory = id(agent.graph.checkpointer)  # this also builds the graph, which duplicates share
+    memory = id(agent.graph.checkpointer)  # this also builds the graph, which requests share
     shared: dict[str, Any] = {
         "methods": ["POST"],
         "tags": list(tags),

@@ -1,5 +1,6 @@
 """An `Agent`'s prompt and callbacks."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -49,5 +50,7 @@ def notify_callbacks(configurations: Sequence[AgentConfiguration], event: Event)
     )
     callbacks = [getattr(configuration, name) for configuration in configurations if name]
     for at, callback in enumerate(callbacks):
+        if inspect.iscoroutinefunction(callback):
+            raise TypeError(f"{name} has to be a plain function. It may start a task.")
         if callback not in callbacks[:at]:
             callback(*arguments)

@@ -15,6 +15,8 @@ from surefoot.loop.prompt import read_prompt
 from surefoot.loop.role import Role
 from surefoot.loop.spec import Policies, Spec
 from surefoot.models import AnyRunnable, PreparedModel, load_chat_model, prepare_model
+from surefoot.reliability.history import HANDOFF
+from surefoot.supervisor.consultation import CONSULT
 from surefoot.supervisor.embedded.configuration import AgentConfiguration
 from surefoot.tools import get_current_time
 
@@ -57,6 +59,13 @@ class Equipment:
         )
 
     def spec(self, place: Role) -> Spec:
+        reserved = {
+            t.name for t in place.tools if t.name == CONSULT or HANDOFF in (t.metadata or ())
+        }
+        if clash := reserved & {tool.name for tool in self.tools}:
+            raise ValueError(
+                f"{self.name!r} has a tool named {min(clash)!r}, which its team needs."
+            )
         role = Role(self.tools).joined(place)
         tools, native = (role.tools, self.native_tools) if self.can_bind else ([], [])
 

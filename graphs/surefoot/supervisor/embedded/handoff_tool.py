@@ -2,12 +2,19 @@
 
 from typing import TYPE_CHECKING, Any
 
+from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool, StructuredTool
 from langgraph.types import Command
 from pydantic import Field
 
 from surefoot.loop.state import read
-from surefoot.supervisor.handoff import ACTIVE, Runtime, handed_over, transfer_tool
+from surefoot.supervisor.handoff import (
+    ACTIVE,
+    CallRuntime,
+    handed_over,
+    refused_unless_first,
+    transfer_tool,
+)
 
 if TYPE_CHECKING:
     from surefoot.supervisor.embedded.agent import Agent
@@ -26,7 +33,9 @@ def make_handoff_tool(agent: "Agent", parent_graph: bool = False) -> BaseTool:
     it, and takes the conversation along.
     """
 
-    def hand_over(runtime: Runtime, task: str) -> Command[Any]:
+    def hand_over(runtime: CallRuntime, task: str) -> ToolMessage | Command[Any]:
+        if refusal := refused_unless_first(runtime):
+            return refusal
         result = handed_over(runtime, agent.name, "transfer", f"Handed over to {agent.name}.")
         result.name = tool.name
         if not parent_graph:

@@ -7,7 +7,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph.state import CompiledStateGraph
-from langgraph.types import Interrupt
+from langgraph.types import Command, Interrupt, StateSnapshot
 
 from surefoot.reliability.errors import diagnose
 from surefoot.reliability.history import calls_of
@@ -37,7 +37,7 @@ class AgentInterrupted(RuntimeError):
         return type(self), (self.interrupts,)
 
 
-class Turn:
+class TurnRun:
     def __init__(
         self,
         graph: CompiledStateGraph[Any, Any, Any, Any],
@@ -54,6 +54,8 @@ class Turn:
         self._interrupts: list[Interrupt] = []
 
     def parts(self) -> Iterator[Part]:
+        if isinstance(self._start, Command):
+            _require_interrupt(self._graph.get_state(self._config))
         stream: Any = self._graph.stream(
             self._start, self._config, stream_mode=["updates", "values"]
         )
@@ -63,6 +65,8 @@ class Turn:
         yield from self._finish()
 
     async def aparts(self) -> AsyncIterator[Part]:
+        if isinstance(self._start, Command):
+            _require_interrupt(await self._graph.aget_state(self._config))
         stream: Any = self._graph.astream(
             self._start, self._config, stream_mode=["updates", "values"]
         )
@@ -117,6 +121,11 @@ def as_sse(part: Part) -> list[dict[str, str]]:
 
 def error_sse(error: Exception) -> dict[str, str]:
     return {"event": "error", "data": diagnose(error).message}
+
+
+def _require_interrupt(thread: StateSnapshot) -> None:
+    if not thread.interrupts:
+        raise ValueError("There is nothing to resume: no turn on this thread is interrupted.")
 
 
 def _text(message: BaseMessage) -> str:
