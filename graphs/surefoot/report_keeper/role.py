@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from functools import partial
 
-from surefoot.loop.role import Role
+from surefoot.loop.role import Postscript, Role
 from surefoot.report_keeper.briefing import briefing
 from surefoot.report_keeper.desk import Desk
 from surefoot.report_keeper.records.metrics import MetricSettings
-from surefoot.report_keeper.rendering.words import WORDS
+from surefoot.report_keeper.rendering.words import WORDS, Language
 from surefoot.report_keeper.tools.reading import reading_tools
 from surefoot.report_keeper.tools.receipts import postscript
 from surefoot.report_keeper.tools.writing import writing_tools
@@ -25,5 +25,9 @@ def keeper_role(
     return Role(
         tools=[*writing_tools(desk), *reading_tools(desk), *general],
         briefing=partial(briefing, desk),
-        postscript=partial(postscript, WORDS[language]),
+        postscript=keeper_postscript(language),
     )
+
+
+def keeper_postscript(language: Language) -> Postscript:
+    return partial(postscript, WORDS[language])

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from surefoot.environment import Environment
 from surefoot.loop.settings import AgentSettings, studio, system_prompt_field
@@ -14,10 +14,11 @@ from surefoot.report_keeper.rendering.words import Language
 _Name = Annotated[str, StringConstraints(min_length=1, max_length=MAX_NAME_CHARS)]
 
 
-class Settings(AgentSettings):
-    """Settings of an assistant, or of one run."""
+class RecordSettings(BaseModel):
+    """How records are kept, by this graph or by a member of a team."""
 
-    system_prompt: str = system_prompt_field(SYSTEM_PROMPT)
+    model_config = ConfigDict(frozen=True)
+
     language: Language = Field(
         default="zh",
         description="The language of new files' names and headings. Both are always read.",
@@ -30,6 +31,12 @@ class Settings(AgentSettings):
         '{"weight_kg": {"goal": 70}}.',
         json_schema_extra=studio("agent", "tools"),
     )
+
+
+class Settings(AgentSettings, RecordSettings):
+    """Settings of an assistant, or of one run."""
+
+    system_prompt: str = system_prompt_field(SYSTEM_PROMPT)
 
     @classmethod
     def feature_defaults(cls, environment: Environment) -> dict[str, dict[str, Any]]:

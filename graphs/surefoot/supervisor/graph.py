@@ -4,11 +4,12 @@ from surefoot.loop.graph import full_loop
 from surefoot.loop.role import Role
 from surefoot.loop.served import Deployment, FromSettings
 from surefoot.loop.spec import Spec
+from surefoot.report_keeper.role import keeper_postscript
 from surefoot.supervisor.handoff import TEAM_KEYS
 from surefoot.supervisor.roster import SUPERVISOR
 from surefoot.supervisor.settings import MemberSettings, Settings
 from surefoot.supervisor.team import Team
-from surefoot.supervisor.toolkits import keeper_postscript, role_with
+from surefoot.supervisor.toolkits import role_with
 
 
 def _team(settings: Settings, deployment: Deployment) -> Team:

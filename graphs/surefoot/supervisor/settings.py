@@ -11,12 +11,12 @@ from surefoot.loop.settings import AgentSettings, studio, system_prompt_field
 from surefoot.loop.spec import Spec
 from surefoot.reliability.policy import PolicyConfig
 from surefoot.report_keeper.rendering.words import Language
+from surefoot.report_keeper.settings import RecordSettings
 from surefoot.supervisor.prompt import SYSTEM_PROMPT
 from surefoot.supervisor.roster import MAX_MEMBERS, NAME_PATTERN, SUPERVISOR, Intent, Member, Roster
 from surefoot.supervisor.team import DEFAULT_MAX_HANDOFFS
 from surefoot.supervisor.toolkits import (
     MEMBER_TOOL_NAMES,
-    RecordSettings,
     keeps_reports,
     known_member_tool,
 )

@@ -2,17 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
-from pydantic import BaseModel
-
-from surefoot.loop.role import Postscript, Role
+from surefoot.loop.role import Role
 from surefoot.report_keeper.prompt import SYSTEM_PROMPT as KEEPER_RULES
 from surefoot.report_keeper.records.metrics import MetricSettings
-from surefoot.report_keeper.rendering.words import WORDS, Language
 from surefoot.report_keeper.role import keeper_role
-from surefoot.report_keeper.settings import Settings as KeeperSettings
-from surefoot.report_keeper.tools.receipts import postscript
 from surefoot.tools.registry import TOOL_NAMES, named_tools
 
 REPORTS = "reports"
@@ -20,15 +14,6 @@ REPORTS = "reports"
 
 _KEEPER_TOOLS = [t.name for t in keeper_role(timezone="UTC").tools if t.name not in TOOL_NAMES]
 MEMBER_TOOL_NAMES = (*TOOL_NAMES, REPORTS, *_KEEPER_TOOLS)
-
-
-class RecordSettings(BaseModel):
-    language: Language = KeeperSettings.model_fields["language"]  # type: ignore[assignment]
-    metrics: dict[str, MetricSettings] = KeeperSettings.model_fields["metrics"]  # type: ignore[assignment]
-
-
-def keeper_postscript(language: Language) -> Postscript:
-    return partial(postscript, WORDS[language])
 
 
 def known_member_tool(name: str) -> str:

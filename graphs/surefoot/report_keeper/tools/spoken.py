@@ -10,6 +10,7 @@ from typing import NamedTuple
 from langchain_core.messages import BaseMessage
 
 from surefoot.reliability.grounding.numerals import to_digits
+from surefoot.reliability.history import evidence_in
 from surefoot.report_keeper.records.limits import RecordError
 from surefoot.report_keeper.records.units import HOURS, MINUTES, UNITS, Unit
 from surefoot.report_keeper.records.values import normalized, read_digits
@@ -59,7 +60,7 @@ class Spoken:
     """It errs toward finding a number, because a false alarm costs the person a model call."""
 
     def __init__(self, messages: Sequence[BaseMessage]) -> None:
-        texts = [message.text for message in messages if message.type == "human"][-_MESSAGES:]
+        texts = ["\n".join(evidence_in(m)) for m in messages if m.type == "human"][-_MESSAGES:]
         self._each = [list(dict.fromkeys(_quantities(text[-_CHARACTERS:]))) for text in texts]
 
     def states(self, value: Decimal, unit: Unit | None) -> bool:
