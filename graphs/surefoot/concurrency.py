@@ -6,12 +6,12 @@ coroutine to its end with no event loop at all.
 """
 
 import asyncio
-import contextvars
-import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent import futures
 from typing import Any, Protocol, TypeVar
+
+from surefoot.workers import spawn
 
 T = TypeVar("T")
 
@@ -46,12 +46,12 @@ class _Blocking:
     ) -> T:
         if blocking is None:
             # On a thread, because the caller's may already have a running loop.
-            return _spawn(
+            return spawn(
                 lambda: asyncio.run(ASYNC.call(None, awaitable, deadline=deadline))
             ).result()
         if deadline is None:
             return blocking()
-        work = _spawn(blocking)
+        work = spawn(blocking)
         if not futures.wait([work], deadline).done:
             raise DeadlineExceeded(deadline)
         return work.result()
@@ -72,7 +72,7 @@ class _Async:
             pending = awaitable()
         else:
             assert blocking is not None
-            pending = asyncio.wrap_future(_spawn(blocking))
+            pending = asyncio.wrap_future(spawn(blocking))
         if deadline is None:
             return await pending
         # Not `asyncio.timeout`, which would wait for work that ignores its cancellation.
@@ -111,20 +111,3 @@ def running_loop() -> asyncio.AbstractEventLoop | None:
         return asyncio.get_running_loop()
     except RuntimeError:
         return None
-
-
-def _spawn(function: Callable[[], T]) -> futures.Future[T]:
-    """Start a daemon thread. In a pool, hung work would starve later calls and block exit."""
-    future: futures.Future[T] = futures.Future()
-    future.set_running_or_notify_cancel()
-
-    def work() -> None:
-        try:
-            future.set_result(function())
-        except StopIteration:  # asyncio cannot carry this one, and would wait for ever
-            future.set_exception(RuntimeError("function raised StopIteration"))
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
-    return future
