@@ -20,6 +20,12 @@ def login(password: str) -> str:
     raise PermissionError(f"{password} is wrong")
 
 
+@tool
+def find(query: str) -> str:
+    """Search."""
+    return "No results. Try other words."
+
+
 def stubborn(steps):
     """A model that goes on calling for as long as it has tools."""
     return lambda request: next(steps) if "tools" in request else "I am stuck."
@@ -50,16 +56,18 @@ def test_guidance_follows_all_results_and_is_neither_the_user_s_nor_stored(provi
 @pytest.mark.parametrize(
     ("steps", "progress"),
     [
-        *((lambda n=n: map(city, cycle(range(n))), "stuck") for n in range(1, 7)),
+        *((lambda n=n: map(city, cycle(range(n))), "stuck") for n in range(1, 8)),
         (lambda: (city(n if n % 2 else "Oslo") for n in count()), "stuck"),
+        (lambda: (Call("find", {"query": "rare" + " old" * n}) for n in count()), "stuck"),
         (lambda: (Call("login", {"password": str(n)}) for n in count()), "blocked"),
         (lambda: (Call("weather", "{" * n) for n in count(1)), "blocked"),
         (lambda: (Call(f"missing_{n}") for n in count()), "blocked"),
         (lambda: (Reply(calls=[Call(f"missing_{n}"), city("Oslo")]) for n in count()), "blocked"),
     ],
     ids=[
-        *(f"cycle of {n}" for n in range(1, 7)),
+        *(f"cycle of {n}" for n in range(1, 8)),
         "others between",
+        "reworded",
         "failing",
         "malformed",
         "unknown",
@@ -68,7 +76,7 @@ def test_guidance_follows_all_results_and_is_neither_the_user_s_nor_stored(provi
 )
 def test_an_endless_loop_ends_within_twelve_calls(provider, open_thread, steps, progress):
     provider.otherwise = stubborn(steps())
-    thread = open_thread(agent([weather, login]))
+    thread = open_thread(agent([weather, login, find]))
 
     state = thread.say("Go.")
 

@@ -63,3 +63,96 @@ def test_only_the_current_turn_counts_and_an_answer_completes_it():
 def test_the_threshold_is_configurable_and_dicts_are_read():
     messages = convert_to_openai_messages(lettered("aa"))
     assert assess_progress(messages, ReflectionConfig(detect_loops_after=2)).loop_detected
+
+
+def test_a_long_cycle_is_noticed_as_soon_as_it_begins_again_in_order():
+    assert assess_progress(lettered("abcdefgab")).loop_detected
+    assert not assess_progress(lettered("abcdefgeb")).loop_detected
+    assert not assess_progress(lettered("abcdefab")).loop_detected
+
+
+NOTHING = "No results. Try other words."
+REWORDED = ["Quillon revenue", "Quillon annual revenue", "Quillon revenue report"]
+
+
+def searches(queries, result=NOTHING):
+    return turn(*(({"query": query}, result) for query in queries))
+
+
+@pytest.mark.parametrize(
+    "queries",
+    [
+        REWORDED,
+        ["cheap blue kettle", "kettle, blue and cheap", "blue kettle"],
+        ["Quillon Labs revenue 2025", "Quillon Labs annual sales", "Quillon Labs earnings"],
+        ["solar permit", "roof panels", "solar permits"],
+        ["星河科技营收", "星河科技去年营收", "星河科技 营收 报告"],
+        ["星河科技 营收", "星河科技 年度收入", "星河科技 财报"],
+    ],
+)
+def test_rewording_a_search_that_finds_nothing_is_stuck(queries):
+    assessment = assess_progress(searches(queries))
+    assert (assessment.progress, assessment.loop_detected) == ("stuck", False)
+    assert "rewording" in assessment.guidance
+    assert assess_progress(searches(queries[:2])).progress == "on_track"
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        "Sorry, we couldn't find that page.",
+        "No matching documents were found.",
+        "Found 0 results",
+        "[]",
+        '{"total": 0, "hits": []}',
+        "未找到相关内容",
+        "抱歉，没有搜索结果。",
+    ],
+)
+def test_nothing_is_found_in_many_wordings(result):
+    assert assess_progress(searches(REWORDED, result)).progress == "stuck"
+
+
+@pytest.mark.parametrize(
+    "result",
+    ["Found 10 results", '[{"title": "Page not found"}]', "It grew. No match for it.", "None", ""],
+)
+def test_rewording_that_brings_something_is_on_track(result):
+    assert assess_progress(searches(REWORDED, result)).progress == "on_track"
+
+
+@pytest.mark.parametrize(
+    "queries",
+    [
+        ["kettle", "harp", "moss", "tides"],
+        ["product recalls in Oslo", "product recalls in Rome", "product recalls in Bern"],
+        [f"Quillon invoice {n}" for n in range(8, 12)],
+        ["2026-05-15", "2026-05-16", "2026-05-05"],
+        ["src/app", "src/app/io.py", "src/app/net.py"],
+        ["price of pears", "price of plums", "price of figs"],
+        ["北京暴雨预警", "南京暴雨预警", "上海暴雨预警"],
+    ],
+)
+def test_finding_nothing_for_many_inputs_is_on_track(queries):
+    assert assess_progress(searches(queries)).progress == "on_track"
+
+
+def test_inputs_from_the_question_or_a_result_are_not_rewordings():
+    _, *work = searches(f"Debian advisory {name}" for name in ("flask", "numpy", "pillow"))
+    asked = HumanMessage("Any advisories for flask, numpy or pillow?")
+    listed = turn(({}, "flask\nnumpy\npillow"))
+    assert assess_progress([asked, *work]).progress == "on_track"
+    assert assess_progress([*listed, *work]).progress == "on_track"
+
+
+def test_one_query_for_many_sources_or_accounts_is_on_track():
+    sources = (m for tool in "abc" for m in exchange(tool, {"query": "Quillon"}, NOTHING))
+    accounts = turn(*(({"query": "Quillon", "account": n}, NOTHING) for n in range(3)))
+    assert assess_progress([HumanMessage("q"), *sources]).progress == "on_track"
+    assert assess_progress(accounts).progress == "on_track"
+
+
+def test_one_find_does_not_excuse_rewording_but_moving_on_does():
+    first, *others = (({"query": query}, NOTHING) for query in REWORDED)
+    assert assess_progress(turn(first, ({"query": "labs"}, "A list."), *others)).in_trouble
+    assert not assess_progress(searches([*REWORDED, "harp"])).in_trouble

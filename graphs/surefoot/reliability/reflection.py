@@ -1,40 +1,28 @@
 """Reflection: whether a turn is getting anywhere, and what to tell the model if it is not.
 
 A loop is repetition without new results. The same tool over new inputs is no loop, and neither is
-the same call when its result keeps changing.
+the same call when its result keeps changing. Rewording a search that finds nothing is no exact
+loop, but the turn is stuck all the same.
 """
 
-import json
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
-from langchain_core.messages import (
-    BaseMessage,
-    MessageLikeRepresentation,
-    ToolMessage,
-    convert_to_messages,
-)
+from langchain_core.messages import MessageLikeRepresentation, convert_to_messages
 from pydantic import Field
 
 from surefoot.reliability.history import calls_of, current_turn
+from surefoot.reliability.outcomes import Outcome, read_rounds
 from surefoot.reliability.policy import PolicyConfig, SideModel
+from surefoot.reliability.rewording import is_rewording
 from surefoot.text import plain_text
 
 Progress = Literal["on_track", "stuck", "blocked", "completed"]
 
 _LONG_TURN = 6
-_FAILURE = re.compile(
-    r"""\s*(?: (?:\w*(?:error|exception)|failed|failure|错误|失败)\s*[:：(]
-             | error\s+(?:\d{3}|calling|executing|invoking|while)\b
-             | traceback\s\(
-             | \{\s*["']error["']\s*:\s*(?!\s|null|none|false|""|''|0\b) )""",
-    re.IGNORECASE | re.VERBOSE,
-)
-# Fields that differ in every response of an API, whatever it found.
-_BOOKKEEPING = re.compile(r"""["'](?:response_time|request_id|trace_id|latency\w*)["']: ?[^,}]*""")
 _WAY_OUT = (
     "Take a different approach, or answer now with what you have and say what is still missing."
 )
@@ -53,7 +41,8 @@ class ReflectionConfig(PolicyConfig):
         default=3,
         ge=2,
         le=100,
-        description="How many repeats without a new result, or failed rounds in a row, it takes.",
+        description="How many repeats without a new result, or failed or fruitless rounds in a "
+        "row, it takes.",
     )
     assess_progress_every: int = Field(
         default=2,
@@ -82,14 +71,6 @@ class Assessment:
         return self.progress in ("stuck", "blocked")
 
 
-@dataclass(frozen=True)
-class _Outcome:
-    tool: str
-    arguments: str
-    result: str
-    failed: bool
-
-
 def assess_progress(
     messages: Iterable[MessageLikeRepresentation], config: ReflectionConfig | None = None
 ) -> Assessment:
@@ -97,12 +78,12 @@ def assess_progress(
     turn = current_turn(convert_to_messages(messages))
     if turn and turn[-1].type == "ai" and not calls_of(turn[-1]):
         return Assessment("completed")
-    rounds = _rounds(turn)
+    rounds = read_rounds(turn)
     if not rounds:
         return Assessment()
     limit = (config or ReflectionConfig()).detect_loops_after
 
-    seen: Counter[_Outcome] = Counter()
+    seen: Counter[Outcome] = Counter()
     stale = 0  # rounds in a row that brought nothing new
     failing = 0  # rounds in a row with a failure, and with no new success
     for outcomes in rounds:
@@ -118,7 +99,7 @@ def assess_progress(
             f"got the same result. Do not repeat that call. {_WAY_OUT}"
         )
         return Assessment("stuck", True, guidance)
-    if stale >= limit:
+    if stale >= limit or (stale > 1 and _is_long_cycle(rounds, limit)):
         guidance = (
             f"You are going in circles: your last {stale} rounds of tool calls only repeated "
             f"earlier ones, with the same results. {_WAY_OUT}"
@@ -130,27 +111,38 @@ def assess_progress(
             f"More variations are unlikely to help. {_WAY_OUT}"
         )
         return Assessment("blocked", False, guidance)
+    if _is_rewording_in_vain(rounds, limit, plain_text(turn[0].content)):
+        guidance = (
+            "Your tool calls keep finding nothing, and you are only rewording the request. "
+            f"Other words are unlikely to help. {_WAY_OUT}"
+        )
+        return Assessment("stuck", False, guidance)
     same_results = len(rounds) > 1 and _results(rounds[-1]) == _results(rounds[-2])
     return Assessment(doubtful=bool(stale or failing or same_results or len(rounds) >= _LONG_TURN))
 
 
-def _results(outcomes: Sequence[_Outcome]) -> set[str]:
+def _results(outcomes: Sequence[Outcome]) -> set[str]:
     return {outcome.result for outcome in outcomes}
 
 
-def _rounds(turn: Sequence[BaseMessage]) -> list[list[_Outcome]]:
-    """What each reply's calls came to."""
-    rounds: list[list[_Outcome]] = []
-    calls = {}
-    for message in turn:
-        if made := calls_of(message):
-            calls = {call["id"]: call for call in made}
-            rounds.append([])
-        elif isinstance(message, ToolMessage) and (call := calls.get(message.tool_call_id)):
-            result = plain_text(message.content)
-            failed = message.status == "error" or bool(_FAILURE.match(result[:200]))
-            arguments = json.dumps(call["args"], sort_keys=True, default=str)
-            # Two screenshots read alike as text, so blocks are compared whole.
-            substance = _BOOKKEEPING.sub("", str(message.content))
-            rounds[-1].append(_Outcome(call["name"] or "", arguments, substance, failed))
-    return [outcomes for outcomes in rounds if outcomes]
+def _is_long_cycle(rounds: Sequence[list[Outcome]], limit: int) -> bool:
+    """Whether a long sequence has begun again, in order. It is called out one round sooner."""
+    length = max(2, limit - 1)
+    starts = range(len(rounds) - length - 2 * limit)
+    return any(rounds[start : start + length] == rounds[-length:] for start in starts)
+
+
+def _is_rewording_in_vain(rounds: Sequence[list[Outcome]], limit: int, question: str) -> bool:
+    """Whether recent rounds, one aside, found nothing, and the latest only rewords the others."""
+    if len(rounds) < limit or not _is_fruitless(rounds[-1]):
+        return False
+    earlier = list(filter(_is_fruitless, rounds[-limit - 1 : -1]))
+    if len(earlier) + 1 < limit:
+        return False
+    found = (o.result for outcomes in rounds for o in outcomes if not o.is_fruitless)
+    given = "\n".join([question, *found]).lower()
+    return all(any(is_rewording(old, new, given) for old in chain(*earlier)) for new in rounds[-1])
+
+
+def _is_fruitless(outcomes: Sequence[Outcome]) -> bool:
+    return all(outcome.is_fruitless for outcome in outcomes)

@@ -1,0 +1,67 @@
+"""What each tool call of a turn came to: something, nothing, or a failure."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from langchain_core.messages import BaseMessage, ToolMessage
+
+from surefoot.reliability.history import calls_of
+from surefoot.text import plain_text
+
+_OPENING_CHARS = 200
+_FAILURE = re.compile(
+    r"""\s*(?: (?:\w*(?:error|exception)|failed|failure|错误|失败)\s*[:：(]
+             | error\s+(?:\d{3}|calling|executing|invoking|while)\b
+             | traceback\s\(
+             | \{\s*["']error["']\s*:\s*(?!\s|null|none|false|""|''|0\b) )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# A bare `None` or an empty text is left out: that is also what a successful write returns.
+_NOTHING = re.compile(
+    r"""\s*(?:\[\s*\]|\{\s*\})\s*$
+    | \s*\{[^\[]*["'](?:results|items|hits|matches|data|documents|records|rows)["']:\s*\[\s*\]
+    | [^.。\n\[]{0,60}?
+      (?: \b(?:no|zero|(?<![\d,])0)\ (?:\w+\ ){0,3}?(?:results?|match(?:es)?|hits|found)\b
+        | (?:\bnot|n't|\bcannot|\bunable\ to|\bnothing)\ (?:be\ |was\ )?
+          (?:find|found|match(?:ed)?)\b
+        | (?:未能?|没有?|无法)(?:找|查询?|搜索?|检索|匹配)到 | [找查搜]不到 | 查无
+        | (?:无|没有)(?:相关|匹配|搜索|任何|的){0,3}(?:结果|记录|数据|内容) )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# Fields that differ in every response of an API, whatever it found.
+_BOOKKEEPING = re.compile(r"""["'](?:response_time|request_id|trace_id|latency\w*)["']: ?[^,}]*""")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A call, with its arguments as JSON, and its result. Equal outcomes are exact repeats."""
+
+    tool: str
+    arguments: str
+    result: str
+    failed: bool
+
+    @property
+    def is_fruitless(self) -> bool:
+        """Whether it failed, or opens by saying that nothing was found."""
+        return self.failed or _NOTHING.match(self.result[:_OPENING_CHARS]) is not None
+
+
+def read_rounds(turn: Sequence[BaseMessage]) -> list[list[Outcome]]:
+    """The outcomes of each reply's calls."""
+    rounds: list[list[Outcome]] = []
+    calls = {}
+    for message in turn:
+        if made := calls_of(message):
+            calls = {call["id"]: call for call in made}
+            rounds.append([])
+        elif isinstance(message, ToolMessage) and (call := calls.get(message.tool_call_id)):
+            opening = plain_text(message.content)[:_OPENING_CHARS]
+            failed = message.status == "error" or bool(_FAILURE.match(opening))
+            arguments = json.dumps(call["args"], sort_keys=True, default=str)
+            # Two screenshots read alike as text, so blocks are compared whole.
+            substance = _BOOKKEEPING.sub("", str(message.content))
+            rounds[-1].append(Outcome(call["name"] or "", arguments, substance, failed))
+    return [outcomes for outcomes in rounds if outcomes]
