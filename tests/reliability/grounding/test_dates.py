@@ -79,3 +79,18 @@ def test_what_follows_from_known_dates_is_supported(answer: str, evidence: str) 
 def test_an_invented_date_or_time_sends_the_answer_back(answer: str) -> None:
     result = check_grounding(answer, [CLOCK])
     assert (result.ungrounded_claims, result.should_retry) == ([answer], True)
+
+
+@pytest.mark.parametrize(
+    ("answer", "body", "is_supported"),
+    [
+        ("It is on March 14.", "See you on Saturday 14th.", True),
+        ("聚会在3月14日。", "聚会定在本月14号。", True),
+        ("It is on April 14.", "See you on Saturday 14th.", False),
+        ("It is on March 14.", "See you on the 14th of June.", False),
+        ("It is on March 14.", "We are on the 14th floor.", False),
+    ],
+)
+def test_a_bare_day_takes_the_month_of_its_text(answer: str, body: str, is_supported: bool) -> None:
+    result = check_grounding(answer, [f"sent: 2026-03-09\n{body}"])
+    assert result.should_retry != is_supported

@@ -176,3 +176,13 @@ def test_a_figure_is_told_from_its_neighbour_at_every_size(notation: str) -> Non
         answer = f"It is {notation.format(value)}."
         assert not check_grounding(answer, [str(value)]).should_retry, answer
         assert check_grounding(answer, [str(value + 1)]).should_retry, answer
+
+
+@pytest.mark.parametrize(
+    "written",
+    ["48,200", "48.200,00", "4.82e4", "48.2k", "forty-eight thousand two hundred", "四万八千二百"],
+)
+def test_an_old_figure_is_found_however_its_digits_are_written(written: str) -> None:
+    evidence = [f"The café sold {written} cups.", *["Nothing new in 17 shops. " * 40] * 30]
+    assert not check_grounding("It sold 48200.0 cups.", evidence).should_retry
+    assert check_grounding("It sold 48300.0 cups.", evidence).should_retry

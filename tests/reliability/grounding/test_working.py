@@ -51,3 +51,33 @@ def test_the_result_of_supported_operands_is_supported() -> None:
 )
 def test_working_that_does_not_come_out_supports_nothing(answer: str) -> None:
     assert check_grounding(answer, ["10080"]).should_retry
+
+
+@pytest.mark.parametrize(
+    "bill",
+    [
+        "Tent: 350 x 4 = 1400\nFood: 121 x 3 x 4 = 1452\nBus: 93 x 2 = 186\nTotal: {}",
+        "帐篷：350 × 4 = 1400\n餐费：121 × 3 × 4 = 1452\n车费：93 × 2 = 186\n合计：{}",
+        "It is 1400 (tent) + 1452 (food) + 186 (bus) = 3038.\nSo bring {}.",
+    ],
+)
+def test_the_lines_of_a_bill_add_up_to_its_total(bill: str) -> None:
+    evidence = [
+        "186 km",
+        "tent 350, meal 121, bus 93",
+        "1400",
+        "4 nights, 3 meals, 2 rides",
+        "1452",
+    ]
+    assert not check_grounding(bill.format(3038), evidence).should_retry
+    assert check_grounding(bill.format(3738), evidence).should_retry
+
+
+@pytest.mark.parametrize(
+    "answer", ["Without the $310.15 one, ${} remains.", "退掉310.15元，还剩{}元。"]
+)
+def test_a_part_may_be_taken_from_the_total_of_a_column(answer: str) -> None:
+    prices = (41.2, 310.15, 77.03, 128.4, 19.99)
+    order = str([{"price": price} for price in prices])
+    assert not check_grounding(answer.format(266.62), [order]).should_retry
+    assert check_grounding(answer.format(268.62), [order]).should_retry

@@ -16,8 +16,8 @@ from surefoot.reliability.grounding.figures import (
     token_values,
 )
 from surefoot.reliability.grounding.moments import Clock, Day, Moment, Reading, take_moments
-from surefoot.reliability.grounding.numerals import chinese_to_digits, spelled_numbers
-from surefoot.reliability.grounding.text import normalize
+from surefoot.reliability.grounding.numerals import LARGE_WORDS, chinese_to_digits, spelled_numbers
+from surefoot.reliability.grounding.text import has_han, normalize
 from surefoot.reliability.grounding.words import latin_words, stem
 
 # Only the two ends of a text with more numbers than this are parsed, which bounds the work.
@@ -72,7 +72,8 @@ class Block:
         text = chinese_to_digits(self.text)
         if text.count("5") < DENSE_SHARE * len(text):
             text = _WITHOUT_DIGITS.sub(_shorten, text)
-        return take_moments(_ends(text, MAX_NUMERIC_CHARS), self._whole_words)
+        text = _ends(text, MAX_NUMERIC_CHARS)
+        return take_moments(text, self._whole_words if text is self.text else latin_words(text))
 
     @cached_property
     def moments(self) -> set[Reading]:
@@ -126,14 +127,34 @@ class Block:
     def _spelled_numbers(self) -> list[float]:
         return sorted(map(float, spelled_numbers(self.text, self._whole_words)))
 
-    def has_number(self, low: float, high: float) -> bool:
-        if _has_between(self._written_numbers, low, high):
+    @cached_property
+    def _large_spelled_numbers(self) -> list[float]:
+        """From 100 up. Few words can spell these, so they are far quicker to find."""
+        return sorted(map(float, spelled_numbers(self.text, LARGE_WORDS)))
+
+    @cached_property
+    def _bare_text(self) -> str | None:
+        """Without the separators of numbers. None if Chinese numerals may stand for digits."""
+        return None if has_han(self.text) else self.text.replace(",", "").replace(".", "")
+
+    def _may_have(self, low: float, high: float) -> bool:
+        """Whether it has the digits that the whole range begins with. If not, spare the index."""
+        if "_written_numbers" in vars(self) or self._bare_text is None:
             return True
-        may_be_whole = high // 1 >= low
-        return may_be_whole and _has_between(self._spelled_numbers, low, high)
+        return _leading_digits(low, high) in self._bare_text
+
+    def has_number(self, low: float, high: float) -> bool:
+        if self._may_have(low, high) and _has_between(self._written_numbers, low, high):
+            return True
+        if high // 1 < max(low, 0):  # Only whole numbers are spelled out, and with no sign.
+            return False
+        spelled = self._large_spelled_numbers if low > 99 else self._spelled_numbers
+        return _has_between(spelled, low, high)
 
     def mentions(self, low: float, high: float) -> Iterator[Mention]:
         """The places where a number in the range is written in digits."""
+        if not self._may_have(low, high):
+            return
         values, text = self._written_numbers, self.undated
         for value in values[bisect_left(values, low) : bisect_right(values, high)]:
             for token in self._spellings[value]:
@@ -151,6 +172,13 @@ def _ends(text: str, limit: int) -> str:
 def _shorten(stretch: re.Match[str]) -> str:
     """Most of prose is far from any digit, and need not be searched for numbers."""
     return f"{stretch[0][:24]}\n{stretch[0][-24:]}"
+
+
+def _leading_digits(low: float, high: float) -> str:
+    first, last = f"{low:.15e}", f"{high:.15e}"
+    digits, _, exponent = first.partition("e")
+    shared = next((at for at, digit in enumerate(digits) if digit != last[at]), len(digits))
+    return digits[:shared].replace(".", "").strip("-0") if last.endswith(f"e{exponent}") else ""
 
 
 def _has_between(values: list[float], low: float, high: float) -> bool:

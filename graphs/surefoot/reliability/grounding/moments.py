@@ -137,7 +137,7 @@ _MONTH_FIRST = pattern(
        (?:{_TO}(?P<last>{_DAY}){_TH}?(?!\ {_MONTH}|:\d|\ ?{_MERIDIEM}))?)?
     (?(day)(?:,?\ (?={_YEAR}))?|,?\ (?={_YEAR})) (?P<year>{_YEAR})?"""
 )
-_DATE_SEPARATORS = pattern(r"[-/.]\d\d?[-/.]\d")
+_DATE_SEPARATORS = pattern(r"([-/.])\d\d?\1\d")
 _ENDS_IN_MERIDIEM = pattern(r"m\b(?:(?<=\d[ap]m)|(?<=\d\ [ap]m)|(?<=\d[ap]\.m)|(?<=\d\ [ap]\.m))")
 _TIME_SEPARATOR = pattern(r":\d")
 

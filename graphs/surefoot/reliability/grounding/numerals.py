@@ -1,7 +1,7 @@
 """Rewriting English number words and Chinese numerals as digits."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
 from surefoot.reliability.grounding.text import has_han, pattern
 from surefoot.reliability.grounding.units import UNIT
@@ -19,7 +19,8 @@ _VALUES = {
 _MULTIPLIERS = {"十": 10, "百": 100, "千": 1000, "hundred": 100, "dozen": 12}
 _GROUPS = {"万": 10**4, "亿": 10**8, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 
-_NUMBER_WORDS = frozenset(word for word in (*_VALUES, *_MULTIPLIERS, *_GROUPS) if word.isascii())
+LARGE_WORDS = frozenset(filter(str.isascii, (*_MULTIPLIERS, *_GROUPS)))
+_NUMBER_WORDS = LARGE_WORDS.union(filter(str.isascii, _VALUES))
 
 _BELOW_100 = rf"""(?: (?:{"|".join(_TENS.split())}) (?:[-\ ](?:{"|".join(_ONES.split()[1:10])})\b)?
     | {"|".join(f"{_ONES} {_TEENS}".split())} )\b"""
@@ -78,8 +79,8 @@ def chinese_to_digits(text: str) -> str:
     return _CHINESE.sub(rewrite, text) if has_han(text) else text
 
 
-def spelled_numbers(text: str, words: set[str]) -> set[str]:
-    """In digits, everything that may be a spelled-out number in a text that has these words."""
+def spelled_numbers(text: str, words: Set[str]) -> set[str]:
+    """In digits, a text's Chinese numerals, and the English ones that use any of these words."""
     numbers = set()
     if has_han(text):
         numbers = {_read(whole) for whole in {match["whole"] for match in _CHINESE.finditer(text)}}

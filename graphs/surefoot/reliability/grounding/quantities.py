@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import chain
 
 from surefoot.reliability.grounding import arithmetic
 from surefoot.reliability.grounding.arithmetic import MAX_LUCK_WHEN_ANNOUNCED, Operation, explains
@@ -94,6 +95,7 @@ class Derivations:
         self._answer = answer
         self._evidence = evidence
         self._results: dict[tuple[tuple[float, ...], Operation], list[float]] = {}
+        self._announced = cache(arithmetic.announced_operations)
 
     def explain(self, figure: Figure, sentence: str, operands: Sequence[Sequence[Figure]]) -> bool:
         """`operands` are groups of the answer's supported figures, first those of this sentence."""
@@ -101,21 +103,25 @@ class Derivations:
             return False
         if self._is_count(figure, sentence):
             return True
+        if any(_restates(figure, other) for group in operands for other in group):
+            return True
         stated = [tuple(float(f.value) for f in group[-MAX_STATED_OPERANDS:]) for group in operands]
         pools = [pool for pool in dict.fromkeys((*stated, *self._evidence_pools)) if pool]
         sign = -1 if figure.value < 0 else 1
         conversions = (sorted(sign * v for v in convert(pool, figure.unit)) for pool in pools)
         if any(explains([c], figure, MAX_LUCK_WHEN_ANNOUNCED / 2) for c in conversions if c):
             return True
-        worded = arithmetic.announced_operations(sentence)
-        announced = worded | self._asked_for
+        worded = self._announced(sentence)
+        announced = worded | self._announced(self._evidence.question.text)
         attempts = arithmetic.plan(figure, announced)
         # Results are compared without their sign, so they would excuse one that was flipped.
         if any(-float(figure.value) in values for values in self._operands[1:]) and figure.value:
             announced = worded & {arithmetic.differences, arithmetic.percentages}
             attempts = arithmetic.plan(figure, announced)[:1] if announced else []
+        # A small round figure is what something leaves of some total far too often.
+        parts = set(chain(*stated)) if figure.significant_digits >= 3 else set()
         for operations, max_luck in attempts:
-            if explains([self._aggregates(operations)], figure, max_luck):
+            if explains([self._aggregates(operations, parts)], figure, max_luck):
                 return True
             for pool in pools:
                 if explains([self._apply(op, pool) for op in operations], figure, max_luck):
@@ -144,15 +150,14 @@ class Derivations:
             self._results[pool, operation] = sorted(set(map(abs, operation(pool))))
         return self._results[pool, operation]
 
-    def _aggregates(self, operations: set[Operation]) -> list[float]:
+    def _aggregates(self, operations: set[Operation], parts: set[float]) -> list[float]:
+        """The total and mean of each column, and what each part leaves of a total."""
         totals = [(abs(sum(column)), len(column)) for column in self._columns]
         results = [total for total, _ in totals if arithmetic.sums in operations]
         results += [total / size for total, size in totals if arithmetic.means in operations]
+        if arithmetic.differences in operations:
+            results += {total - part for total, _ in totals for part in parts}
         return sorted(results)
-
-    @cached_property
-    def _asked_for(self) -> set[Operation]:
-        return arithmetic.announced_operations(self._evidence.question.text)
 
     @cached_property
     def _counts(self) -> set[int]:
@@ -180,6 +185,11 @@ class Derivations:
             values += operands
             pools.append(tuple(values))
         return [pool for pool in dict.fromkeys(pools) if len(pool) <= MAX_OPERANDS][-MAX_POOLS:]
+
+
+def _restates(figure: Figure, supported: Figure) -> bool:
+    """Whether it repeats a result from elsewhere in the answer, in the same notation."""
+    return (figure.text, figure.unit) == (supported.text, supported.unit)
 
 
 def _read_operands(block: Block) -> list[float]:

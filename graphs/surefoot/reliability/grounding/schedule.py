@@ -1,4 +1,4 @@
-"""Deciding whether a date, a time or a duration is stated in the evidence or follows from it."""
+"""Deciding whether a date, a time or a duration follows from those in the evidence."""
 
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -42,19 +42,6 @@ _ROUGHLY = pattern(
       |(?:just|shortly)\ (?:after|before|past))\b
     | 左右 | 约 | 刚过 | 点多"""
 )
-
-
-def is_on_record(moment: Moment, evidence: Evidence) -> bool:
-    """Whether the evidence has the date or time, in any format."""
-    if any(not block.outlines.isdisjoint(moment.readings) for block in evidence):
-        return True
-    # The day may come from one place, and its year from another.
-    return any(
-        any(Day(0, day.month, day.day) in block.moments for block in evidence)
-        and (evidence.has_moment(Day(day.year, 0, 0)) or evidence.has_number(day.year, day.year))
-        for day in moment.readings
-        if isinstance(day, Day)
-    )
 
 
 class Schedule:

@@ -4,13 +4,14 @@ import re
 from dataclasses import replace
 
 from surefoot.reliability.grounding.claims import Claim, Detail, parse_claim
+from surefoot.reliability.grounding.dates import is_on_record
 from surefoot.reliability.grounding.evidence import Evidence
 from surefoot.reliability.grounding.figures import Figure
 from surefoot.reliability.grounding.marks import is_miscopied
 from surefoot.reliability.grounding.moments import Moment
 from surefoot.reliability.grounding.names import Name, Quotation
 from surefoot.reliability.grounding.quantities import Derivations, is_stated
-from surefoot.reliability.grounding.schedule import Schedule, is_on_record
+from surefoot.reliability.grounding.schedule import Schedule
 from surefoot.reliability.grounding.sentences import split_sentences
 from surefoot.reliability.grounding.text import has_han
 from surefoot.reliability.grounding.weekdays import Weekday, fits_calendar
@@ -85,6 +86,7 @@ def _excuse_derived(claims: list[Claim], derivations: Derivations, schedule: Sch
     """Accept what follows from supported details; it then serves as an operand in its turn."""
     figures: list[Figure] = []
     moments: list[Moment] = []
+    results: list[Figure] = []  # the last figure of each claim: what a line of a bill comes to
     attempts = 0
     # A result is often given before the figures that it comes from, hence the second pass.
     for claim in claims * 2:
@@ -103,11 +105,12 @@ def _excuse_derived(claims: list[Claim], derivations: Derivations, schedule: Sch
                 nearby = figures[-MAX_NEIGHBOURS:] + own
                 alike = [figure for figure in nearby if figure.unit == detail.unit]
                 if schedule.explain_figure(detail, claim.plain, moments) or derivations.explain(
-                    detail, claim.plain, [own, alike, nearby]
+                    detail, claim.plain, [own, alike, nearby, results]
                 ):
                     claim.unsupported.remove(detail)
                     own.append(detail)
         figures += own
+        results += sorted(own, key=lambda figure: figure.start)[-1:]
 
 
 def _excuse_working(claim: Claim, earlier: list[Figure]) -> None:

@@ -21,6 +21,7 @@ _VARIANT = re.compile(f"[{''.join(_PLAIN)}]")
 _GAPS = "\u00a0\u2009\u202f，"
 _THOUSANDS_GAP = re.compile(rf"[{_GAPS}](?<=[0-9][^，]|[０-９]，)(?=[0-9０-９]{{3}}(?!\d))")
 _HAN = re.compile(f"[{HAN}]")
+_ASCII = bytes(range(128))
 
 
 def pattern(source: str) -> re.Pattern[str]:
@@ -35,7 +36,15 @@ def normalize(text: str) -> str:
         return text
     if any(gap in text for gap in _GAPS):
         text = _THOUSANDS_GAP.sub(",", text)
-    return _VARIANT.sub(lambda match: _PLAIN[match[0]], text)
+    for variant in set(_VARIANT.findall(non_ascii(text))):
+        text = text.replace(variant, _PLAIN[variant])
+    return text
+
+
+def non_ascii(text: str) -> str:
+    """The characters outside ASCII. In English they are few, and far quicker to search alone."""
+    encoded = text.encode(errors="surrogatepass")
+    return encoded.translate(None, _ASCII).decode(errors="surrogatepass")
 
 
 def _unescape(match: re.Match[str]) -> str:
@@ -46,7 +55,7 @@ def _unescape(match: re.Match[str]) -> str:
 
 
 def has_han(text: str) -> bool:
-    return not text.isascii() and _HAN.search(text) is not None
+    return not text.isascii() and _HAN.search(non_ascii(text)) is not None
 
 
 def blank(match: re.Match[str]) -> str:

@@ -4,7 +4,7 @@ import re
 import string
 import unicodedata
 
-from surefoot.reliability.grounding.text import HAN, has_han
+from surefoot.reliability.grounding.text import HAN, has_han, non_ascii
 
 STEM_CHARS = 5
 
@@ -30,8 +30,9 @@ COMMON_WORDS = frozenset(_COMMON.split())
 
 def latin_words(text: str) -> set[str]:
     """The distinct words of lower-case text that are in the Latin script, without accents."""
-    if not text.isascii() and _ACCENTED.search(text):
-        text = _ACCENT.sub("", unicodedata.normalize("NFD", text))
+    if not text.isascii():
+        for letter in set(_ACCENTED.findall(non_ascii(text))):
+            text = text.replace(letter, _ACCENT.sub("", unicodedata.normalize("NFD", letter)))
     return set(text.encode("ascii", "replace").translate(_SPACES).decode().split())
 
 
