@@ -1,25 +1,24 @@
 """The `tools` node: every call gets exactly one result that the model can read and act on."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from langchain_core.messages import InvalidToolCall, ToolCall, ToolMessage, convert_to_messages
+from langchain_core.messages import InvalidToolCall, ToolCall, ToolMessage
 from langgraph.errors import GraphBubbleUp, is_invalid_resume
 from langgraph.graph import END
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
-from surefoot.loop.internals import ToolAttempt, can_checkpoint, guard_tools
+from surefoot.loop.internals import ToolAttempt, guard_tools
 from surefoot.loop.step import Step
+from surefoot.loop.tool_output import make_storable, results_in, targets, without_shortcut
 from surefoot.reliability.errors import Failure, diagnose
 from surefoot.reliability.history import AnyCall, current_turn, pending_calls
 from surefoot.reliability.replies import refusal_text
-from surefoot.reliability.results import failure_text, readable_result
+from surefoot.reliability.results import failure_text
 from surefoot.reliability.retry import Retries
-from surefoot.text import plain_text, shorten, storable, without_keys
+from surefoot.text import plain_text, shorten
 
 
 async def tools(step: Step) -> list[Any] | None:
@@ -59,17 +58,17 @@ def _refuse(step: Step, call: InvalidToolCall) -> ToolMessage:
 async def _run(step: Step, request: ToolCallRequest, attempt: ToolAttempt) -> list[Any]:
     call, started = request.tool_call, time.monotonic()
     output, attempts, recorded = await _attempts(step, request, attempt)
-    outputs = list(map(_without_shortcut, output if isinstance(output, list) else [output]))
+    outputs = list(map(without_shortcut, output if isinstance(output, list) else [output]))
 
-    results = [result for item in outputs for result in _results_in(item)]
-    ends_run = any(END in _targets(item) for item in outputs)
+    results = [result for item in outputs for result in results_in(item)]
+    ends_run = any(END in targets(item) for item in outputs)
     if ends_run and not results:
         results = [
             ToolMessage("The tool ended the run.", tool_call_id=call["id"], name=call["name"])
         ]
         outputs += results
     for result in results:
-        _make_storable(step, result)
+        make_storable(result, step.config)
         if result.status == "error" and not recorded:
             step.record("tool", call["name"], Failure("permanent", shorten(result.text, 1000)))
         _observe(step, result, round((time.monotonic() - started) * 1000), attempts)
@@ -85,9 +84,8 @@ async def _run(step: Step, request: ToolCallRequest, attempt: ToolAttempt) -> li
 def _returns_direct(step: Step, request: ToolCallRequest, results: list[ToolMessage]) -> bool:
     """A failure is no answer, so it goes back to the model."""
     spec = step.spec
-    if not (request.tool and request.tool.return_direct) or any(
-        r.status == "error" for r in results
-    ):
+    failed = any(result.status == "error" for result in results)
+    if failed or not (request.tool and request.tool.return_direct):
         return False
     if spec.postscript and spec.postscript(current_turn(step.messages)):
         return False  # only an answer can carry it
@@ -120,40 +118,6 @@ async def _attempts(
 def _failure(call: ToolCall, failure: Failure, attempts: int) -> ToolMessage:
     text = failure_text(call["name"], failure, attempts)
     return ToolMessage(text, tool_call_id=call["id"], name=call["name"], status="error")
-
-
-def _make_storable(step: Step, result: ToolMessage) -> None:
-    result.content, result.artifact = readable_result(result), without_keys(result.artifact)
-    plain = (
-        isinstance(result.content, str) and result.artifact is None and not result.additional_kwargs
-    )
-    if not plain and not can_checkpoint(result, step.config):
-        result.content, result.additional_kwargs = storable(plain_text(result.content)), {}
-        result.artifact = (
-            result.artifact if result.artifact is None else shorten(ascii(result.artifact), 10_000)
-        )
-
-
-def _results_in(output: ToolMessage | Command[Any]) -> list[ToolMessage]:
-    if isinstance(output, ToolMessage):
-        return [output]
-    if not isinstance(output.update, dict) or not isinstance(output.update.get("messages"), list):
-        return []
-    output.update["messages"] = messages = convert_to_messages(output.update["messages"])
-    return [message for message in messages if isinstance(message, ToolMessage)]
-
-
-def _targets(output: ToolMessage | Command[Any]) -> Sequence[Any]:
-    """Where in this graph a tool's output asks to go."""
-    if not isinstance(output, Command) or output.graph is not None:
-        return []
-    return output.goto if isinstance(output.goto, list | tuple) else [output.goto]
-
-
-def _without_shortcut(output: Any) -> Any:
-    """The loop goes to the model anyway, by way of `reflect`. Going twice would answer twice."""
-    others = [target for target in _targets(output) if target not in ("agent", "pre_model_hook")]
-    return replace(output, goto=others) if _targets(output) else output
 
 
 def _observe(step: Step, result: ToolMessage, duration_ms: int, attempts: int) -> None:

@@ -133,8 +133,6 @@ class View:
         message = without_postscript(message)
         as_text = text_results and message.type == "tool"
         content = storable(plain_text(message.content) if as_text else message.content)
-        return (
-            message
-            if content == message.content
-            else message.model_copy(update={"content": content})
-        )
+        if content == message.content:
+            return message
+        return message.model_copy(update={"content": content})

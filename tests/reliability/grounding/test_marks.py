@@ -40,6 +40,8 @@ def test_a_figure_marked_otherwise_sends_the_answer_back(answer: str, evidence: 
         ("It is 12°C (54°F).", '{"temp_c": 12}'),
         ("It is 5°F, or -15°C.", "5°F"),
         ("The index fell by 0.8.", '{"change": -0.8}'),
+        ("You are 0.6 kg lighter.", '{"change": -0.6}'),
+        ("比昨天轻了 0.6 公斤。", '{"change": -0.6}'),
         ("Imports fell 7%.", "Exports rose 7%, and imports fell 7%."),
         ("It fell to 7%.", "It rose 7% at first."),
         ("指数下跌0.8。", '{"change": -0.8}'),

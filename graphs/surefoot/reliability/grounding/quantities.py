@@ -27,7 +27,9 @@ MAX_STATED_OPERANDS = 12
 
 _DECLINE = pattern(
     r"""\b(?:f[ae]ll|drop|down|de(?:creas|clin|ficit|bit)|los[ets]|below|less|lower|minus|negative
-    |reduc|shr[aiu]nk|owe|overdr|behind|west|south|refund|discount) | [降跌减亏少低负欠] | 零下"""
+    |reduc|shr[aiu]nk|owe|overdr|behind|west|south|refund|discount|differen
+    |(?:light|few|cheap|slow|fast|short|small|cold|cool|earli)er)
+    | [降跌减亏少低负欠轻瘦掉短差] | 零下"""
 )
 _ORDINAL = pattern(r"(?:st|nd|rd|th)\b | \ ?[日号]")
 _MONTH_AND_DAY = pattern(r"\b(\d\d?)[-/](\d\d?)\b")
