@@ -20,9 +20,14 @@ lint: .venv/.dev
 
 check: lint test
 
-bench: .venv/bench/.done  ## Run the benchmarks, beside the peers.
+bench: .venv/.server .venv/bench/.done  ## Run the benchmarks that need no outside data.
+	$(BIN)/python benchmarks/cost.py
+	$(BIN)/python benchmarks/cost.py --async
+	$(BIN)/python benchmarks/cost.py --long
+	$(BIN)/python benchmarks/load.py
+	$(BIN)/python benchmarks/reports.py
 	.venv/bench/bin/python benchmarks/teams.py
-	.venv/bench/bin/python benchmarks/reports.py
+	.venv/bench/bin/python -m benchmarks.faults
 
 constraints:  ## Pin the newest versions that pyproject.toml allows.
 	$(PYTHON) -m venv --clear .venv

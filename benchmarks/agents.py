@@ -1,0 +1,94 @@
+"""The agents that the cost benchmarks compare, with their instant model and their tool."""
+
+import random
+import zlib
+
+from langchain.agents import create_agent, middleware
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.tools import tool
+
+from surefoot import create_react_agent
+
+BUDGET = 8000
+PROMPT = "You answer questions about shipments."
+_TEXT = (
+    "the cargo left harbour before dawn and arrived after a long delay because customs officers "
+    "inspected every container while drivers waited near the northern warehouse for clearance"
+)
+
+
+@tool
+def lookup(number: int) -> str:
+    """Look a shipment up."""
+    words = " ".join(random.Random(number).choices(_TEXT.split(), k=250))
+    return f"Shipment {number} weighs {1000 + zlib.crc32(words.encode()) % 9000} kg; {words}"[:1024]
+
+
+def question(number):
+    return {"messages": [{"role": "user", "content": f"How much does shipment {number} weigh?"}]}
+
+
+class InstantModel(BaseChatModel):
+    """Calls the tool, then answers from its result. It logs to `requests`, if given."""
+
+    requests: object = None
+
+    @property
+    def _llm_type(self):
+        return "instant"
+
+    def bind_tools(self, tools, **options):
+        return self.bind(can_call=True)
+
+    def _generate(self, messages, stop=None, run_manager=None, can_call=False):
+        if self.requests is not None:
+            self.requests.append((can_call, messages))
+        last = messages[-1]
+        if not can_call:
+            reply = AIMessage("The user asked for the weights of many shipments, and got them.")
+        elif last.type == "tool":
+            reply = AIMessage(last.content.partition(";")[0] + ".")
+        else:
+            number = int(last.content.split()[-2])
+            call = {"name": "lookup", "args": {"number": number}, "id": f"call_{number}"}
+            reply = AIMessage("", tool_calls=[call])
+        reply.usage_metadata = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
+        return ChatResult(generations=[ChatGeneration(message=reply)])
+
+    async def _agenerate(self, messages, stop=None, run_manager=None, can_call=False):
+        return self._generate(messages, can_call=can_call)
+
+
+def surefoot(model, checkpointer):
+    return create_react_agent(
+        model,
+        [lookup],
+        prompt=PROMPT,
+        checkpointer=checkpointer,
+        token_budget=BUDGET,
+        reflection=True,
+        grounding=True,
+        reasoning_trace=True,
+        error_handling=True,
+    )
+
+
+def peer(model, checkpointer):
+    """LangChain's agent with middleware for the same purposes, and the same room for a request."""
+    layers = [
+        middleware.SummarizationMiddleware(
+            model, trigger=("tokens", BUDGET - 1000), keep=("tokens", 3500)
+        ),
+        middleware.ModelRetryMiddleware(),
+        middleware.ToolErrorMiddleware(lambda error, request: f"Error: {error}"),
+        middleware.ModelCallLimitMiddleware(run_limit=40),
+    ]
+    return create_agent(
+        model, [lookup], system_prompt=PROMPT, middleware=layers, checkpointer=checkpointer
+    )
+
+
+def plain(model, checkpointer):
+    return create_agent(model, [lookup], system_prompt=PROMPT, checkpointer=checkpointer)

@@ -1,0 +1,134 @@
+"""What a long thread costs: CPU, checkpoint bytes, prefix-cache misses, and how they grow.
+
+`--async` calls the agents as a server does, and `--long` runs 2,000 turns.
+"""
+
+import asyncio
+import gc
+import os
+import resource
+import sys
+import time
+from itertools import takewhile
+from statistics import mean, median
+
+import agents
+from langgraph.checkpoint.memory import InMemorySaver
+
+from surefoot import count_tokens
+
+TURNS, LONG_TURNS, REPEATS = 200, 2000, 3
+LOOP = asyncio.Runner() if "--async" in sys.argv else None
+BUILDERS = {"surefoot": agents.surefoot, "peer": agents.peer, "plain": agents.plain}
+
+
+class Thread:
+    def __init__(self, build, requests=None):
+        self.saver = InMemorySaver()
+        self.graph = build(agents.InstantModel(requests=requests), self.saver)
+        self.cpu = []
+        self.message_bytes = 0
+
+    def take_turn(self):
+        started = time.process_time()
+        turn = agents.question(len(self.cpu)), {"configurable": {"thread_id": "1"}}
+        state = LOOP.run(self.graph.ainvoke(*turn)) if LOOP else self.graph.invoke(*turn)
+        self.cpu.append(time.process_time() - started)
+        assert state.get("stop_reason", "completed") == "completed"
+        assert state["messages"][-1].content.startswith("Shipment")
+        self.message_bytes += sum(len(m.content.encode()) for m in state["messages"][-4:])
+
+    @property
+    def stored_bytes(self):
+        return _bytes_in([self.saver.storage, self.saver.writes, self.saver.blobs])
+
+
+def _bytes_in(value):
+    if isinstance(value, bytes):
+        return len(value)
+    items = value.values() if isinstance(value, dict) else value
+    return sum(map(_bytes_in, items)) if isinstance(value, dict | list | tuple) else 0
+
+
+def compare():
+    """The agents take their turns alternately, so that each meets the same machine."""
+    cpu = {name: [] for name in BUILDERS}
+    for _ in range(REPEATS):
+        threads = {name: Thread(build) for name, build in BUILDERS.items()}
+        for _ in range(TURNS):
+            for thread in threads.values():
+                thread.take_turn()
+        for name, thread in threads.items():
+            cpu[name].append(thread.cpu)
+
+    def row(label, values):
+        print(f"{label:36}" + "".join(f"{value:>20}" for value in values))
+
+    row("", BUILDERS)
+    for first, last, base in ((6, 15, "peer"), (191, 200, "plain"), (141, 200, "plain")):
+        ms = {n: 1000 * median(t for run in cpu[n] for t in run[first - 1 : last]) for n in cpu}
+        row(
+            f"CPU a turn, turns {first}-{last}",
+            (f"{t:.1f} ms, {t / ms[base]:.2f}x" for t in ms.values()),
+        )
+    row(
+        "checkpoint bytes / message bytes",
+        (f"{t.stored_bytes / t.message_bytes:.1f}x" for t in threads.values()),
+    )
+    misses, in_use, calls = zip(*map(cache_misses, BUILDERS.values()), strict=True)
+    row("cache misses / new tokens", (f"{value:.2f}x" for value in misses))
+    row("mean request / budget", (f"{value:.0%}" for value in in_use))
+    row("model calls", calls)
+
+
+def cache_misses(build):
+    """Prompt tokens beyond the prefix shared with the agent's last request, over new tokens."""
+    thread = Thread(build, requests := [])
+    for _ in range(TURNS):
+        thread.take_turn()
+    missed, previous, new, sizes = 0, [], {}, []
+    for of_agent, messages in requests:
+        if not of_agent:
+            missed += count_tokens(messages)
+            continue
+        pairs = zip(messages, previous, strict=False)
+        shared = len(list(takewhile(lambda pair: _same(*pair), pairs)))
+        missed += count_tokens(messages[shared:])
+        new.update({message.id: message for message in messages[-2:]})
+        sizes.append(count_tokens(messages))
+        previous = messages
+    return missed / count_tokens(new.values()), mean(sizes) / agents.BUDGET, len(requests)
+
+
+def _same(one, other):
+    return (one.type, one.content, getattr(one, "tool_calls", ())) == (
+        other.type,
+        other.content,
+        getattr(other, "tool_calls", ()),
+    )
+
+
+def grow():
+    print(f"{'turns':>6}{'ms a turn':>11}{'MB stored':>11}{'stored':>9}{'MB of memory added':>20}")
+    thread = Thread(agents.surefoot)
+    gc.collect()
+    before = _peak_megabytes()
+    for turn in range(1, LONG_TURNS + 1):
+        thread.take_turn()
+        if turn in (200, 500, 1000, LONG_TURNS):
+            stored = thread.stored_bytes
+            print(
+                f"{turn:6}{median(thread.cpu[-100:]) * 1000:11.1f}{stored / 1e6:11.1f}"
+                f"{stored / thread.message_bytes:8.1f}x{_peak_megabytes() - before:20.0f}"
+            )
+
+
+def _peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+        1e6 if sys.platform == "darwin" else 1e3
+    )
+
+
+if __name__ == "__main__":
+    os.environ.update(SUREFOOT_TOKENIZER="estimate", LANGSMITH_TRACING="false")
+    grow() if "--long" in sys.argv else compare()
