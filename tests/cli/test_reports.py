@@ -45,6 +45,11 @@ SHEETS = {
     "american": 'Date,体重_kg,步数\n10/13/26,72.4,"8,500"\n10/14/26,71.8,N/A\n',
     "titles and totals": f"体脂秤导出,,\n日期:,2026-10-15,\n,,\n{WIDE}合计,144.2,8500\n",
     "serial dates": WIDE.replace("2026-10-13", "46308").replace("2026-10-14", "46309"),
+    "unit without a separator": WIDE.replace("(kg)", "kg"),
+    "row of units": WIDE.replace("(kg),步数", ",步数\n,(kg),步"),
+    "column of units": "Date,体重,Unit,步数\n2026-10-13,72.4,kg,8500\n2026-10-14,143.6,斤,\n",
+    "day beside date": "Day,Date,体重_kg,步数\nTue,2026-10-13,72.4,8500\nWed,2026-10-14,71.8,\n",
+    "zero for unmeasured": WIDE.replace("步数", "步数,体脂率(%)").replace("8500", "8500,0.0"),
     "scale app": "序号,测量时间,体重,步数,备注\n1,2026/10/13 21:05,72.4kg,500,饭后\n"
     "2,2026/10/13 7:05,145.8斤,8000,\n3,2026/10/14 7:00,71.8kg,--,晨起\n",
 }
@@ -85,6 +90,9 @@ def test_a_dry_run_counts_and_writes_nothing(run, load):
         ("date,a_kg\n2026-10-14,heavy\n", "not a number"),
         ("date,a\n2126-10-14,1\n", "in the future"),
         (f"{HEADER}2026-10-14,../x,a,1\n", "names a folder"),
+        ("日期,成员,体重\n2026-10-13,爸爸,80\n2026-10-14,妈妈,55\n", "more than one person"),
+        ("Date,Weight,Fat,Unit\n2026-10-14,158,20,lb\n", "could describe 'Weight' or 'Fat'"),
+        ("Date,km,Time\n2026-10-14,5,25:30\n", "'Time': '25:30' is ambiguous"),
         ("a,b\n1,2\n", "name a column date"),
         (b"PK\x03\x04", "save it as CSV"),
         (HEADER, "no values"),
@@ -95,6 +103,12 @@ def test_what_is_ambiguous_or_broken_is_named_and_nothing_is_imported(load, root
 
     assert (result.exit_code, list(root.iterdir())) == (1, [])
     assert cause in result.stderr
+
+
+def test_a_column_of_numbers_is_a_metric_whatever_its_title(run, load):
+    load("Date,Units,Time\n2026-10-14,2,45\n")
+
+    assert run("export").stdout == f"{HEADER}2026-10-14,健康,Time,45\n2026-10-14,健康,Units,2\n"
 
 
 def test_options_settle_what_is_ambiguous(run, load):

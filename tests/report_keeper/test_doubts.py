@@ -38,6 +38,28 @@ def attempt(folder):
         ("read for half an hour", {"reading_min": 30}),
         ("心情七，喝了两杯", {"心情": 7, "杯数": 2}),
         ("mood 9", {"mood": 9}),
+        ("体重71.8。5公里跑完了", {"体重_kg": 71.8, "跑步_km": 5}),
+        ("俯卧撑 4 组，每组 20 个", {"俯卧撑": 80}),
+        ("学了两个半小时", {"学习_h": 2.5}),
+        ("冥想一刻钟", {"冥想_min": 15}),
+        ("体重 71.8 升了一点", {"体重_kg": 71.8}),
+        ("用时 1:05:30", {"用时_min": 65.5}),
+        ("23:00 睡，7:00 起", {"睡眠_h": 8}),
+        ("昨晚11点半睡，7点起", {"睡眠_h": 7.5}),
+        ("slept from 11pm to 6:30am", {"sleep_h": 7.5}),
+        ("read .5 h", {"reading_h": 0.5}),
+        ("meditated today", {"meditation": 1}),
+        ("pushups 5x12", {"pushups": 60}),
+        ("走了一万二千步", {"步数": 12000}),
+        ("走了1万2", {"步数": 12000}),
+        ("今天走了八千五", {"步数": 8500}),
+        ("配速 5'30\"", {"跑步配速": "5'30\""}),
+        ("pace 5:30/km", {"pace_min_per_km": "5:30/km"}),
+        ("pace 5:30", {"pace_min_per_km": 5.5}),
+        ("cycled at 27 km/h", {"speed_km_h": 27}),
+        ("血糖 5.6", {"血糖_mmol_L": "5.6 mmol/L"}),
+        ("心率 62 次", {"心率_bpm": "62 次"}),
+        ("血压 120/80", {"收缩压_mmHg": 120, "舒张压_mmHg": 80}),
     ],
 )
 def test_a_value_that_the_person_gave_is_saved_at_once(attempt, words, metrics):
@@ -53,6 +75,7 @@ def test_a_value_that_the_person_gave_is_saved_at_once(attempt, words, metrics):
         ("体重 71.8", {"体重_kg": 71.8, "BMI": 23.4}, {}, "23.4 for BMI is not in the words"),
         ("体重 71.8", {"体重_kg": 72}, {}, "not in the words"),
         ("体重 71.8 斤", {"体重_kg": 71.8}, {}, "not in the words"),
+        ("体重 71.8", {"冥想": 1}, {}, "not in the words"),
         ("体重 718", {"体重_kg": 718}, {}, "far from 72.4"),
         ("体重 143.6", {"体重_kg": 143.6}, {}, "far from 72.4"),
         ("跑了 50", {"跑步_km": 50}, {}, "far from 5"),
@@ -92,3 +115,19 @@ def test_the_person_can_confirm_in_the_next_turn_but_only_that_value(attempt):
 
     assert not attempt(messages, {"体重_kg": 96})["saved"]
     assert attempt(messages, {"体重_kg": 95})["saved"]
+
+
+@pytest.mark.parametrize(
+    ("known", "metrics"),
+    [
+        ("卧推_kg:: 40", {"卧推_kg": 60}),
+        ("PRs:: 1", {"PRs": 10}),
+        ("reading_min:: 10", {"reading_min": 60}),
+        ("睡眠_h:: 7", {"睡眠质量": 8}),
+        ("sleep_h:: 7", {"deep_sleep_h": 2, "sleep_score": 80}),
+    ],
+)
+def test_an_ordinary_change_or_a_related_new_metric_is_no_doubt(folder, attempt, known, metrics):
+    folder.write(known, f"{days_ago(2)}.md")
+
+    assert attempt([HumanMessage(str(metrics))], metrics)["saved"]

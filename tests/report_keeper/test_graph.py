@@ -43,6 +43,27 @@ def test_an_ordinary_entry_takes_two_model_calls_and_the_reply_has_the_report(
     assert f"体重_kg (level): 72.4 on {days_ago(1)}" in briefing["content"]
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"assessment": None, "recommendations": None},
+        {"recommendations": ["多喝水", "早睡"]},
+        {"date": "today"},
+        {"date": "今天"},
+        {"metrics": '{"体重_kg": 71.8}'},
+        {"metrics": {"体重": {"value": 71.8, "unit": "kg"}}},
+    ],
+    ids=str,
+)
+def test_a_call_in_another_models_habits_is_saved_at_once(provider, folder, arguments):
+    plain = {"vertical": FITNESS, "date": days_ago(0), "metrics": {"体重_kg": 71.8}}
+    provider.add(Call("save_daily_report", plain | arguments), "已记录。")
+
+    graph.invoke({"messages": "今天体重 71.8"})
+
+    assert folder.values() == {days_ago(0): {"体重_kg": 71.8}}
+
+
 def test_parallel_saves_each_appear_in_the_reply(provider, thread):
     provider.add(Reply(calls=[save({"steps": 9000}), save({"PRs": 3}, "work")]), "Saved.")
 

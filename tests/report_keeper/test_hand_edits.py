@@ -41,6 +41,10 @@ SAME_AS_CLEAN = {
     "clock": CLEAN.replace("7.5", "7:30"),
     "spelled duration": CLEAN.replace("7.5", "7小时30分"),
     "blanks": CLEAN.replace("metrics:", "metrics:\n  a:\n  b: ~\n  c: 未记录\n  d: '-'"),
+    "hours and bare minutes": CLEAN.replace("7.5", "7h30"),
+    "chinese keys": CLEAN.replace("date", "日期").replace("metrics", "指标"),
+    "wide colon and a comment": CLEAN.replace(": 71.8", "：71.8 # note: fasted"),
+    "numbered list": "1. 体重_kg:: 71.8\n2. 体脂率_pct:: 20.9\n3) 睡眠_h:: 7.5\n",
     "flow": "---\nmetrics: {体重_kg: 71.8, 体脂率_pct: 20.9, 睡眠_h: 7.5}\n---\n",
     "top level": CLEAN.replace("metrics:", "id: 202610\nmood: 😀 fine").replace("  ", ""),
     "inline": "体重_kg:: 71.8\n- 体脂率_pct:: 20.9\n\n睡了 [睡眠_h:: 7:30]\n```\nx:: 1\n```\n",
@@ -64,6 +68,7 @@ def test_a_hand_edited_file_reads_and_saves_like_a_clean_one(folder, content):
     [
         ("步数: 8,500", "ambiguous: write 8500 or 8.5"),
         ("步数: 1\n  步数: 2", "repeated"),
+        ("步数: 45:30", "ambiguous: write 45:30 h or 45:30 min"),
         ("步数: lots", "not a number"),
         ("步数: .inf", "not a number"),
         ("步数: [1, 2]", "not a number"),
@@ -82,6 +87,7 @@ def test_an_unclear_value_is_named_left_out_and_can_be_corrected(folder, line, c
 
 BROKEN = {
     "at odds with its file name": CLEAN.replace(DAY, "2026-10-15"),
+    "'2026-10-15' is at odds": CLEAN.replace(f"date: {DAY}", "日期: 2026-10-15"),
     "not a real date": CLEAN.replace(DAY, "2026-02-30"),
     "not the file's first line": f"# 周三\n{CLEAN}",
     "no closing": CLEAN.removesuffix("---\n"),
@@ -236,3 +242,82 @@ def test_any_name_and_value_are_read_back_as_written(name, value):
     text = set_values(set_values("", "v", on, {name: Decimal(1)}), "v", on, {name: value})
 
     assert read_note(text, on).day.values == {name: value}
+
+
+@pytest.mark.parametrize("typed", ["71.8左右", "约71.8", "71.8 (晨起)", "71.8, 体脂:: 20.9"])
+def test_a_known_metric_with_words_around_its_number_is_named_and_kept(folder, typed):
+    folder.save("2026-10-13", {"体重_kg": 72.4})
+    folder.write(f"体重:: {typed}\nbook:: 1984 by Orwell\n")
+
+    (problem,) = folder.read()["unreadable"]
+    assert f"{DAY}-日报.md: '体重': {typed!r}" in problem
+    assert folder.save(DAY, {"体重_kg": 71.8})["replaced"] == [f"体重: {typed} → 71.8"]
+    assert "unreadable" not in folder.read()
+    assert "book:: 1984 by Orwell\n" in folder.report(DAY)
+
+
+def test_a_count_of_things_created_is_a_metric_and_the_notes_own_time_is_not(folder):
+    folder.write("---\nprs_created: 3\ncreated: 20261014\ndate modified: 1791961200\n---\n")
+
+    assert folder.values() == {DAY: {"prs_created": 3}}
+
+
+def test_a_value_or_a_remark_typed_into_a_table_row_is_not_lost(folder):
+    folder.save("2026-10-13", {"跑步_km": 5})
+    folder.save(DAY, {"体重_kg": 71.8})
+    typed = folder.report(DAY).replace("未记录", "6.5")
+    folder.write(typed.replace("| 体重_kg | 71.8 |", "| 体重_kg | 71.8 | 空腹"))
+    (problem,) = folder.read()["unreadable"]
+    assert "'跑步_km' is '6.5' in the table" in problem
+
+    folder.save(DAY, {"步数": 5})
+
+    assert all(text in folder.report(DAY) for text in ("跑步_km: 6.5 → ∅", "空腹"))
+
+
+def test_a_remark_in_a_table_of_converted_values_raises_no_problem(folder):
+    folder.save(DAY, {"体重_kg": 71.8})
+    folder.configure(体重={"unit": "lb"})
+    folder.save(DAY, {"步数": 5})
+    folder.write(folder.report(DAY).replace("| 步数 | 5 |", "| 步数 | 5 |\n\n下雨"))
+
+    assert "unreadable" not in folder.read()
+
+
+def test_another_programs_report_keeps_its_text_and_its_four_sections(folder):
+    titles = (
+        "一、真实客观数据展示",
+        "二、与历史数据的趋势对比",
+        "三、当前状态评价",
+        "四、建议与计划",
+    )
+    theirs = CLEAN + "".join(f"\n## {title}\n\n第{title[0]}段\n" for title in titles)
+    folder.write(theirs)
+    assert folder.read()["reports"][0]["assessment"] == "第三段"
+
+    folder.save(DAY, {"步数": 5}, assessment="好")
+
+    lines = iter(folder.report(DAY).splitlines())
+    assert all(line in lines for line in theirs.splitlines())
+    assert folder.report(DAY).count("\n## ") == 4
+
+
+@pytest.mark.parametrize("name", [f"日报-{DAY}.md", f"{DAY} (1).md", f"{DAY}-周三-日报.md"])
+def test_a_report_under_another_name_is_named(folder, name):
+    folder.write(CLEAN, name)
+    folder.write("Agenda", f"{DAY}-meeting.md")
+    folder.write("An idea", "202610141030.md")
+
+    (problem,) = folder.read()["unreadable"]
+    assert name in problem
+
+
+def test_rebuilding_the_overview_also_updates_the_reports_after_a_hand_edit(folder):
+    folder.save("2026-10-13", {"体重_kg": 72.4})
+    folder.save(DAY, {"体重_kg": 71.8})
+    edited = folder.report("2026-10-13").replace("体重_kg: 72.4", "体重_kg: 72.9")
+    folder.write(edited, "2026-10-13-日报.md")
+
+    folder.call("save_overview", [])
+
+    assert "| 72.9 (2026-10-13) | −1.1 |" in folder.report(DAY)

@@ -218,3 +218,21 @@ def test_names_and_prose_stay_text(keeper):
 
 def test_with_no_store_the_error_comes_at_call_time_and_names_the_remedy():
     assert "set DATA_ROOT" in Keeper().save(DAY, {"steps": 1})
+
+
+@pytest.mark.parametrize(
+    ("name", "adds_up"),
+    [
+        ("血糖_mmol_L", False),
+        ("speed_km_h", False),
+        ("跑步速度", False),
+        ("步频", False),
+        ("heartRate", False),
+        ("carbohydrates_g", True),
+        ("moderate_exercise_min", True),
+    ],
+)
+def test_only_a_metric_that_adds_up_has_a_total(folder, name, adds_up):
+    folder.save(DAY, {name: 5})
+
+    assert ("total" in folder.statistics(name)) == adds_up

@@ -48,6 +48,13 @@ class Journal:
             committed.warnings.append(f"{error}, so the overview is out of date")
         return committed
 
+    def refresh(self, summary: str) -> list[str]:
+        """Update all that edits by hand left stale, and name the reports that cannot be."""
+        verticals = (history.vertical for history in self.histories() if history.days)
+        commits = [self.store.commit(vertical, {}, self.author) for vertical in verticals]
+        self.store.publish(self.author, summary)
+        return [warning for committed in commits for warning in committed.warnings]
+
 
 def draft_change(
     history: History,

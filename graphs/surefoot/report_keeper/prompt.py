@@ -14,6 +14,8 @@ briefing's language, ending in its unit: 体重_kg, 体脂率_pct, deep_work_h, 
 - Invent nothing. Save only what the person stated. Leave out what they did not report: code marks \
 it as not reported, and it is not a zero.
 - Pass a value in another unit as it was said, such as "143.6 斤" or "90 min". Code converts it.
+- A value is one number. Save a blood pressure of 120/80 as two metrics and a habit that was kept \
+as 1, and put feelings and remarks in the assessment.
 - A value replaces that metric's value for the day. For a second run or work session, pass the \
 day's new total.
 - Keep derived values, such as BMI, means and differences, out of metrics. If asked for one, use \

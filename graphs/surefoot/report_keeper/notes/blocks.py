@@ -85,10 +85,16 @@ def _digest(content: str) -> str:
 
 
 def _foreign_lines(old: str, new: str) -> Iterator[str]:
-    """The lines of `old` that `new` has no counterpart for. A table row goes by its first cell."""
+    """The lines of `old` that `new` has no counterpart for.
 
-    def subject(line: str) -> str:
-        return line.split("|")[1].strip(" :-") if line.startswith("|") else line.strip()
+    A table row goes by its first cell and its width, so one with a remark after it has none.
+    """
+
+    def subject(line: str) -> tuple[str, int]:
+        if not line.startswith("|"):
+            return line.strip(), 0
+        cells = line.rstrip().removesuffix("|").split("|")[1:]
+        return "".join(cells[:1]).strip(" :-"), len(cells)
 
     ours, in_theirs = {subject(line) for line in new.splitlines()}, False
     for line in old.splitlines(keepends=True):

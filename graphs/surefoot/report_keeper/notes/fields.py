@@ -12,13 +12,16 @@ from surefoot.report_keeper.records.limits import RecordError
 # Keys that describe the note, though their values may look like numbers.
 _NOT_A_METRIC = re.compile(
     r"date|vertical|metrics|日期|时间|标题|title|tags?|alias(es)?|id|uid|version|order|time|"
-    r"year|quarter|month|week|day|zip|phone|.*(created|updated|modified).*|.*[_ -](id|at)",
+    r"year|quarter|month|week|day|zip|phone|.*[_ -](id|at)|"
+    r"((date|time|file|last)[_ -]?)?(created|updated|modified)([_ -]?(at|on|date|time))?",
     re.IGNORECASE,
 )
+_IN_CHINESE = {("date", "日期", ScalarNode), ("metrics", "指标", MappingNode)}
 _CODE = re.compile(r"^ {0,3}(```|~~~)(?s:.*?)(?:^ {0,3}\1|\Z)|`[^`\n]+`", re.MULTILINE)
 _INLINE = re.compile(
     r"""[\[(](?P<key>[^\[\]():：\n]{1,80}+)[:：]{2}[ \t]*+(?P<value>[^\[\]()\n]{0,200}+)[\])]
-      | ^[ \t>]*+(?:[-*+][ ](?:\[.\][ ])?)?(?P<line_key>[^\[\]:：\n|]{1,80}+)[:：]{2}[ \t]*+
+      | ^[ \t>]*+(?:(?:[-*+]|\d++[.)])[ ](?:\[.\][ ])?)?
+        (?P<line_key>[^\[\]:：\n|]{1,80}+)[:：]{2}[ \t]*+
         (?P<line_value>[^\r\n]*?)(?=[ ](?:\#|<!--|%%)|\r?$)""",
     re.MULTILINE | re.VERBOSE,
 )
@@ -31,9 +34,16 @@ class Field(NamedTuple):
     span: tuple[int, int]
     """Where the value is written."""
 
+    @property
+    def starts_with_a_number(self) -> bool:
+        return bool(re.match(r"(?:大?约|about|[~≈])? ?[-+]?\d", self.text))
+
 
 def top_level(front: Frontmatter, name: str) -> tuple[ScalarNode, Node] | None:
-    found = [(key, value) for key, value in front.pairs if key.value.strip().lower() == name]
+    """A key in English, or else in Chinese."""
+    found = [(key, value) for key, value in front.pairs if key.value.strip().lower() == name] or [
+        (key, value) for key, value in front.pairs if (name, key.value, type(value)) in _IN_CHINESE
+    ]
     if len(found) > 1:
         raise RecordError(f"the key {name} is repeated")
     return found[0] if found else None

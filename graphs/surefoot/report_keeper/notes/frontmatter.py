@@ -23,7 +23,7 @@ _STRAY = re.compile(r"^metrics[:：][^\S\n]*\n[^\S\n]+\S", re.MULTILINE)
 _SLIP = re.compile(
     r"""^(?P<indent>[ ]*+[\t\u3000\u00a0][ \t\u3000\u00a0]*+)?+
         (?:(?P<key>[ ]*+(?:"(?:[^"\\\n]|\\.)*+"|[^\s:：\#"'\[{-][^:：\n]*+))
-           (?P<colon>：(?![^\n]*:[ ])|:(?![ \r\n:]|//)))?
+           (?P<colon>：(?![^\n\#]*:[ ])|:(?![ \r\n:]|//)))?
         (?(indent)|(?(key)|(?!)))""",
     re.MULTILINE | re.VERBOSE,
 )

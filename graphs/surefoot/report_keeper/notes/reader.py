@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from typing import NamedTuple
 
 from surefoot.report_keeper.notes.blocks import find_block, unescape, was_edited, without_markers
 from surefoot.report_keeper.notes.fields import Field, find_fields, top_level
@@ -14,10 +15,17 @@ from surefoot.report_keeper.notes.sections import find_sections
 from surefoot.report_keeper.records.dates import date_readings
 from surefoot.report_keeper.records.days import Day
 from surefoot.report_keeper.records.limits import MAX_METRICS_A_DAY, RecordError, quoted
-from surefoot.report_keeper.records.names import checked_name, split_name
+from surefoot.report_keeper.records.names import checked_name, is_one_metric, split_name
 from surefoot.report_keeper.records.units import convert
-from surefoot.report_keeper.records.values import Measurement, NotANumber, plain, read_value
+from surefoot.report_keeper.records.values import (
+    Measurement,
+    NotANumber,
+    is_blank,
+    plain,
+    read_value,
+)
 
+_TABLE_BODY = re.compile(r"^\|[-:| ]+\r?\n((?:\|.*\n)*)", re.MULTILINE)
 _ROW = re.compile(r"^\|([^|\n]*)\|([^|\n]*)\|", re.MULTILINE)
 
 
@@ -28,13 +36,15 @@ class Note:
     """Values that were left out, and why. The rest of the day is sound."""
     stamp: str | None = None
     """Of the records that its figures came from. `None` if code wrote none of it."""
+    worded: tuple[str, ...] = ()
+    """Keys with words around a number: a slip if the key is a metric, and otherwise just text."""
 
 
 def read_note(text: str, on: date) -> Note:
     """Read the report of the day `on`, raising a `RecordError` if none of it can be trusted."""
     front = Frontmatter(text)
     _check_date(front, on)
-    values, unclear, problems = _values(list(find_fields(text, front)))
+    values, unclear, problems, worded = _values(list(find_fields(text, front)))
     if len(values) > MAX_METRICS_A_DAY:
         raise RecordError(f"it has {len(values)} metrics, and a day holds {MAX_METRICS_A_DAY}")
 
@@ -49,14 +59,12 @@ def read_note(text: str, on: date) -> Note:
     log, trends = find_block(text, "replaced"), find_block(text, "trends")
     lines = log["content"].splitlines() if log else []
     replaced = tuple(unescape(line[2:]) for line in lines if line.startswith("- "))
-    for name, typed in _typed_into_table(text, values):
-        kept = plain(values[name])
-        problems.append(
-            f"{quoted(name)} is {quoted(typed)} in the table, but the frontmatter's {kept} counts"
-        )
-        replaced += (f"{name}: {typed} → {kept}",)  # the next write redraws the table
-    day = Day(values, prose("assessment"), prose("recommendations"), replaced, unclear)
-    return Note(day, tuple(problems), trends["stamp"] if trends else None)
+    for name, typed, kept in _typed_into_table(text, values):
+        counts = f"the frontmatter's {kept} counts" if kept else "only the frontmatter counts"
+        problems.append(f"{quoted(name)} is {quoted(typed)} in the table, but {counts}")
+        replaced += (f"{name}: {typed} → {kept or '∅'}",)  # the next write redraws the table
+    day = Day(values, prose("assessment"), prose("recommendations"), replaced, worded | unclear)
+    return Note(day, tuple(problems), trends["stamp"] if trends else None, tuple(worded))
 
 
 def read_field(field: Field) -> Measurement | None:
@@ -83,23 +91,41 @@ def _check_date(front: Frontmatter, on: date) -> None:
         raise RecordError(f"its date {quoted(node.value)} is at odds with its file name")
 
 
-def _typed_into_table(text: str, values: dict[str, Decimal]) -> Iterator[tuple[str, str]]:
+def _typed_into_table(text: str, values: dict[str, Decimal]) -> Iterator[tuple[str, str, str]]:
+    """Each row that the frontmatter does not bear out, with the value that it holds, if any."""
     if not (table := find_block(text, "data")) or not was_edited(table):
         return
-    for cell, typed in _ROW.findall(table["content"]):
+    body = _TABLE_BODY.search(table["content"])
+    for cell, typed in _ROW.findall(body[1] if body else ""):
         name, typed = unescape(cell.strip()), typed.strip()
-        if name in values and typed.replace("−", "-") != plain(values[name]):
-            yield name, typed
+        held = (
+            plain(convert(value, split_name(other).unit, split_name(name).unit))
+            for other, value in values.items()
+            if is_one_metric(name, other)
+        )
+        kept = next(held, "")
+        if typed.replace("−", "-") != kept and (kept or not is_blank(typed)):
+            yield name, typed, kept
 
 
-def _values(fields: list[Field]) -> tuple[dict[str, Decimal], dict[str, str], list[str]]:
+class _Values(NamedTuple):
+    values: dict[str, Decimal]
+    unclear: dict[str, str]
+    problems: list[str]
+    worded: dict[str, str]
+
+
+def _values(fields: list[Field]) -> _Values:
     unclear: dict[str, str] = {}
+    worded = {}
     problems = []
     metrics: dict[object, list[tuple[Measurement, str]]] = defaultdict(list)
     for field in fields:
         try:
             if measurement := read_field(field):
                 metrics[split_name(measurement.name).identity].append((measurement, field.text))
+            elif field.starts_with_a_number:
+                worded[field.key] = field.text
         except RecordError as error:
             unclear[field.key] = field.text
             problems.append(f"{quoted(field.key)}: {error}")
@@ -115,7 +141,7 @@ def _values(fields: list[Field]) -> tuple[dict[str, Decimal], dict[str, str], li
             )
         else:
             values[name] = value
-    return values, unclear, problems
+    return _Values(values, unclear, problems, worded)
 
 
 def _agree(measurements: list[Measurement]) -> bool:

@@ -12,8 +12,15 @@ _TITLES: dict[Section, str] = {
     "assessment": r".{0,6}评估|(?:status )?assessment",
     "recommendations": r".{0,6}建议|(?:follow-up )?recommendations",
 }
-_HEADING = re.compile(r"\n##?[ \t]+(?:[一二三四1-4][、.．][ \t]*)?(.*)")
-_TITLE = re.compile("|".join(f"(?P<{name}>{title})" for name, title in _TITLES.items()), re.I)
+# Under its own number, a section is known by one word of a title that someone else chose.
+_NUMBERED: dict[Section, str] = {
+    "data": r"[一1][、.．].*(?:数据|data).*",
+    "trends": r"[二2][、.．].*(?:趋势|对比|变化|trend).*",
+    "assessment": r"[三3][、.．].*(?:评估|评价|状态|assessment).*",
+    "recommendations": r"[四4][、.．].*(?:建议|recommendation).*",
+}
+_HEADING = re.compile(r"\n##?[ \t]+(.*)")
+_NUMBER = re.compile(r"^[一二三四1-4][、.．][ \t]*")
 
 
 class Extent(NamedTuple):
@@ -36,5 +43,9 @@ def find_sections(text: str, body: int) -> dict[str, Extent]:
 
 @lru_cache(maxsize=64)
 def _section_of(title: str) -> str | None:
-    match = _TITLE.fullmatch(title.strip())
-    return match.lastgroup if match else None
+    title = title.strip()[:80]
+    for patterns, text in ((_NUMBERED, title), (_TITLES, _NUMBER.sub("", title))):
+        for section, pattern in patterns.items():
+            if re.fullmatch(pattern, text, re.IGNORECASE):
+                return section
+    return None

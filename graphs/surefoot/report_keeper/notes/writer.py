@@ -1,6 +1,5 @@
 """Changing a note's values in place. Every other byte stays."""
 
-import re
 from collections.abc import Mapping
 from datetime import date
 from decimal import Decimal
@@ -48,7 +47,7 @@ def _metric_of(field: Field) -> str | None:
             return measurement.name
         return None if read_value(field.key, field.text) else field.key  # a blank, to be filled
     except RecordError:
-        is_theirs = field.place != "metrics" and not re.match(r"[-+]?\d", field.text)
+        is_theirs = field.place != "metrics" and not field.starts_with_a_number
         return None if is_theirs and not split_name(field.key).unit else field.key
 
 

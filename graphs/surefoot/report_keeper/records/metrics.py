@@ -12,14 +12,17 @@ from surefoot.report_keeper.records.values import PACE
 Aggregation = Literal["level", "total"]
 
 _LEVEL_UNITS = {"kg", "斤", "lb", "cm", "inch", "pct", "bpm", "mmhg"}
-_LEVELS = re.compile(r"height|rate|bmr|average|avg|身高|率|代谢|平均|入睡|起床|bedtime|wake", re.I)
+_LEVELS = re.compile(
+    r"height|(?<![a-z])(?:rate|wake)|bmr|average|avg|speed|score|bedtime"
+    r"|身高|率|代谢|平均|入睡|起床|速度|步频|步幅|指数|分数|度数",
+    re.IGNORECASE,
+)
 _TOTALS = re.compile(
     r"(?<![a-z])(step|pr|commit|page|word|rep|set|task|meeting|review|count|cup|session|bug|"
     r"ticket|pomodoro|calorie|push.?up|pull.?up|squat|spend|spent|expense)s?(?![a-z])"
     r"|步|数|次|页|杯|任务|会议|提交|番茄|俯卧撑|深蹲|引体|支出|花费",
     re.IGNORECASE,
 )
-_SCORES = re.compile(r"指数|分数|度数")
 
 
 def _symbol(spelling: str) -> str:
@@ -61,7 +64,7 @@ Preferences = tuple[tuple[str, MetricSettings], ...]
 
 def usual_aggregation(name: str) -> Aggregation:
     parts = split_name(name)
-    if PACE.search(parts.stem) or _LEVELS.search(parts.stem) or _SCORES.search(parts.stem):
+    if PACE.search(parts.stem) or _LEVELS.search(parts.stem):
         return "level"
     if parts.unit:
         return "level" if parts.unit.symbol in _LEVEL_UNITS else "total"

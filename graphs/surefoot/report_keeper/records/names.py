@@ -12,7 +12,15 @@ from surefoot.report_keeper.records.units import Unit, find_unit
 _NOT_IN_A_FOLDER = re.compile(r'[/\\.:*?"<>|]|^@')
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|conin\$|conout\$|(com|lpt)\d", re.IGNORECASE)
 _UNPRINTABLE = {"Cc", "Cf", "Cs", "Cn", "Zl", "Zp"}
-_SUFFIX = re.compile(r"(.+?)(?:[_ ]([^\W_]+)|[_ ]?[(（\[]([^()（）\[\]]+)[)）\]]|[_ ]?([%％]))")
+_SUFFIX = re.compile(
+    r"(.+?)(?:[_ ]([^\W_]+)|[_ ]?[(（\[]([^()（）\[\]]+)[)）\]]"
+    r"|([_ ]?[%％]|(?<=[一-鿿])[A-Za-z]+))"
+)
+_RATIO = re.compile(
+    r"(?<![a-z\d])(?:per[_ ][^\W_]+|(?:[mμu]?mol|[mnμu]?g)[_ /][dm]?l|(?:km|mi|m)[_ /][hs]"
+    r"|min[_ /](?:km|mi|mile))\)?$",
+    re.IGNORECASE,
+)
 _SEPARATORS = re.compile(r"[\s_-]+")
 _MAX_FOLDER_BYTES = 200
 
@@ -63,11 +71,16 @@ def checked_vertical(name: str) -> str:
 
 @lru_cache(maxsize=8192)
 def split_name(name: str) -> MetricName:
-    """Reads `weight_kg`, `Weight kg`, `Weight (kg)` and `体脂率%`."""
-    match = _SUFFIX.fullmatch(name)
-    unit = find_unit(match[2] or match[3] or match[4]) if match else None
+    """Reads `weight_kg`, `Weight kg`, `Weight (kg)`, `体重kg` and `体脂率%`."""
+    match = None if is_ratio(name) else _SUFFIX.fullmatch(name)
+    unit = find_unit(match[2] or match[3] or match[4].lstrip("_")) if match else None
     stem = match[1] if match and unit else name
     return MetricName(stem, fold(stem), unit)
+
+
+def is_ratio(name: str) -> bool:
+    """`speed_km_h` is no number of hours, and `血糖_mmol_L` no number of litres."""
+    return bool(_RATIO.search(name))
 
 
 def with_unit(name: str, unit: Unit | None) -> str:

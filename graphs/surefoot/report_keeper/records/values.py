@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from surefoot.report_keeper.records.limits import RecordError, quoted
-from surefoot.report_keeper.records.names import fold, split_name, with_unit
+from surefoot.report_keeper.records.names import fold, is_ratio, split_name, with_unit
 from surefoot.report_keeper.records.units import (
     HOURS,
     KILOMETRES,
@@ -36,8 +36,12 @@ _DURATION = re.compile(
     r"(?:(\d+) ?(?:h|hrs?|hours?|个?小时) ?)?(?:(\d+) ?(?:m|mins?|minutes?|分钟?) ?)?"
     r"(?:(\d+) ?(?:s|secs?|seconds?|秒))?"
 )
+_BARE_MINUTES = re.compile(r"\d+ ?(?:h|hrs?|个?小时) ?[0-5]\d")
+_PRIMES = re.compile(r"(?<=\d)['’′](\d\d)(?:[\"”]|['’′]{2})?")
+_MILE = re.compile(r"(?<![a-z])mi(?:le)?(?![a-z])|英里", re.IGNORECASE)
 _COUNTER = re.compile(
-    r"[步次个页分件杯组篇字题元岁度]|(step|time|rep|set|page|point|cup|word)s?|°[cf]?|mmol/l|mg/dl"
+    r"[步次个页分件杯组篇字题元岁度]|(step|time|rep|set|page|point|cup|word|count)s?"
+    r"|°[cf]?|mmol/l|mg/dl"
 )
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,'’ ])\d{3}(?:\1\d{3})*")
 _SCALES = {"万": 10_000, "千": 1000, "k": 1000}
@@ -63,15 +67,23 @@ def normalized(text: str) -> str:
     return unicodedata.normalize("NFKC", text).replace("−", "-").replace("。", ".").strip().lower()
 
 
+def is_blank(text: str) -> bool:
+    return bool(_BLANK.fullmatch(normalized(text)))
+
+
 @lru_cache(maxsize=16_384)
 def read_value(name: str, text: str, mark: DecimalMark | None = None) -> Measurement | None:
     """The value of the metric `name`, or `None` for a blank. `mark` settles `8,500` and `8.500`."""
     if len(text) > _LONGEST:
         raise NotANumber(f"{quoted(text)} is not a number")
-    written = normalized(text)
-    if _BLANK.fullmatch(written):
+    if is_blank(text):
         return None
+    written = normalized(text)
+    if PACE.search(name):
+        written = _as_clock(name, written)
     value, unit = _duration(name, written) or _quantity(name, written, mark)
+    if unit is MINUTES and is_ratio(name):  # `pace_min_per_km` has said its unit
+        unit = None
     if abs(value) >= _LARGEST:
         raise RecordError(f"{quoted(text)} is too large: a value has at most 12 whole digits")
     own = split_name(name).unit
@@ -108,6 +120,8 @@ def _quantity(name: str, text: str, mark: DecimalMark | None) -> tuple[Decimal, 
     unit = find_unit(word)
     if own and own.dimension == "time" and word in ("m", "分"):
         unit = MINUTES
+    elif own and own.dimension == "pulse" and word == "次":
+        unit = own
     if word and not unit and (own or not _only_counts(word, name)):
         raise NotANumber(f"{quoted(text)} is not a number in a known unit")
     value = read_digits(match["digits"], mark) * Decimal(
@@ -120,7 +134,15 @@ def _quantity(name: str, text: str, mark: DecimalMark | None) -> tuple[Decimal, 
 
 def _only_counts(word: str, name: str) -> bool:
     """Whether a word after a number just repeats what is counted, as in `prs: 3 PRs`."""
-    return bool(_COUNTER.fullmatch(word)) or (len(word) > 1 and fold(word) in fold(name))
+    spellings = (fold(word.replace("/", slash)) for slash in ("/", "", "per"))
+    repeats = len(word) > 1 and any(spelling in fold(name) for spelling in spellings)
+    return repeats or bool(_COUNTER.fullmatch(word))
+
+
+def _as_clock(name: str, pace: str) -> str:
+    """`5'30"/km` as `5:30`. A pace over another distance than the name's is left to be refused."""
+    distance = r"(?:mi|mile|英里)" if _MILE.search(name) else r"(?:km|公里)"
+    return _PRIMES.sub(r":\1", re.sub(rf" ?(?:/|per |每) ?{distance}$", "", pace))
 
 
 def _duration(name: str, text: str) -> tuple[Decimal, Unit] | None:
@@ -129,14 +151,17 @@ def _duration(name: str, text: str) -> tuple[Decimal, Unit] | None:
     target = own if own and own.dimension == "time" else MINUTES if PACE.search(name) else HOURS
     if clock := _CLOCK.fullmatch(text):
         parts, stated = clock.groups()[:3], find_unit(clock[4])
+        in_hours = own is HOURS or (target is HOURS and int(clock[1]) <= 24)
         if clock[4] and stated not in (HOURS, MINUTES):
             return None
         if not clock[3] and (stated is MINUTES or PACE.search(name)):
             parts = ("0", clock[1], clock[2])
-        elif not clock[3] and (stated or target) is not HOURS:
+        elif not clock[3] and not stated and not in_hours:
             raise RecordError(f"{quoted(text)} is ambiguous: write {text} h or {text} min")
     elif (spelled := _DURATION.fullmatch(text)) and spelled.groups().count(None) < 2:
         parts = spelled.groups()
+    elif _BARE_MINUTES.fullmatch(text):
+        parts = (*re.findall(r"\d+", text), "0")
     else:
         return None
     hours, minutes, seconds = (int(part or 0) for part in parts)

@@ -11,14 +11,27 @@ from surefoot.report_keeper.notes.encoding import decode
 from surefoot.report_keeper.records.dates import DateOrder
 from surefoot.report_keeper.records.limits import MAX_SHEET_BYTES, RecordError, quoted
 from surefoot.report_keeper.records.names import checked_name, split_name, with_unit
-from surefoot.report_keeper.records.values import DecimalMark, Measurement, NotANumber, read_value
+from surefoot.report_keeper.records.units import UNITS
+from surefoot.report_keeper.records.values import (
+    DecimalMark,
+    Measurement,
+    NotANumber,
+    is_blank,
+    read_value,
+)
 from surefoot.report_keeper.sheets import conventions
 from surefoot.report_keeper.sheets.export import unguarded
 from surefoot.report_keeper.sheets.table import Row, Table, find_table
 
 _SUFFIXED = re.compile(r".*_\w+")
 _SWALLOWED_ROW = re.compile(r"\n\d+[-/.]\d+[-/.]\d+[^\n]{0,12}[,;\t|]")
-_ROW_NUMBER = re.compile(r"#|id|no\.?|index|序号|编号|unnamed: \d+", re.IGNORECASE)
+_ROW_NUMBER = re.compile(r"#|id|no\.?|index|day|序号|编号|unnamed: \d+", re.IGNORECASE)
+# A scale writes 0 for what it could not measure, as body fat through socks.
+_NEVER_ZERO = re.compile(
+    r"(body)?(weight|height|fat(rate|mass)?|waterrate)|bmi|bmr|(muscle|bone)(mass|rate)|heartrate"
+    r"|体重|身高|体脂率?|脂肪率|肌肉[量率]|骨量|水分率?|心率|基础代谢率?"
+)
+_ZERO = re.compile(r"0(?:[.,]0+)? ?\D*")
 
 
 @dataclass(frozen=True)
@@ -54,6 +67,9 @@ def read_sheet(data: bytes, options: Options) -> Sheet:
     sheet, roles = Sheet(), table.roles
     dates = conventions.read_dates((row[roles["date"]] for row in table.rows), options.date_order)
     rows = list(_dated_rows(table, dates, sheet))
+    if len(people := sorted({row[roles.get("person")] for row in rows} - {""})) > 1:
+        names = ", ".join(map(quoted, people[:5]))
+        raise RecordError(f"it holds more than one person ({names}); keep one person's rows")
     cells = list(_long_cells(table, rows) if table.is_long else _wide_cells(table, rows, sheet))
 
     columns = defaultdict(list)
@@ -108,24 +124,54 @@ def _dated_rows(table: Table, dates: dict[str, date], sheet: Sheet) -> Iterator[
 def _long_cells(table: Table, rows: list[Row]) -> Iterator[tuple[Row, str, str]]:
     metric, value, unit = (table.roles.get(role) for role in ("metric", "value", "unit"))
     for row in rows:
-        yield row, unguarded(row[metric]), row[value] and f"{row[value]} {row[unit]}".strip()
+        yield row, unguarded(row[metric]), _in_unit(row[value], row[unit])
 
 
 def _wide_cells(table: Table, rows: list[Row], sheet: Sheet) -> Iterator[tuple[Row, str, str]]:
-    taken = {table.roles.get(role) for role in ("date", "time", "vertical")}
+    metrics = dict(_metric_columns(table, rows, sheet))
+    with_units = _described_by_unit_column(table, metrics)
+    for column, name in metrics.items():
+        filled, parts = [row for row in rows if row[column]], split_name(name)
+        if _NEVER_ZERO.fullmatch(parts.folded) and parts.unit is not UNITS["g"]:
+            measured = [row for row in filled if not _ZERO.fullmatch(row[column])]
+            if zeros := len(filled) - len(measured):
+                sheet.notices.append(f"{quoted(name)} is 0 in {zeros} rows: taken as not measured")
+            filled = measured
+        unit = table.roles["unit"] if column == with_units else None
+        yield from ((row, name, _in_unit(row[column], row[unit])) for row in filled)
+
+
+def _metric_columns(table: Table, rows: list[Row], sheet: Sheet) -> Iterator[tuple[int, str]]:
+    taken = {table.roles.get(role) for role in ("date", "time", "vertical", "unit", "person")}
     for column, title in enumerate(table.header):
         name = " ".join(unguarded(title).split())
-        filled = [row for row in rows if row[column]]
-        if column in taken or not filled:
+        cells = [row[column] for row in rows if row[column]]
+        if column in taken or not cells:
             continue
-        if not name or _ROW_NUMBER.fullmatch(name) or _is_text(name, [r[column] for r in filled]):
+        if not name or _ROW_NUMBER.fullmatch(name) or _is_text(name, cells):
             sheet.notices.append(
                 f"column {column + 1}, {quoted(name)}, is no metric, and was passed over"
             )
-            continue
-        if (unit := split_name(name).unit) and not _SUFFIXED.fullmatch(name):
-            name = with_unit(split_name(name).stem, unit)
-        yield from ((row, name, row[column]) for row in filled)
+        elif (unit := split_name(name).unit) and not _SUFFIXED.fullmatch(name):
+            yield column, with_unit(split_name(name).stem, unit)
+        else:
+            yield column, name
+
+
+def _described_by_unit_column(table: Table, metrics: dict[int, str]) -> int | None:
+    """The one metric without a unit of its own, looking first to the left of that column."""
+    if (units := table.roles.get("unit")) is None or not any(row[units] for row in table.rows):
+        return None
+    bare = [column for column, name in metrics.items() if not split_name(name).unit]
+    candidates = [column for column in bare if column < units] or bare
+    if len(candidates) > 1:
+        names = " or ".join(quoted(metrics[column]) for column in candidates[:5])
+        raise RecordError(f"its unit column could describe {names}; move it to follow its metric")
+    return next(iter(candidates), None)
+
+
+def _in_unit(value: str, unit: str) -> str:
+    return value if is_blank(value) else f"{value} {unit}".strip()
 
 
 def _is_text(name: str, cells: list[str]) -> bool:

@@ -7,8 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from surefoot.report_keeper.records.dates import TIME
 from surefoot.report_keeper.records.limits import RecordError, quoted
-from surefoot.report_keeper.records.names import fold
+from surefoot.report_keeper.records.names import fold, split_name, with_unit
+from surefoot.report_keeper.records.units import find_unit
+from surefoot.report_keeper.records.values import is_blank, normalized
 
 _SEPARATORS = ",;\t|，；"
 _HEADER_WITHIN = 50
@@ -23,7 +26,8 @@ _ROLES = {
     "vertical": re.compile(r"vertical|领域"),
     "metric": re.compile(r"metric|指标"),
     "value": re.compile(r"value|数?值"),
-    "unit": re.compile(r"unit|单位"),
+    "unit": re.compile(r"units?|单位"),
+    "person": re.compile(r"user(name|id)?|member|person|profile|(家庭)?成员|用户名?|姓名|昵称"),
 }
 _TOTALS = re.compile(r"(grand |sub)?totals?\b.*|sum|average|mean|合计|总计|小计|平均值?", re.I)
 
@@ -64,7 +68,33 @@ def find_table(text: str) -> Table:
         for row in _rows(text, separator)
         if row.line > header.line and row.cells != header.cells and not _is_aside(row)
     ]
-    return Table(separator, header.cells, _roles(header), rows)
+    roles, titles = _roles(header), header.cells
+    if rows and (named := _with_units(titles, rows[0])) != titles:
+        titles, rows = named, rows[1:]
+    if not all(_could_be_a_time_of_day(row[roles.get("time")]) for row in rows):
+        del roles["time"]  # it is how long something took
+    if any(row[roles.get("unit")][:1].isdigit() for row in rows):
+        del roles["unit"]  # it is an amount, as of alcohol or insulin
+    return Table(separator, titles, roles, rows)
+
+
+def _with_units(titles: list[str], row: Row) -> list[str]:
+    """The titles, with the units that a row below them gives, if that is what it does."""
+    if any(character.isdigit() for cell in row.cells for character in cell):
+        return titles
+    units = (find_unit(row[column].strip("()（）[]")) for column in range(len(titles)))
+    return [
+        title if split_name(title).unit else with_unit(title, unit)
+        for title, unit in zip(titles, units, strict=True)
+    ]
+
+
+def _could_be_a_time_of_day(cell: str) -> bool:
+    if match := TIME.search(normalized(cell)):
+        return int(match[2]) <= 24
+    return is_blank(cell) or not re.fullmatch(
+        r"[1-9]\d{0,2}(?:[.,]\d+)? ?(?:h|min|s|分钟|小时)?", cell
+    )
 
 
 def _header(text: str, separator: str) -> Row | None:
@@ -104,9 +134,14 @@ def _role(cell: str) -> str | None:
 
 def _roles(header: Row) -> dict[str, int]:
     roles: dict[str, int] = {}
+    has_date = any(_role(cell) == "date" and fold(cell) != "day" for cell in header.cells)
     for column, cell in enumerate(header.cells):
+        if has_date and fold(cell) == "day":  # of the week, or of a programme
+            continue
         is_duration = _role(cell) == "time" and re.search(r"[(（](h|min|s|分钟|小时)[)）]", cell)
-        if (role := _role(cell)) and not is_duration and roles.setdefault(role, column) != column:
+        if not (role := _role(cell)) or is_duration:
+            continue
+        if roles.setdefault(role, column) != column and role != "person":
             raise RecordError(f"line {header.line}: {quoted(cell)} is a second {role} column")
     if "date" not in roles and "time" in roles:
         roles["date"] = roles.pop("time")

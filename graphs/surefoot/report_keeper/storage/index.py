@@ -5,6 +5,7 @@ import re
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from functools import lru_cache
@@ -14,12 +15,16 @@ from typing import NamedTuple
 from surefoot.report_keeper.notes.reader import Note, read_note
 from surefoot.report_keeper.records.dates import read_date
 from surefoot.report_keeper.records.days import Day, Shelf
-from surefoot.report_keeper.records.limits import MAX_REPORT_BYTES, RecordError
+from surefoot.report_keeper.records.limits import MAX_REPORT_BYTES, RecordError, quoted
+from surefoot.report_keeper.records.names import split_name
 from surefoot.report_keeper.storage.files import cause_of, entries_of, read_file
 
-_REPORT = re.compile(
-    r"(?P<date>\d{4}[-._年]?\d\d?[-._月]?\d\d?日?)"
-    r"(?:[-_ ]*(?:日报|daily[-_ ]report|report|daily)(?P<extra>.*))?\.md",
+_DATE = r"\d{4}[-._年]?\d\d?[-._月]?\d\d?日?"
+_REPORT = re.compile(rf"({_DATE})(?:[-_ ]*(?:日报|daily[-_ ]report|report|daily))?\.md", re.I)
+# Also what an editor, a sync service or a person makes of a report's name.
+_LIKE_A_REPORT = re.compile(
+    rf"{_DATE}(?: \d\d?| ?\(\d+\)|.*(?:daily|copy|conflict|副本|冲突).*)?\.md"
+    rf"|(?!\.)(?=.*(?:日报|report)).*{_DATE}.*\.md",
     re.IGNORECASE,
 )
 # File times are coarse, so a file that was read this soon after a change may change again unseen.
@@ -66,7 +71,7 @@ class Index:
         statuses: dict[str, tuple[int, ...] | None] = {}
         now = time.time_ns()
         for entry in entries_of(self._folder):
-            if entry.name in self._statuses or _REPORT.fullmatch(entry.name):
+            if entry.name in self._statuses or _LIKE_A_REPORT.fullmatch(entry.name):
                 try:
                     s = entry.stat(follow_symlinks=False)
                 except FileNotFoundError:
@@ -92,15 +97,14 @@ def index_of(folder: Path) -> Index:
 
 
 def _date_of(name: str) -> date:
-    match = _REPORT.fullmatch(name)
-    if not match or match["extra"]:
+    if not (match := _REPORT.fullmatch(name)):
         raise RecordError(
-            "it looks like a copy of a report; merge it into the report, or rename it"
+            "it looks like a copy of a report, or one under another name; merge or rename it"
         )
     try:
-        return date.fromisoformat(match["date"])
+        return date.fromisoformat(match[1])
     except ValueError:
-        return read_date(match["date"])
+        return read_date(match[1])
 
 
 def _listing(vertical: str, files: dict[str, _File]) -> Listing:
@@ -126,7 +130,20 @@ def _listing(vertical: str, files: dict[str, _File]) -> Listing:
         days[on] = note.day
         if note.stamp:
             stamps[on] = note.stamp
+    problems += (f"{vertical}/{problem}" for problem in _worded_metrics(files, days))
     return Listing(Shelf(vertical, days, tuple(problems), blocked), names, stamps)
+
+
+def _worded_metrics(files: dict[str, _File], days: dict[date, Day]) -> Iterator[str]:
+    """`体重: 71.8左右` is a value that was left out, if other days show 体重 to be a metric."""
+    notes = {n: note for n, (_, note) in files.items() if isinstance(note, Note) and note.worded}
+    if not notes:
+        return
+    metrics = {split_name(name).folded for day in days.values() for name in day.values}
+    for name, note in sorted(notes.items()):
+        for key in note.worded:
+            if split_name(key).folded in metrics:
+                yield f"{name}: {quoted(key)}: {quoted(note.day.unclear[key])} is not a number"
 
 
 def _agreed(days: list[Day]) -> Day:

@@ -37,10 +37,17 @@ _SYNONYMS = [
         "步数 steps stepcount",
     )
 ]
+# Words that make another measure of the same thing, as sleep quality is to sleep.
+_ANOTHER_MEASURE = re.compile(
+    r"quality|score|rating|pace|speed|goal|deep|light|rem|max|resting|sessions"
+    r"|质量|评分|得分|配速|速度|心率|目标|次数|最大|最高|最低|静息|深度?|浅度?"
+)
+_BODY = re.compile(r"weight|height|waist|hip|chest|muscle|体重|身高|围|肌", re.IGNORECASE)
 _BODY_WEIGHT = {"体重", "weight", "bodyweight"}
 _BODY_UNITS = {"kg", "斤", "lb", "cm", "inch"}
 _BODY_JUMP, _ANY_JUMP, _RECENT = Decimal("1.25"), 5, 30
-_SMALL_SCALE = 10  # on a scale of 1 to 10, as for mood, any move is plausible
+_SLIPPED_DIGIT, _ENOUGH_RECORDS = 9, 7
+_SMALL_SCALE = 10  # on a scale of 1 to 10, as for mood or cups of tea, any move is plausible
 
 
 class Doubt(TypedDict, total=False):
@@ -86,7 +93,9 @@ def _lookalike_metric(name: str, others: Iterable[str]) -> str | None:
     for other in sorted(others):
         old = split_name(other)
         comparable = not (new.unit and old.unit) or new.unit.dimension == old.unit.dimension
-        if comparable and _alike(new.folded, old.folded):
+        measures = {frozenset(_ANOTHER_MEASURE.findall(one.folded)) for one in (new, old)}
+        is_narrower = len(measures) == 2 and frozenset() in measures
+        if comparable and not is_narrower and _alike(new.folded, old.folded):
             return other
     return None
 
@@ -108,25 +117,29 @@ def _is_stated(name: str, value: Decimal, series: Series | None, on: date, spoke
     so_far = next(iter(series.values[series.span(on, on)]), None) if series else None
     if value == so_far or spoken.states(value, unit):
         return True
+    if value == 1 and not unit and spoken.mentions(name):  # a habit that was kept
+        return True
     adds_up = (series.aggregation if series else usual_aggregation(name)) == "total"
     return adds_up and spoken.adds_up_to(value, unit, so_far or Decimal())
 
 
 def _jumps_from(series: Series, on: date, value: Decimal) -> int | None:
     """The record that `value` is implausibly far from, if there is one."""
-    at = bisect_left(series.dates, on)
+    at, unit = bisect_left(series.dates, on), split_name(series.name).unit
     if series.aggregation == "total":  # a day may fall short by any amount
         around = range(len(series.dates))[max(0, at - _RECENT) : at + _RECENT]
         best = max(around, key=series.values.__getitem__)
-        return best if value > _ANY_JUMP * series.values[best] > 0 else None
+        limit = _ANY_JUMP if len(around) >= _ENOUGH_RECORDS else _SLIPPED_DIGIT
+        is_far = value > limit * series.values[best] > 0
+        return best if is_far and (unit or value > _SMALL_SCALE) else None
 
     nearby = range(len(series.dates))[max(0, at - 1) : at + 2]
     # Another day's record comes first: the day's own may be the slip that is being corrected.
     nearest = min(nearby, key=lambda i: (series.dates[i] == on, abs(series.dates[i] - on)))
     low, high = sorted((abs(value), abs(series.values[nearest])))
-    if unit := split_name(series.name).unit:
-        limit = _BODY_JUMP if unit.symbol in _BODY_UNITS else _ANY_JUMP
-        return nearest if high > limit * low else None
+    if unit:
+        is_body = unit.symbol in _BODY_UNITS and _BODY.search(series.name)
+        return nearest if high > (_BODY_JUMP if is_body else _ANY_JUMP) * low else None
     return nearest if high > _ANY_JUMP * low and high > _SMALL_SCALE else None
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from langchain_core.messages import BaseMessage
@@ -12,16 +12,18 @@ from langchain_core.messages import BaseMessage
 from surefoot.reliability.grounding.numerals import to_digits
 from surefoot.reliability.history import evidence_in
 from surefoot.report_keeper.records.limits import RecordError
+from surefoot.report_keeper.records.names import fold
 from surefoot.report_keeper.records.units import HOURS, MINUTES, UNITS, Unit
 from surefoot.report_keeper.records.values import normalized, read_digits
 
 _MESSAGES = 10
 _CHARACTERS = 100_000
 _MOST_TO_ADD = 12
+_ROOT = 5
 
 _UNIT = "|".join(sorted(map(re.escape, UNITS), key=len, reverse=True))
 _NUMBER = re.compile(
-    rf"(?<!\d)(\d{{1,12}}(?:[.,]\d{{1,9}}){{0,4}}) ?(?:({_UNIT}|万|千|k|w)(?![a-z]))?"
+    rf"(?<!\d)(\d{{1,12}}(?:[.,]\d{{1,9}}){{0,4}}) ?(?:({_UNIT}|万|千|k|w)(?![a-z了饭]))?"
 )
 _DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?|(?:\d{4}年)?\d\d?月\d\d?[日号]")
 _HOURS_AND_MINUTES = re.compile(
@@ -30,13 +32,24 @@ _HOURS_AND_MINUTES = re.compile(
 _MINUTES_AND_SECONDS = re.compile(
     r"(?<!\d)(\d{1,3}) ?(?::|'|m|mins?|minutes?|分钟?) ?(\d\d?)(?!\d)"
 )
+_CLOCK = re.compile(r"(?<![\d:])(\d\d?):(\d\d):(\d\d)(?!\d)")
+_TIME_OF_DAY = re.compile(r"(?<![\d:.])(\d\d?)(?::(\d\d)|点(半|\d\d)?|(?= ?[ap]m\b))(?![\d:])")
+_SETS = re.compile(
+    r"(?<![\d.])(\d{1,3}) ?(?:[x×*]|组\D{0,6}|(?:sets|rounds)\D{0,6}) ?(\d{1,4})(?!\.?\d)"
+)
 _IDIOMS = [
     (re.compile(pattern), digits)
     for pattern, digits in {
+        r"\bquarter of an hour": "15 min ",
         r"\b(?:an?|one) (?=hour|mile|kilo|lit)|一(?=个?半?(?:小时|钟头)|公里)": "1 ",
+        r"两(?=个半)|\ba couple(?: of)?\b": "2 ",
+        r"[1一]刻钟": "15 min ",
+        r"[3三]刻钟": "45 min ",
+        r"(?<![\w.])\.(?=\d)": "0.",
         r"(?<!\d)(\d{1,9}) ?(?:个半|and a half )": r"\1.5 ",
         r"(?<!\d)(\d{1,9}) ?(hours?|miles?|小时|公里|公斤|斤) ?(?:半|and a half)": r"\1.5 \2",
         r"(?<!\d)(\d{1,9}) ?(公斤|斤|米)(\d\d?)(?![\d.])": r"\1.\3 \2",
+        r"(?<![\d.])(\d{1,4})([万w千])(\d)(?![\d.千百])": r"\1.\3\2",
         r"(?<!\d)(\d{1,9}) ?(?:点|point) ?(\d)": r"\1.\2",
         r"半个?|\bhalf (?:an? |1 )?": "0.5 ",
         r"没|未|休息|\b(?:no|none|not|skipped|rest)\b|n't": " 0 ",
@@ -62,6 +75,11 @@ class Spoken:
     def __init__(self, messages: Sequence[BaseMessage]) -> None:
         texts = ["\n".join(evidence_in(m)) for m in messages if m.type == "human"][-_MESSAGES:]
         self._each = [list(dict.fromkeys(_quantities(text[-_CHARACTERS:]))) for text in texts]
+        self._latest = fold("".join(texts[-1:])[-_CHARACTERS:])
+
+    def mentions(self, name: str) -> bool:
+        """Whether the latest message has the start of the name, as "meditated" has `meditation`."""
+        return fold(name)[:_ROOT] in self._latest
 
     def states(self, value: Decimal, unit: Unit | None) -> bool:
         return any(_close(abs(value), one) for said in self._each for one in _in(unit, said))
@@ -97,7 +115,9 @@ def _close(value: Decimal, amount: Decimal) -> bool:
 
 
 def _quantities(original: str) -> Iterator[_Said]:
-    lower = _DATE.sub(" ", normalized(original))
+    # A full stop between digits may end a sentence or be a slip for a point, so read it both ways.
+    stops = dict.fromkeys((original, original.replace("。", " ")))
+    lower = _DATE.sub(" ", normalized("\n".join(stops)))
     text = idiomatic = to_digits(lower)
     for pattern, digits in _IDIOMS:
         idiomatic = pattern.sub(digits, idiomatic)
@@ -113,9 +133,23 @@ def _quantities(original: str) -> Iterator[_Said]:
         yield from (
             _Said(int(whole) + Decimal(part) / 60, unit) for whole, part in pattern.findall(text)
         )
+    for hours, minutes, seconds in _CLOCK.findall(text):
+        yield _Said(60 * int(hours) + int(minutes) + Decimal(seconds) / 60, MINUTES)
+    yield from _intervals(text)
+    yield from (_Said(Decimal(sets) * int(each), None) for sets, each in _SETS.findall(text))
     yield from (
         _Said(Decimal(_SMALL[word]), None) for word in _WORD.findall(text) if word in _SMALL
     )
+
+
+def _intervals(text: str) -> Iterator[_Said]:
+    """From one time of day to the next, as in 23:00 to 7:00, on a clock of 12 hours or of 24."""
+    times = [
+        60 * int(hour) + (30 if past == "半" else int(minutes or past or 0))
+        for hour, minutes, past in _TIME_OF_DAY.findall(text)
+    ]
+    for start, end in pairwise(times):
+        yield from (_Said(Decimal((end - start) % (60 * hours)), MINUTES) for hours in (12, 24))
 
 
 def _readings(digits: str) -> Iterator[Decimal]:

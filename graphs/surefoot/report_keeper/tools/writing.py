@@ -5,41 +5,38 @@ from typing import Annotated
 
 from langchain_core.messages import convert_to_messages
 from langchain_core.tools import BaseTool
-from pydantic import StrictFloat, WithJsonSchema
 
 from surefoot.report_keeper.desk import Desk, ToolRun
 from surefoot.report_keeper.journal import Journal, checked_prose, draft_change
 from surefoot.report_keeper.notes.blocks import escape_cell
-from surefoot.report_keeper.records.dates import read_date
 from surefoot.report_keeper.records.days import Change, Day, changed
 from surefoot.report_keeper.records.history import History
 from surefoot.report_keeper.records.limits import RecordError
 from surefoot.report_keeper.records.values import plain
 from surefoot.report_keeper.rendering.report import show_report
 from surefoot.report_keeper.rendering.words import WORDS
+from surefoot.report_keeper.tools.arguments import Date, Metrics, Prose, read_day
 from surefoot.report_keeper.tools.doubts import Doubt, describe, doubts_about
 from surefoot.report_keeper.tools.receipts import KEY, Receipt, already_raised
 from surefoot.report_keeper.tools.results import Result, figures_json, keeper_tool, present
 from surefoot.report_keeper.tools.spoken import Spoken
 from surefoot.report_keeper.trends.figures import figures_at
 
-_Date = Annotated[str, "YYYY-MM-DD"]
-_Value = Annotated[StrictFloat | str | None, WithJsonSchema({"type": ["number", "string"]})]
 _FIGURES_SHOWN = 12
 
 
 def writing_tools(desk: Desk) -> list[BaseTool]:
     def save_daily_report(
         vertical: str,
-        date: _Date,
-        metrics: Annotated[dict[str, _Value], 'Such as {"体重_kg": 71.8, "跑步_km": "3 miles"}'],
+        date: Date,
+        metrics: Metrics,
         runtime: ToolRun,
-        assessment: str = "",
-        recommendations: str = "",
+        assessment: Prose = "",
+        recommendations: Prose = "",
     ) -> Result:
         """Save or correct one day of one vertical. It merges by metric into that day's report,
         keeps what it replaces, and rebuilds the overview."""
-        journal, on = desk.journal(runtime), read_date(date)
+        journal, on = desk.journal(runtime), read_day(date, desk.today())
         history = _writable(journal, vertical, on)
         change = draft_change(history, on, metrics, assessment, recommendations)
         if change == Change(on):
@@ -60,12 +57,12 @@ def writing_tools(desk: Desk) -> list[BaseTool]:
 
     def remove_record(
         vertical: str,
-        date: _Date,
+        date: Date,
         runtime: ToolRun,
         metric: Annotated[str | None, "Omit it to remove the whole day."] = None,
     ) -> Result:
         """Remove one value, or a day's report. What is removed is kept."""
-        journal, on = desk.journal(runtime), read_date(date)
+        journal, on = desk.journal(runtime), read_day(date, desk.today())
         history = _writable(journal, vertical, on)
         day = history.days.get(on)
         values = {} if metric is None else {history.own_name(metric): None}
@@ -84,8 +81,8 @@ def writing_tools(desk: Desk) -> list[BaseTool]:
         journal = desk.journal(runtime)
         text = checked_prose(summary)
         # Dated, since it stays while the figures below it move on.
-        journal.store.publish(journal.author, text and f"{text}\n\n*{journal.author.today}*")
-        return {"saved": f"{journal.author.words.overview}.md"}, None
+        warnings = journal.refresh(text and f"{text}\n\n*{journal.author.today}*")
+        return present(saved=f"{journal.author.words.overview}.md", warnings=warnings[:5]), None
 
     return [keeper_tool(save_daily_report), keeper_tool(remove_record), keeper_tool(save_overview)]
 

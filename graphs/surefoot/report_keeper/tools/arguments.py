@@ -1,0 +1,51 @@
+"""The arguments of a save, in the forms that models write them. A refusal costs a model call."""
+
+import json
+from contextlib import suppress
+from datetime import date, timedelta
+from typing import Annotated
+
+from pydantic import BeforeValidator, StrictFloat, WithJsonSchema
+
+from surefoot.report_keeper.records.dates import read_date
+
+_DAYS_AGO = {"today": 0, "今天": 0, "今日": 0, "yesterday": 1, "昨天": 1, "昨日": 1, "前天": 2}
+
+
+def read_day(text: str, today: date) -> date:
+    age = _DAYS_AGO.get(text.strip().lower())
+    return read_date(text) if age is None else today - timedelta(age)
+
+
+def _with_its_unit(value: object) -> object:
+    if isinstance(value, dict) and {"value"} <= value.keys() <= {"value", "unit"}:
+        number, unit = value["value"], value.get("unit")
+        return f"{number} {unit}" if unit and number is not None else number
+    return value
+
+
+def _decoded(metrics: object) -> object:
+    if isinstance(metrics, str):
+        with suppress(ValueError, RecursionError):
+            return json.loads(metrics)
+    return metrics
+
+
+def _as_text(prose: object) -> object:
+    if isinstance(prose, list) and all(isinstance(item, str) for item in prose):
+        return "\n".join(f"- {item}" for item in prose)
+    return "" if prose is None else prose
+
+
+_Value = Annotated[
+    StrictFloat | str | None,
+    BeforeValidator(_with_its_unit),
+    WithJsonSchema({"type": ["number", "string"]}),
+]
+Date = Annotated[str, "YYYY-MM-DD"]
+Metrics = Annotated[
+    dict[str, _Value],
+    'One number each, such as {"体重_kg": 71.8, "跑步_km": "3 miles"}',
+    BeforeValidator(_decoded),
+]
+Prose = Annotated[str, BeforeValidator(_as_text)]
