@@ -8,6 +8,7 @@ import surefoot
 LAYERS = {
     "cli": 5,
     "supervisor": 4,
+    "middleware": 3,
     "report_keeper": 3,
     "testing": 3,
     "react_reliable": 3,

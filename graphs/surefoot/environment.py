@@ -1,6 +1,7 @@
 """Every environment variable that Surefoot reads. An empty value means unset."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
@@ -17,6 +18,7 @@ from pydantic import (
 )
 
 DEFAULT_DEEPSEEK_MODEL = "deepseek-flash"
+_SHORTEST_USER_KEY = 16
 
 # A provider counts as configured when one of its variables is set. The first is the one to suggest.
 PROVIDER_VARIABLES = {
@@ -50,7 +52,34 @@ def _http_url(url: str) -> str:
     return url.rstrip("/")
 
 
+def _items(text: str) -> list[str]:
+    return [item for item in re.split(r"[,\s]+", text) if item]
+
+
+def _user_and_key(item: str) -> tuple[str, str]:
+    user, _, key = item.partition(":")
+    if not re.fullmatch(r"[\w.@+-]{1,128}", user) or len(key) < _SHORTEST_USER_KEY:
+        raise ValueError(
+            f"expected user:key pairs between commas, with keys of at least {_SHORTEST_USER_KEY} "
+            "characters and names of letters, digits and . @ + - _"
+        )
+    return user, key
+
+
+def _one_user_each(keys: tuple[tuple[str, SecretStr], ...]) -> tuple[tuple[str, SecretStr], ...]:
+    if len({key for _, key in keys}) < len(set(keys)):
+        raise ValueError("two users have the same key")
+    return keys
+
+
+_Names = Annotated[tuple[str, ...], BeforeValidator(_items)]
+_Path = Annotated[Path, AfterValidator(Path.expanduser)]
 _Key = Annotated[SecretStr, AfterValidator(_header_safe)]
+_UserKeys = Annotated[
+    tuple[Annotated[tuple[str, _Key], BeforeValidator(_user_and_key)], ...],
+    BeforeValidator(_items),
+    AfterValidator(_one_user_each),
+]
 _Url = Annotated[str, AfterValidator(_http_url)]
 _Tokenizer = Annotated[Literal["tiktoken", "estimate"], BeforeValidator(str.lower)]
 
@@ -72,13 +101,21 @@ class Environment(BaseModel):
     tavily_api_base: _Url | None = None
     agent_recursion_limit: int | None = Field(None, ge=1, le=1000)
     agent_history_max_tokens: int | None = Field(None, ge=1, le=10_000_000)
-    data_root: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
+    data_root: _Path | None = None
     agent_thread_id: str | None = None
     agent_sqlite_path: str | None = None
     postgres_url: SecretStr | None = None
     env: str | None = None
     surefoot_model: str | None = None
     surefoot_tokenizer: _Tokenizer = "tiktoken"
+    surefoot_tools: _Names = ()
+    surefoot_mcp_config: _Path | None = None
+    surefoot_allowed_models: _Names = ()
+    surefoot_approve_tools: _Names = ()
+    surefoot_max_steps: int | None = Field(None, ge=1)
+    surefoot_max_run_tokens: int | None = Field(None, ge=1)
+    surefoot_max_token_budget: int | None = Field(None, ge=1, le=10_000_000)
+    surefoot_api_keys: _UserKeys = ()
 
     @property
     def default_model(self) -> str:
@@ -109,8 +146,9 @@ def configured_providers() -> set[str]:
 
 
 def api_keys() -> list[str]:
-    """The values of all `*_API_KEY` variables, so that they can be kept out of what we write."""
-    return [key for name in os.environ if name.endswith("_API_KEY") and (key := _get(name))]
+    """The users' keys and all `*_API_KEY` values, so that they can be kept out of what we write."""
+    ours = [key for name in os.environ if name.endswith("_API_KEY") and (key := _get(name))]
+    return ours + [item.partition(":")[2] for item in _items(_get("SUREFOOT_API_KEYS"))]
 
 
 def without_own_variables(variables: Mapping[str, str]) -> dict[str, str]:

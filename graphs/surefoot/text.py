@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from difflib import get_close_matches
 from itertools import islice
 from typing import Any
 
@@ -42,6 +43,12 @@ def storable(value: Any) -> Any:
 
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence to append to an error about an unknown name, or nothing if none is close."""
+    close = get_close_matches(name[:200].lower(), list(known), n=1)
+    return f" Did you mean {close[0]!r}?" if close else ""
 
 
 def hide_keys(text: str, more: Iterable[str] = ()) -> str:
