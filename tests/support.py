@@ -5,6 +5,7 @@ import uuid
 from langchain_core.messages import AIMessage, ToolMessage, convert_to_messages
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
 
 from surefoot import ErrorHandlingConfig, count_tokens, create_react_agent, load_chat_model
 
@@ -70,6 +71,10 @@ def text_of(request):
     return "\n".join(str(message["content"]) for message in request["messages"])
 
 
+def tool_names(request):
+    return [tool["function"]["name"] for tool in request.get("tools", ())]
+
+
 def size_of(request):
     """The tokens in a request as it arrived at the provider."""
     return count_tokens(convert_to_messages(request["messages"]), request.get("tools", ()))
@@ -110,6 +115,13 @@ class Thread:
     @property
     def state(self):
         return self.graph.get_state(self.config).values
+
+    @property
+    def pauses(self):
+        return self.graph.get_state(self.config).interrupts
+
+    def decide(self, *decisions, **options):
+        return self.send(Command(resume={"decisions": list(decisions)}), **options)
 
     def events_of(self, kind):
         return [event for event in self.events if event["type"] == kind]

@@ -53,7 +53,13 @@ def _http_url(url: str) -> str:
 
 
 def _items(text: str) -> list[str]:
-    return [item for item in re.split(r"[,\s]+", text) if item]
+    return [item.strip() for item in re.split(r"[,\n]", text) if item.strip()]
+
+
+def _one_word(item: str) -> str:
+    if not re.fullmatch(r"[\w*:./@+-]+", item):
+        raise ValueError("expected names between commas")
+    return item
 
 
 def _user_and_key(item: str) -> tuple[str, str]:
@@ -72,7 +78,8 @@ def _one_user_each(keys: tuple[tuple[str, SecretStr], ...]) -> tuple[tuple[str, 
     return keys
 
 
-_Names = Annotated[tuple[str, ...], BeforeValidator(_items)]
+_Word = Annotated[str, AfterValidator(_one_word)]
+_Words = Annotated[tuple[_Word, ...], BeforeValidator(_items)]
 _Path = Annotated[Path, AfterValidator(Path.expanduser)]
 _Key = Annotated[SecretStr, AfterValidator(_header_safe)]
 _UserKeys = Annotated[
@@ -108,10 +115,10 @@ class Environment(BaseModel):
     env: str | None = None
     surefoot_model: str | None = None
     surefoot_tokenizer: _Tokenizer = "tiktoken"
-    surefoot_tools: _Names = ()
+    surefoot_tools: Annotated[tuple[str, ...], BeforeValidator(_items)] = ()
     surefoot_mcp_config: _Path | None = None
-    surefoot_allowed_models: _Names = ()
-    surefoot_approve_tools: _Names = ()
+    surefoot_allowed_models: _Words = ()
+    surefoot_approve_tools: _Words = ()
     surefoot_max_steps: int | None = Field(None, ge=1)
     surefoot_max_run_tokens: int | None = Field(None, ge=1)
     surefoot_max_token_budget: int | None = Field(None, ge=1, le=10_000_000)
@@ -149,6 +156,17 @@ def api_keys() -> list[str]:
     """The users' keys and all `*_API_KEY` values, so that they can be kept out of what we write."""
     ours = [key for name in os.environ if name.endswith("_API_KEY") and (key := _get(name))]
     return ours + [item.partition(":")[2] for item in _items(_get("SUREFOOT_API_KEYS"))]
+
+
+def expand_variables(text: str) -> str:
+    """Fill in `${NAME}`, `${env:NAME}` and `${NAME:-default}`, as MCP clients do."""
+
+    def value(found: re.Match[str]) -> str:
+        if not _get(found[1]) and found[2] is None:
+            raise ValueError(f"it needs {found[1]}, which is not set")
+        return _get(found[1]) or found[2]
+
+    return re.sub(r"\$\{(?:env:)?(\w+)(?::-([^${}]*))?\}", value, text)
 
 
 def without_own_variables(variables: Mapping[str, str]) -> dict[str, str]:

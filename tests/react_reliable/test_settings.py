@@ -9,7 +9,7 @@ from surefoot import GroundingConfig, ModelRequestError, load_chat_model
 from surefoot.react_reliable.graph import graph
 from surefoot.react_reliable.settings import Settings
 from surefoot.testing import Call, HttpError, Stall
-from tests.support import answer, results, size_of
+from tests.support import answer, results, size_of, tool_names
 
 SUM = Call("calculator", {"expression": "1200 + 34"})
 FAST = {"initial_delay": 0.001}
@@ -27,10 +27,6 @@ def run(request, thread):
     return lambda before=(), **settings: thread.send(
         {"messages": [*before, ("user", "Go.")]}, **{request.param: settings}
     )
-
-
-def tool_names(request):
-    return [tool["function"]["name"] for tool in request.get("tools", ())]
 
 
 def test_with_no_settings_every_feature_is_on(provider):

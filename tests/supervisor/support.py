@@ -9,10 +9,6 @@ def speaker(request):
     return re.search(r"You are the agent (\w+)", request["messages"][0]["content"])[1]
 
 
-def tool_names(request):
-    return [tool["function"]["name"] for tool in request.get("tools", ())]
-
-
 def play(provider, **scripts):
     steps = {name: iter(script) for name, script in scripts.items()}
 

@@ -21,8 +21,8 @@ from surefoot import (
 )
 from surefoot.testing import Call, HttpError, Reply
 from surefoot.tools import calculator
-from tests.supervisor.support import SUM, ask_help, consult, play, tool_names, transfer
-from tests.support import text_of, weather
+from tests.supervisor.support import SUM, ask_help, consult, play, transfer
+from tests.support import text_of, tool_names, weather
 
 NATIVE = {"type": "function", "function": {"name": "provider_search"}}
 

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 from surefoot.testing import Call, HttpError, Reply
-from tests.supervisor.support import SUM, consult, play, speaker, tool_names
-from tests.support import answer, results, text_of
+from tests.supervisor.support import SUM, consult, play, speaker
+from tests.support import answer, results, text_of, tool_names
 
 
 def test_members_work_at_once_in_clean_contexts_and_their_usage_counts(provider, team):

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from surefoot.testing import Call, HttpError, Reply
-from tests.supervisor.support import SUM, ask_help, play, speaker, tool_names, transfer
-from tests.support import answer, last, results, text_of
+from tests.supervisor.support import SUM, ask_help, play, speaker, transfer
+from tests.support import answer, last, results, text_of, tool_names
 
 NESTED = [
     {

@@ -5,8 +5,8 @@ import pytest
 from surefoot import count_tokens
 from surefoot.supervisor.settings import Settings
 from surefoot.testing import Call
-from tests.supervisor.support import play, tool_names
-from tests.support import answer, results
+from tests.supervisor.support import play
+from tests.support import answer, results, tool_names
 
 EVERYONE = {
     "get_time_date",

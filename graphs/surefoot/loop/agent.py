@@ -7,6 +7,7 @@ from langchain_core.messages import AIMessage, convert_to_messages
 from langchain_core.runnables import Runnable
 
 from surefoot.loop.additions import briefing, with_postscript
+from surefoot.loop.approve import needs_approval
 from surefoot.loop.attempt import Attempt
 from surefoot.loop.limits import GraphSteps, Limit, reached_limit
 from surefoot.loop.model_call import ModelCall, ModelsFailed
@@ -43,6 +44,8 @@ async def agent(step: Step, graph_steps: GraphSteps) -> None:
         reply = with_postscript(step, reply, streamed=not (reply.id or "").startswith(_OWN_ID))
     for call in calls_of(reply):
         step.trace("action", describe_call(call), tool=call["name"], tool_call_id=call["id"])
+    if guarded := [call["id"] or "" for call in calls_of(reply) if needs_approval(step, call)]:
+        step.remember(to_approve=guarded)
     if request.guidance:
         step.remember(note=None)
     step.update["messages"] = [reply]

@@ -9,6 +9,7 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.prebuilt import ToolNode
 
 from surefoot.loop.agent import agent
+from surefoot.loop.approve import approve
 from surefoot.loop.ground import ground
 from surefoot.loop.hooks import pre_model_hook
 from surefoot.loop.internals import (
@@ -26,6 +27,7 @@ from surefoot.loop.state import (
     HOOK_KEYS,
     PRIVATE_KEYS,
     SERVED_KEYS,
+    SETTINGS,
     Conversation,
     Keys,
     ReliableState,
@@ -72,6 +74,7 @@ def add_reliable_loop(
     hooks = hooks or {}
     wanted = {
         "agent": True,
+        "approve": SETTINGS in keys,
         "tools": has_tools,
         "reflect": has_tools and "progress" in keys,
         "ground": has_tools and "grounding_score" in keys,
@@ -80,6 +83,7 @@ def add_reliable_loop(
     routes = Routes([*(name for name in wanted if wanted[name]), *hooks], version)
     work: dict[str, Callable[..., Any]] = {
         "agent": partial(agent, graph_steps=routes.graph_steps),
+        "approve": approve,
         "tools": tools,
         "reflect": reflect,
         "ground": partial(ground, graph_steps=routes.graph_steps),
@@ -113,7 +117,10 @@ def add_reliable_loop(
         _branch(graph, "agent", routes.after_agent, "post_model_hook", END)
         _branch(graph, "post_model_hook", routes.after_hook, *after_reply, routes.to_reflection)
     else:
-        _branch(graph, "agent", routes.after_agent, *after_reply, END)
+        approval = ["approve"] if wanted["approve"] else []
+        _branch(graph, "agent", routes.after_agent, *approval, *after_reply, END)
+    if wanted["approve"]:
+        _branch(graph, "approve", routes.after_reply, "tools", routes.to_reflection)
     if has_tools:
         _branch(graph, "tools", routes.after_tools, routes.to_reflection, END)
     if wanted["reflect"]:

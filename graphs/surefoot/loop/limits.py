@@ -13,7 +13,7 @@ class GraphSteps:
     asking: int
     """A model call with its hooks."""
     tools: int
-    """A tool round with its reflection."""
+    """A tool round with its approval and reflection."""
     ending: int
     """From the model's last reply to the end."""
 

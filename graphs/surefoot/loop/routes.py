@@ -49,23 +49,25 @@ class Routes:
 
         return GraphSteps(
             asking=count("pre_model_hook", "agent", "post_model_hook"),
-            tools=count("tools", "reflect"),
+            tools=count("approve", "tools", "reflect"),
             ending=count("post_model_hook", "ground", STRUCTURED),
         )
 
     def after_agent(self, state: Any) -> Route:
         if _ended(state):
             return END
+        if read(state, TURN, {}).get("to_approve"):
+            return "approve"
         return "post_model_hook" if "post_model_hook" in self.nodes else self.after_reply(state)
 
     def after_reply(self, state: Any) -> Route:
-        """From the model's reply, as the `post_model_hook` has left it."""
+        """From the model's reply, as the `post_model_hook` or its approver has left it."""
         messages = read(state, "messages")
         if "tools" in self.nodes and (calls := self._pending(messages)):
             in_one_task = self.version == "v1" and "post_model_hook" not in self.nodes
             return "tools" if in_one_task else [Send("tools", self._task(c, state)) for c in calls]
         if "tools" in self.nodes and isinstance(messages[-1], ToolMessage):
-            return self.to_reflection  # the hook answered the calls itself
+            return self.to_reflection  # the hook answered the calls, or all were rejected
         return self.to_grounding if steps_left(state) > (STRUCTURED in self.nodes) else self.to_end
 
     def after_hook(self, state: Any, config: RunnableConfig) -> Route:

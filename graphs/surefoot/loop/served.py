@@ -15,12 +15,15 @@ from langgraph.runtime import Runtime
 
 from surefoot.concurrency import Runner, running_loop
 from surefoot.environment import Environment, read_environment
+from surefoot.loop.caps import capped
 from surefoot.loop.graph import full_loop
 from surefoot.loop.role import Role
 from surefoot.loop.settings import AgentSettings
 from surefoot.loop.spec import FixedSpec, Spec, SpecSource
 from surefoot.loop.state import SETTINGS, read
 from surefoot.models import PreparedModel, load_configured_model, prepare_model
+from surefoot.reliability.tokens import text_tokens
+from surefoot.tools.registry import check_server_names
 
 Settings = TypeVar("Settings", bound=AgentSettings)
 
@@ -52,6 +55,9 @@ class Deployment:
             return prepare_model(load(setting, model), role.tools, loop_retries=True)
 
         prompt = role.prompt_after(settings.system_prompt)
+        policies = settings.policies(self.environment, load)
+        policies = capped(policies, self.environment, text_tokens(prompt))
+        check_server_names(policies.approve_tools, role.tools)
         return Spec(
             name=name,
             model=prepare("model", settings.model),
@@ -60,7 +66,7 @@ class Deployment:
             briefing=role.briefing,
             postscript=role.postscript,
             prompt=SystemMessage(prompt) if prompt else None,
-            policies=settings.policies(self.environment, load),
+            policies=policies,
         )
 
 

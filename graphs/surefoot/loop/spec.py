@@ -1,8 +1,10 @@
 """What the loop has to know about the agent that it is running."""
 
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf
 from typing import Any, Protocol, TypeVar
 
 from langchain_core.messages import BaseMessage, SystemMessage
@@ -18,6 +20,7 @@ from surefoot.reliability.grounding import GroundingConfig
 from surefoot.reliability.reflection import ReflectionConfig
 from surefoot.reliability.retry import ErrorHandlingConfig
 from surefoot.reliability.tokens import schema_text
+from surefoot.tools.registry import FRESH_UNTIL
 
 DEFAULT_MAX_STEPS = 40
 
@@ -38,6 +41,7 @@ class Policies:
     error_handling: ErrorHandlingConfig | None = None
     max_steps: int = DEFAULT_MAX_STEPS
     max_run_tokens: int | None = None
+    approve_tools: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,11 @@ class Spec:
     def tool_schemas(self) -> str:
         return schema_text([*self.tools.tools_by_name.values(), *self.provider_tools])
 
+    @cached_property
+    def fresh_until(self) -> float:
+        tools = self.tools.tools_by_name.values()
+        return min(((t.metadata or {}).get(FRESH_UNTIL, inf) for t in tools), default=inf)
+
 
 class SpecSource(Protocol):
     """Where the loop gets its spec: a constant, an assistant's settings, or a team."""
@@ -78,7 +87,10 @@ class SpecSource(Protocol):
 
 
 class FixedSpec:
-    """One spec, built at first use and off the event loop, since a client takes 100 ms."""
+    """One spec, built at first use and off the event loop, since a client takes 100 ms.
+
+    It is built again when the list of an MCP server's tools is due to be checked.
+    """
 
     def __init__(self, build: Callable[[], Spec]) -> None:
         self._build = build
@@ -96,7 +108,9 @@ class FixedSpec:
     async def current(
         self, runner: Runner, state: Any, runtime: Runtime[Any], config: RunnableConfig
     ) -> Spec:
-        return self._spec or await runner.call(self.get)
+        if self._spec is None or self._spec.fresh_until < time.monotonic():
+            self._spec = await runner.call(self._build)
+        return self._spec
 
 
 def read_feature(kind: type[Config], given: object) -> Config | bool:

@@ -59,6 +59,8 @@ class Turn(TypedDict, total=False):
     note: str | None  # guidance for the next request
     stop: str  # why the next model call is the last: the agents are going in circles
     reply: dict[str, str]  # the name and content of an answer that needs no model
+    to_approve: list[str]  # ids of the latest reply's calls that wait for a person
+    approved: dict[str, str]  # ids of those that may run, each with a notice if it was edited
     handoffs: int
     task: str  # what the latest handoff asked for, which no cut may take away
     max_run_tokens: int  # in a consultation: its share of what the turn has left

@@ -39,6 +39,15 @@ def without_shortcut(output: Output) -> Output:
     return replace(output, goto=others)
 
 
+def add_notice(result: ToolMessage, notice: str) -> None:
+    content = result.content
+    result.content = (
+        f"{content}\n{notice}"
+        if isinstance(content, str)
+        else [*content, {"type": "text", "text": notice}]
+    )
+
+
 def make_storable(result: ToolMessage, config: RunnableConfig) -> None:
     """Whatever this run's checkpointer cannot hold becomes text."""
     result.content, result.artifact = readable_result(result), without_keys(result.artifact)

@@ -10,9 +10,16 @@ from langgraph.graph import END
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
+from surefoot.loop.approve import needs_approval
 from surefoot.loop.internals import ToolAttempt, guard_tools
 from surefoot.loop.step import Step
-from surefoot.loop.tool_output import make_storable, results_in, targets, without_shortcut
+from surefoot.loop.tool_output import (
+    add_notice,
+    make_storable,
+    results_in,
+    targets,
+    without_shortcut,
+)
 from surefoot.reliability.errors import Failure, diagnose
 from surefoot.reliability.history import AnyCall, current_turn, pending_calls
 from surefoot.reliability.replies import refusal_text
@@ -57,7 +64,12 @@ def _refuse(step: Step, call: InvalidToolCall) -> ToolMessage:
 
 async def _run(step: Step, request: ToolCallRequest, attempt: ToolAttempt) -> list[Any]:
     call, started = request.tool_call, time.monotonic()
-    output, attempts, recorded = await _attempts(step, request, attempt)
+    approval = step.turn.get("approved", {}).get(call["id"] or "")
+    if approval is None and needs_approval(step, call):  # it did not come by way of `approve`
+        refusal = Failure("permanent", "it needs approval, and was not run")
+        output, attempts, recorded = _failure(call, refusal, 0), 0, False
+    else:
+        output, attempts, recorded = await _attempts(step, request, attempt)
     outputs = list(map(without_shortcut, output if isinstance(output, list) else [output]))
 
     results = [result for item in outputs for result in results_in(item)]
@@ -69,6 +81,8 @@ async def _run(step: Step, request: ToolCallRequest, attempt: ToolAttempt) -> li
         outputs += results
     for result in results:
         make_storable(result, step.config)
+        if approval:
+            add_notice(result, approval)
         if result.status == "error" and not recorded:
             step.record("tool", call["name"], Failure("permanent", shorten(result.text, 1000)))
         _observe(step, result, round((time.monotonic() - started) * 1000), attempts)

@@ -1,5 +1,6 @@
 """From a `provider:model` name to a chat model."""
 
+from fnmatch import fnmatchcase
 from typing import Any
 
 from langchain.chat_models import init_chat_model
@@ -40,8 +41,14 @@ def load_chat_model(
 
 def load_configured_model(model: str | None, *, setting: str, thinking: bool) -> BaseChatModel:
     """Load the model that a caller's `setting` names, if the deployment offers its provider."""
-    default = read_environment().default_model
+    environment = read_environment()
+    default, offered = environment.default_model, environment.surefoot_allowed_models
     name = model or default
+    if offered and not any(fnmatchcase(_in_full(name), _in_full(m)) for m in (default, *offered)):
+        raise ValueError(
+            f"{setting}: this deployment does not offer {name!r}. "
+            f"Allowed: {', '.join(dict.fromkeys((default, *offered)))}."
+        )
     provider = _provider(name)
     allowed = {*configured_providers(), _provider(default)}
     if name != default and (not provider or provider not in allowed or name.endswith(":")):
@@ -61,6 +68,10 @@ def _provider(name: str) -> str:
     if ":" in name:
         return name.partition(":")[0]
     return "deepseek" if name.startswith("deepseek-") else ""
+
+
+def _in_full(name: str) -> str:
+    return f"deepseek:{name}" if name.startswith("deepseek-") else name
 
 
 def _deepseek(

@@ -1,7 +1,7 @@
 """The keeper's part in the shared loop, as a graph of its own or as a member of a team."""
 
 from collections.abc import Mapping
-from functools import partial
+from functools import cache, partial
 
 from surefoot.loop.role import Postscript, Role
 from surefoot.report_keeper.briefing import briefing
@@ -27,6 +27,11 @@ def keeper_role(
         briefing=partial(briefing, desk),
         postscript=keeper_postscript(language),
     )
+
+
+@cache
+def keeper_tool_names() -> tuple[str, ...]:
+    return tuple(tool.name for tool in keeper_role(timezone="UTC").tools)
 
 
 def keeper_postscript(language: Language) -> Postscript:

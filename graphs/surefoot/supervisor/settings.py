@@ -1,10 +1,10 @@
 """The assistant settings of `supervisor`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, WithJsonSchema, model_validator
+from pydantic import Field, model_validator
 
 from surefoot.loop.role import Role
 from surefoot.loop.settings import AgentSettings, studio, system_prompt_field
@@ -15,20 +15,19 @@ from surefoot.report_keeper.settings import RecordSettings
 from surefoot.supervisor.prompt import SYSTEM_PROMPT
 from surefoot.supervisor.roster import MAX_MEMBERS, NAME_PATTERN, SUPERVISOR, Intent, Member, Roster
 from surefoot.supervisor.team import DEFAULT_MAX_HANDOFFS
-from surefoot.supervisor.toolkits import (
-    MEMBER_TOOL_NAMES,
-    keeps_reports,
-    known_member_tool,
-)
-
-_ToolName = Annotated[
-    str,
-    AfterValidator(known_member_tool),
-    WithJsonSchema({"type": "string", "enum": list(MEMBER_TOOL_NAMES)}),
-]
+from surefoot.supervisor.toolkits import approvable_tools, keeps_reports, member_tool_names
+from surefoot.tools.registry import OneOf
 
 
-class MemberSettings(AgentSettings, RecordSettings, PolicyConfig):
+class _TeamSettings(AgentSettings, RecordSettings):
+    """What a member inherits from its supervisor, and its prompt."""
+
+    @classmethod
+    def approvable_tools(cls) -> Collection[str]:
+        return approvable_tools()
+
+
+class MemberSettings(_TeamSettings, PolicyConfig):
     """A member. It inherits from its supervisor the settings that it omits, but for the prompt."""
 
     name: str = Field(
@@ -38,7 +37,7 @@ class MemberSettings(AgentSettings, RecordSettings, PolicyConfig):
     description: str = Field(
         min_length=1, max_length=1000, description="What it is for. Its supervisor routes by this."
     )
-    tools: list[_ToolName] = Field(
+    tools: list[Annotated[str, OneOf(member_tool_names)]] = Field(
         default=[],
         max_length=128,
         description='Its tools. "reports" stands for all the report keeper\'s, with its rules.',
@@ -72,7 +71,7 @@ _DEFAULT_TEAM = [
 Equip = Callable[["MemberSettings", Role], Spec]
 
 
-class Settings(AgentSettings, RecordSettings):
+class Settings(_TeamSettings):
     """Settings of an assistant, or of one run."""
 
     system_prompt: str = system_prompt_field(SYSTEM_PROMPT)
@@ -133,13 +132,17 @@ class Settings(AgentSettings, RecordSettings):
         return self
 
 
-_INHERITED = {*AgentSettings.model_fields, *RecordSettings.model_fields} - {"system_prompt"}
+_INHERITED = _TeamSettings.model_fields.keys() - {"system_prompt"}
 
 
 def _passed_on(parent: MemberSettings) -> MemberSettings:
     inherited = {name: value for name, value in parent.given().items() if name in _INHERITED}
-    agents = [_passed_on(m.model_copy(update={**inherited, **m.given()})) for m in parent.agents]
-    return parent.model_copy(update={"agents": agents})
+
+    def heir(member: MemberSettings) -> MemberSettings:
+        guarded = {"approve_tools": [*parent.approve_tools, *member.approve_tools]}
+        return _passed_on(member.model_copy(update={**inherited, **member.given(), **guarded}))
+
+    return parent.model_copy(update={"agents": list(map(heir, parent.agents))})
 
 
 def _unequipped(*_: Any) -> Spec:

@@ -119,12 +119,10 @@ class Team:
         """A consulted member has no user to hand over, but may consult its own members."""
         member = self._roster.find(name)
         assert member
-        spec = member.equip(
-            Role(self._consulting(member), instructions=consulted_instructions(member))
-        )
-        return full_loop(ConsultedSpec(lambda: replace(spec, postscript=self._postscript))).compile(
-            name=name
-        )
+        role = Role(self._consulting(member), instructions=consulted_instructions(member))
+        source = ConsultedSpec(lambda: replace(member.equip(role), postscript=self._postscript))
+        source.get()  # here, off the event loop
+        return full_loop(source).compile(name=name)
 
     def _consulting(self, member: Member) -> list[BaseTool]:
         names = [m.name for m in member.members]

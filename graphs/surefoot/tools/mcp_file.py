@@ -1,0 +1,121 @@
+"""The file that lists a deployment's MCP servers, in the form that MCP clients share."""
+
+import json
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import AliasChoices, BaseModel, Field, ValidationError, model_validator
+
+from surefoot.environment import expand_variables
+from surefoot.text import did_you_mean
+
+_LARGEST_FILE = 1_000_000
+_SERVER_NAME = re.compile(r"(?!.*__)[A-Za-z0-9]([A-Za-z0-9_-]{0,30}[A-Za-z0-9])?")
+# Editors allow comments and trailing commas. Strings come first, so that theirs are passed over.
+_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*")|//[^\r\n]*|/\*[^*]*(?:\*(?!/)[^*]*)*(?:\*/)?')
+_LAST_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*")|,(?=\s*[}\]])')
+
+Transport = Literal["stdio", "sse", "http", "streamable_http", "streamable-http", "streamableHttp"]
+
+
+class ServerEntry(BaseModel, coerce_numbers_to_str=True):
+    transport: Transport | None = Field(None, validation_alias=AliasChoices("transport", "type"))
+    url: str | None = Field(None, pattern=r"^https?://\S+$")
+    headers: dict[str, str] = {}
+    command: str | None = None
+    args: list[str] = []
+    env: dict[str, str] = {}
+    cwd: Path = Path()
+    timeout: float | None = Field(None, gt=0, le=86_400)
+    """Seconds for a call, in place of `error_handling.tool_timeout`."""
+
+    def connection(self) -> dict[str, Any]:
+        """As `langchain-mcp-adapters` takes it."""
+        if self.command:
+            return {
+                "transport": "stdio",
+                **self.model_dump(include={"command", "args", "env", "cwd"}),
+            }
+        transport = "sse" if self.transport == "sse" else "http"
+        return {"transport": transport, "url": self.url, "headers": self.headers}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_typo(cls, given: Any) -> Any:
+        """Other clients' fields are passed over, unless they look like one of ours."""
+        for name in given.keys() - cls.model_fields.keys() if isinstance(given, dict) else ():
+            if hint := did_you_mean(name, [*cls.model_fields, "disabled"], cutoff=0.8):
+                raise ValueError(f"unknown field {name!r}.{hint}")
+        return given
+
+    @model_validator(mode="after")
+    def _has_one_address(self) -> Self:
+        if bool(self.url) == bool(self.command):
+            raise ValueError("give either a url or a command")
+        return self
+
+
+def read_servers(file: Path) -> dict[str, ServerEntry]:
+    """The servers that are not disabled. An error names the place, and quotes no value."""
+    try:
+        listed = _parse(file)
+        return {
+            name: _entry(name, fields, file.resolve().parent)
+            for name, fields in listed.items()
+            if not (isinstance(fields, dict) and fields.pop("disabled", False) is True)
+        }
+    except OSError as error:
+        problem = error.strerror
+    except (ValueError, RecursionError) as error:
+        problem = str(error)
+    raise ValueError(f"SUREFOOT_MCP_CONFIG: {file}: {problem}")
+
+
+def _parse(file: Path) -> dict[str, Any]:
+    with file.open("rb") as opened:
+        data = opened.read(_LARGEST_FILE + 1)
+    if len(data) > _LARGEST_FILE:
+        raise ValueError("it is larger than 1 MB")
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        raise ValueError("it is not text in UTF-8 or UTF-16") from None
+    for extra in (_COMMENT, _LAST_COMMA):  # blanked, so that an error's line and column stay true
+        text = extra.sub(lambda found: found[1] or re.sub(r"\S", " ", found[0]), text)
+    document = json.loads(text, object_pairs_hook=_without_repeats)
+    if isinstance(document, dict):
+        document = document.get("mcpServers", document.get("servers", document))
+    if not isinstance(document, dict):
+        raise ValueError('expected {"mcpServers": {"name": {...}}}')
+    return document
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if repeated := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
+        raise ValueError(f"{repeated[0]!r} is there twice")
+    return dict(pairs)
+
+
+def _entry(name: str, fields: Any, folder: Path) -> ServerEntry:
+    if not _SERVER_NAME.fullmatch(name):
+        raise ValueError(
+            f"the name {name!r} is not usable: it takes up to 32 ASCII letters and digits, with - "
+            "or a single _ between them"
+        )
+    try:
+        entry = ServerEntry.model_validate(_expanded(fields))
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+        place = ".".join(map(str, (name, *first["loc"])))
+        raise ValueError(f"{place}: {first['msg'].removeprefix('Value error, ')}") from None
+    return entry.model_copy(update={"cwd": folder / entry.cwd.expanduser()})
+
+
+def _expanded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _expanded(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_expanded(item) for item in value]
+    return expand_variables(value) if isinstance(value, str) else value

@@ -1,0 +1,76 @@
+import pytest
+
+from surefoot.tools.mcp_file import read_servers
+
+CLEAN = (
+    '{"mcpServers": {"docs": {"url": "http://127.0.0.1:1/mcp", "headers": {"A": "/* 文, ] */"}}}}'
+)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content):
+        file = tmp_path / "mcp.json"
+        file.write_bytes(content.encode() if isinstance(content, str) else content)
+        return {name: entry.connection() for name, entry in read_servers(file).items()}
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("mcpServers", "servers"),
+        CLEAN.removeprefix('{"mcpServers": ')[:-1],
+        "// ours\r\n" + CLEAN.replace("}}}}", '}, /* it\'s "last" */ },\r\n}}'),
+        CLEAN.replace('"url"', '"type": "http", "autoApprove": [], "disabled": false, "url"'),
+        CLEAN.replace('"docs"', '"old one": {"disabled": true, "url": "${UNSET}"}, "docs"'),
+    ],
+)
+def test_a_file_as_editors_and_other_clients_save_it_reads_like_a_clean_one(read, saved):
+    assert read(saved) == read(CLEAN) != {}
+
+
+def test_a_command_runs_in_the_file_s_folder_with_variables_filled_in(read, monkeypatch, tmp_path):
+    monkeypatch.setenv("TOKEN", "t0")
+    entry = (
+        '{"a": {"command": "run", "args": ["${env:TOKEN}", 80], "env": {"B": "${NO:-x}$TOKEN"}}}'
+    )
+
+    assert read(entry)["a"] == {
+        "transport": "stdio",
+        "command": "run",
+        "args": ["t0", "80"],
+        "env": {"B": "x$TOKEN"},
+        "cwd": tmp_path.resolve(),
+    }
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "line 1 column 1"),
+        ('// note\n{"a": {"url": hunter2}}', "line 2 column 15"),
+        ("[]", "expected"),
+        ('{"a": {}}', "a: give either a url or a command"),
+        ('{"a": {"url": "hunter2"}}', "a.url"),
+        ('{"a": {"command": "x", "args": "hunter2"}}', "a.args"),
+        ('{"a": {"command": "x", "header": {}}}', "Did you mean 'headers'"),
+        ('{"a": {"command": "${UNSET}"}}', "UNSET, which is not set"),
+        ('{"a": {"command": "x"}, "a": {"command": "y"}}', "'a' is there twice"),
+        ('{"my docs": {"command": "x"}}', "'my docs' is not usable"),
+        (b'{"a": "\xe9"}', "UTF-8"),
+        pytest.param(" " * 1_000_001, "larger than 1 MB", id="huge"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_cause_and_no_value(read, content, cause):
+    with pytest.raises(ValueError, match=f"SUREFOOT_MCP_CONFIG: .*mcp.json: .*{cause}") as raised:
+        read(content)
+    assert "hunter2" not in str(raised.value)
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(ValueError, match=r"none\.json: No such file"):
+        read_servers(tmp_path / "none.json")
