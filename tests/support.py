@@ -2,12 +2,14 @@
 
 import uuid
 
+from langchain.agents import create_agent
 from langchain_core.messages import AIMessage, ToolMessage, convert_to_messages
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from surefoot import ErrorHandlingConfig, count_tokens, create_react_agent, load_chat_model
+from surefoot.middleware import ReliabilityMiddleware
 
 FAST = ErrorHandlingConfig(initial_delay=0.001)
 ALL_FEATURES = {
@@ -39,7 +41,17 @@ def returning(value, name="fetch", **options):
 def agent(tools=(weather,), *, model=None, **options):
     """An agent on the scripted provider, with every feature on unless `options` say otherwise."""
     options = {**ALL_FEATURES, "checkpointer": InMemorySaver(), **options}
-    return create_react_agent(model or load_chat_model(), tools, **options)
+    return create(model or load_chat_model(), tools, **options)
+
+
+def with_middleware(model, tools, *, checkpointer, prompt=None, version=None, **options):
+    middleware = [ReliabilityMiddleware(**options)]
+    return create_agent(
+        model, tools, system_prompt=prompt, middleware=middleware, checkpointer=checkpointer
+    )
+
+
+create = create_react_agent  # the `either_loop` fixture also puts `with_middleware` here
 
 
 def exchange(name, arguments, result, *, status="success", call_id=None):

@@ -7,6 +7,8 @@ from surefoot import ModelRequestError, load_chat_model
 from surefoot.testing import Call, HttpError, Reply
 from tests.support import agent, answer, last, results, weather
 
+pytestmark = pytest.mark.usefixtures("either_loop")
+
 OSLO = Call("weather", {"city": "Oslo"})
 
 

@@ -8,6 +8,8 @@ from surefoot import GroundingConfig, GroundingResult
 from surefoot.testing import Call, HttpError
 from tests.support import agent, answer, last, roles
 
+pytestmark = pytest.mark.usefixtures("either_loop")
+
 OSLO = Call("weather", {"city": "Oslo"})
 WRONG, RIGHT = "It is 31 degrees in Oslo.", "It is 18 degrees in Oslo."
 

@@ -7,6 +7,8 @@ import pytest
 from surefoot.testing import Call, HttpError, Reply
 from tests.support import agent, answer, last
 
+pytestmark = pytest.mark.usefixtures("either_loop")
+
 
 def tireless(final="Best so far."):
     numbers = count()
@@ -41,6 +43,7 @@ def test_max_run_tokens_ends_the_turn_and_starts_anew_with_the_next(provider, op
 
 
 @pytest.mark.parametrize("limit", range(2, 12))
+@pytest.mark.own_loop
 def test_the_recursion_limit_is_never_raised(provider, open_thread, limit):
     provider.otherwise = tireless()
 
@@ -51,6 +54,7 @@ def test_the_recursion_limit_is_never_raised(provider, open_thread, limit):
 
 
 @pytest.mark.parametrize("limit", range(4, 15))
+@pytest.mark.own_loop
 def test_hooks_and_grounding_retries_fit_the_recursion_limit(provider, limit):
     provider.add(*[Call("weather", {"city": "Oslo"})] * (limit >= 10))
     provider.otherwise = "It is 31 degrees."

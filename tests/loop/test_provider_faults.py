@@ -13,6 +13,8 @@ from surefoot import ErrorHandlingConfig, ModelRequestError, load_chat_model
 from surefoot.testing import Call, Disconnect, HttpError, RawBody, Reply, ScriptedProvider, Stall
 from tests.support import agent, answer, last, returning, roles, text_of, weather
 
+pytestmark = pytest.mark.usefixtures("either_loop")
+
 OSLO = Call("weather", {"city": "Oslo"})
 HALF = "This answer is long enough for half of it to be streamed before the cut."
 

@@ -9,6 +9,8 @@ from surefoot import ReflectionConfig
 from surefoot.testing import Call, HttpError, Reply
 from tests.support import agent, answer, last, roles, text_of, weather
 
+pytestmark = pytest.mark.usefixtures("either_loop")
+
 
 def city(name):
     return Call("weather", {"city": str(name)})

@@ -10,6 +10,8 @@ from surefoot import ModelRequestError, TokenBudgetConfig
 from surefoot.testing import Call, HttpError, Reply
 from tests.support import agent, answer, last, page, results, size_of, text_of
 
+pytestmark = pytest.mark.usefixtures("either_loop")
+
 PROMPT = "You read books."
 
 

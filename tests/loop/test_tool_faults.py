@@ -22,6 +22,8 @@ from surefoot import ErrorHandlingConfig
 from surefoot.testing import Call, Reply
 from tests.support import agent, answer, exchange, last, results, returning, size_of, weather
 
+pytestmark = pytest.mark.usefixtures("either_loop")
+
 FETCH, OSLO = Call("fetch"), Call("weather", {"city": "Oslo"})
 both_versions = pytest.mark.parametrize("version", ["v1", "v2"])
 
@@ -125,6 +127,7 @@ async def test_an_async_tool_that_ignores_cancellation_still_times_out(provider)
     assert "timed out" in results(state)[0].content
 
 
+@pytest.mark.own_loop
 def test_hung_tools_neither_starve_the_run_nor_keep_the_process_alive(provider):
     program = """
 import asyncio, threading
@@ -194,6 +197,7 @@ def leave(runtime: ToolRuntime) -> Command:
     ],
     ids=["goto", "bare goto", "return_direct"],
 )
+@pytest.mark.own_loop
 def test_a_tool_that_ends_the_run_gets_no_further_model_call(
     provider, open_thread, ender, siblings, version
 ):
@@ -208,6 +212,7 @@ def test_a_tool_that_ends_the_run_gets_no_further_model_call(
     assert answer(thread.say("Hi")) == "Hello."
 
 
+@pytest.mark.own_loop
 def test_a_failed_return_direct_tool_goes_back_to_the_model(provider, open_thread):
     fetch = playing(KeyError("gone"))
     fetch.return_direct = True

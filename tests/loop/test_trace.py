@@ -2,8 +2,12 @@
 
 from datetime import datetime
 
+import pytest
+
 from surefoot.testing import Call, Reply
 from tests.support import agent, page
+
+pytestmark = pytest.mark.usefixtures("either_loop")
 
 
 def test_the_trace_records_each_kind_of_step(provider, any_thread):

@@ -99,8 +99,6 @@ def create_react_agent(
         max_steps,
         max_run_tokens,
     )
-    if isinstance(fallback_models, str | Runnable):
-        raise ValueError("fallback_models: expected a list of models")
     reliable = policies != Policies() or max_steps is not None or bool(fallback_models)
 
     structure = None if response_format is None else ResponseFormat.read(response_format)
@@ -114,9 +112,7 @@ def create_react_agent(
         loop_retries = policies.error_handling is not None
         spec = Spec(
             model=_prepare(model, bindable, loop_retries),
-            fallback_models=[
-                _load(other, bindable, loop_retries) for other in fallback_models or ()
-            ],
+            fallback_models=read_fallbacks(fallback_models, bindable, loop_retries),
             tools=tool_node,
             provider_tools=provider_tools,
             policies=policies,
@@ -124,7 +120,7 @@ def create_react_agent(
             name=name,
             raw_errors=not loop_retries and not fallback_models,
         )
-        keys = _keys(policies)
+        keys = state_keys(policies)
         states.check_own_keys(schema, keys)
         graph = StateGraph(states.extend_schema(schema, keys), context_schema)
         add_reliable_loop(
@@ -187,6 +183,14 @@ def read_policies(
     )
 
 
+def read_fallbacks(
+    given: Sequence[str | AnyRunnable] | None, tools: Sequence[Any], loop_retries: bool
+) -> list[PreparedModel]:
+    if isinstance(given, str | Runnable):
+        raise ValueError("fallback_models: expected a list of models")
+    return [_load(model, tools, loop_retries) for model in given or ()]
+
+
 def _feature(argument: str, kind: type[Config], given: object) -> Config | None:
     try:
         feature = read_feature(kind, False if given is None else given)
@@ -217,7 +221,7 @@ def _state_schema(given: type[Any] | None, reliable: bool, *, structured: bool) 
     return given
 
 
-def _keys(policies: Policies) -> states.Keys:
+def state_keys(policies: Policies) -> states.Keys:
     return {
         **states.TURN_KEYS,
         **(states.REFLECTION_KEYS if policies.reflection else {}),

@@ -19,7 +19,7 @@ from surefoot.reliability.budget import TokenBudgetConfig
 from surefoot.reliability.grounding import GroundingConfig
 from surefoot.reliability.reflection import ReflectionConfig
 from surefoot.reliability.retry import ErrorHandlingConfig
-from surefoot.reliability.tokens import schema_text
+from surefoot.reliability.tokens import ToolLike, schema_text
 from surefoot.tools.registry import FRESH_UNTIL
 
 DEFAULT_MAX_STEPS = 40
@@ -51,7 +51,8 @@ class Spec:
     policies: Policies
     prompt: SystemMessage | Runnable[Any, Any] | None = None
     fallback_models: Sequence[PreparedModel] = ()
-    provider_tools: Sequence[dict[str, Any]] = ()
+    provider_tools: Sequence[ToolLike] = ()
+    """Tools that are in each request, but not for this loop to run."""
     name: str | None = None
     briefing: Briefing | None = None
     postscript: Postscript | None = None

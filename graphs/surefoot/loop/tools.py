@@ -30,10 +30,12 @@ from surefoot.text import plain_text, shorten
 
 async def tools(step: Step) -> list[Any] | None:
     calls = _calls(step)
-    messages = [_refuse(step, call) for call in calls if call["type"] == "invalid_tool_call"]
+    messages = [refuse(step, call) for call in calls if call["type"] == "invalid_tool_call"]
     commands: list[Command[Any]] = []
     if len(messages) < len(calls):
-        output = await step.invoke(guard_tools(step.spec.tools, partial(_run, step)), step.input)
+        output = await step.invoke(
+            guard_tools(step.spec.tools, partial(run_call, step)), step.input
+        )
         for item in output if isinstance(output, list) else [output]:
             if isinstance(item, Command):
                 commands.append(item)
@@ -53,7 +55,7 @@ def _calls(step: Step) -> list[AnyCall]:
     return pending_calls(step.messages)
 
 
-def _refuse(step: Step, call: InvalidToolCall) -> ToolMessage:
+def refuse(step: Step, call: InvalidToolCall) -> ToolMessage:
     result = ToolMessage(
         refusal_text(call), tool_call_id=call["id"], name=call["name"], status="error"
     )
@@ -62,7 +64,7 @@ def _refuse(step: Step, call: InvalidToolCall) -> ToolMessage:
     return result
 
 
-async def _run(step: Step, request: ToolCallRequest, attempt: ToolAttempt) -> list[Any]:
+async def run_call(step: Step, request: ToolCallRequest, attempt: ToolAttempt) -> list[Any]:
     call, started = request.tool_call, time.monotonic()
     approval = step.turn.get("approved", {}).get(call["id"] or "")
     if approval is None and needs_approval(step, call):  # it did not come by way of `approve`
