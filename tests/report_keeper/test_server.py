@@ -1,33 +1,22 @@
 """The graph on the real dev server, with authentication, in each store."""
 
-from pathlib import Path
-
 import pytest
-from langgraph_sdk import get_sync_client
-from typer.testing import CliRunner
 
-from surefoot.cli import app
 from surefoot.report_keeper.storage.platform import records_namespace
-from surefoot.testing import Call, DevServer, ScriptedProvider
+from surefoot.testing import Call
+from tests.deploy.support import keys_for, posing_as, reports, saying, serving
 from tests.report_keeper.support import days_ago, race
 from tests.support import text_of
 
-GRAPHS = {"report-keeper": "surefoot.report_keeper.graph:graph"}
-CONFIG = {"auth": {"path": f"{Path(__file__).with_name('auth.py')}:auth"}}
-
-
-def serve(**env):
-    with (
-        ScriptedProvider() as provider,
-        DevServer({**provider.env, **env}, graphs=GRAPHS, config=CONFIG) as server,
-    ):
-        yield provider, server.url
-        assert "Blocking call" not in server.log
+OWNER = "a.b@example.org"
+LOOK_ALIKES = ("a_b@example.org", "A.B@example.org", "..")
+KEYS = keys_for(OWNER, *LOOK_ALIKES, "importer", "racer")
 
 
 @pytest.fixture(scope="module")
 def on_platform():
-    yield from serve()
+    with serving(KEYS) as site:
+        yield site
 
 
 @pytest.fixture(scope="module")
@@ -37,75 +26,54 @@ def root(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def on_folder(root):
-    yield from serve(DATA_ROOT=str(root))
+    with serving({**KEYS, "DATA_ROOT": str(root)}) as site:
+        yield site
 
 
-def connect(url, user):
-    return get_sync_client(url=url, api_key=None, headers={"authorization": user})
-
-
-def say(url, user, text, **options):
-    with connect(url, user) as client:
-        question = {"messages": [{"role": "user", "content": text}]}
-        return client.runs.wait(None, "report-keeper", input=question, **options)
-
-
-def reports(*arguments, **options):
-    return CliRunner().invoke(app, ["reports", *arguments], **options)
-
-
-def remote(url, user, token=None):
-    return ["--url", url, "--user", user, "-H", f"Authorization: {token or user}"]
+def say(site, user, text, **options):
+    with site.client(user) as client:
+        return client.runs.wait(None, "report-keeper", input=saying(text), **options)
 
 
 @pytest.mark.parametrize("deployment", ["on_platform", "on_folder"])
 def test_each_user_has_their_own_records(request, deployment, root):
-    provider, url = request.getfixturevalue(deployment)
-    owner, entry = "a.b@example.org", {"vertical": "健康", "date": days_ago(0)}
+    site = request.getfixturevalue(deployment)
+    provider, entry = site.provider, {"vertical": "健康", "date": days_ago(0)}
     provider.add(Call("save_daily_report", {**entry, "metrics": {"体重_kg": 71.8}}), "已记录。")
 
-    state = say(url, owner, "今天体重 71.8")
+    state = say(site, OWNER, "今天体重 71.8")
     assert "| 体重_kg | 71.8 |" in state["messages"][-1]["content"]
     assert state["usage"]["model_calls"] == 2
 
-    for user, sees in ((owner, True), ("a_b@example.org", False), ("../a.b@example.org", False)):
+    for user, options in ((OWNER, {}), *zip(LOOK_ALIKES, posing_as(OWNER), strict=True)):
         provider.add(Call("read_reports"), "好的。")
-        say(url, user, "我的体重？", config={"configurable": {"user_id": owner}})
-        assert ("71.8" in provider.requests[-1]["messages"][1]["content"]) is sees
-        assert ("71.8" in provider.requests[-1]["messages"][-1]["content"]) is sees
+        say(site, user, "我的体重？", **options)
+        assert ("71.8" in provider.requests[-1]["messages"][1]["content"]) is (user == OWNER)
+        assert ("71.8" in provider.requests[-1]["messages"][-1]["content"]) is (user == OWNER)
 
-    place = remote(url, owner) if deployment == "on_platform" else ["--root", root, "--user", owner]
+    in_folder = ["--root", root, "--user", OWNER]
+    place = site.options(OWNER) if deployment == "on_platform" else in_folder
     assert reports("export", *place).stdout.endswith(f"{days_ago(0)},健康,体重_kg,71.8\n")
 
 
 def test_an_import_into_a_deployment_reaches_the_graph_and_exports_again(on_platform):
-    provider, url = on_platform
-    provider.add("Nothing yet.", "Hello.")
-    say(url, "importer", "Hi")
+    say(on_platform, "importer", "Hi")
     rows = "".join(f"{days_ago(age)},work,PRs,{4400 + age}\n" for age in range(25, 0, -1))
     sheet = f"date,vertical,metric,value\n{rows}"
 
-    assert reports("import", "-", *remote(url, "importer"), input=sheet).exit_code == 0
+    assert reports("import", "-", *on_platform.options("importer"), input=sheet).exit_code == 0
 
-    assert reports("export", *remote(url, "importer")).stdout == sheet
-    say(url, "importer", "Hi")
-    assert f"4401 on {days_ago(1)}" in text_of(provider.requests[-1])
-
-
-def test_the_store_refuses_another_users_export(on_platform):
-    result = reports("export", *remote(on_platform[1], "importer", token="someone"))
-
-    assert (result.exit_code, result.stdout) == (1, "")
-    assert "403" in result.stderr
+    assert reports("export", *on_platform.options("importer")).stdout == sheet
+    say(on_platform, "importer", "Hi")
+    assert f"4401 on {days_ago(1)}" in text_of(on_platform.provider.requests[-1])
 
 
 def test_fifty_saves_from_two_processes_lose_no_metric(on_platform):
-    url = on_platform[1]
-    saved = race(url)
+    saved = race(on_platform.url)
 
-    rows = reports("export", *remote(url, "racer")).stdout.splitlines()[1:]
+    rows = reports("export", *on_platform.options("racer")).stdout.splitlines()[1:]
     assert set(rows) == {f"2026-10-14,race,{name},{value}" for name, value in saved.items()}
-    with connect(url, "racer") as client:
+    with on_platform.client("racer") as client:
         documents = [*records_namespace("racer"), "documents"]
         report = client.store.get_item(documents, "race/2026-10-14-日报.md")["value"]["text"]
     assert all(f"| {name} | {value} |" in report for name, value in saved.items())

@@ -5,6 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from decimal import Decimal
+from hashlib import sha256
 from pathlib import Path
 
 from surefoot.report_keeper.records.days import Change
@@ -22,7 +23,7 @@ def open_store(place):
     from surefoot.report_keeper.storage.platform import PlatformStore
     from surefoot.report_keeper.storage.remote import RemoteStore
 
-    client = get_sync_client(url=place, api_key=None, headers={"authorization": "racer"})
+    client = get_sync_client(url=place, api_key=sha256(b"racer").hexdigest())
     return PlatformStore(RemoteStore(client), "racer")
 
 

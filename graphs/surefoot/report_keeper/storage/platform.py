@@ -29,11 +29,14 @@ _PAGE = 1000
 _READINGS = 5
 
 
+def user_namespace(user: str) -> Namespace:
+    """A user's own part of the store. Its labels cannot hold a full stop."""
+    return ("users", user.replace("%", "%25").replace(".", "%2E"))
+
+
 def records_namespace(user: str | None) -> Namespace:
-    """The prefix of all that is kept for a user, or for a deployment without authentication."""
-    if user is None:
-        return ("shared", "reports")
-    return ("users", user.replace("%", "%25").replace(".", "%2E"), "reports")
+    """The prefix of a user's records, or of those of a deployment without authentication."""
+    return ("shared", "reports") if user is None else (*user_namespace(user), "reports")
 
 
 @dataclass
