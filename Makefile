@@ -1,8 +1,10 @@
 PYTHON ?= python3
 JOBS ?= 10
+# The oldest and the newest that Surefoot supports
+PYTHONS ?= 3.11 3.14
 BIN := .venv/bin
 
-.PHONY: dev demo test lint check bench constraints
+.PHONY: dev demo test test-cluster test-install lint check bench constraints
 
 dev: .venv/.server .env  ## Serve the graphs, with Studio. Pass more flags in ARGS.
 	$(BIN)/langgraph dev --n-jobs-per-worker $(JOBS) $(ARGS)
@@ -12,6 +14,14 @@ demo: .venv/.server  ## Watch a scripted model's faults being survived.
 
 test: .venv/.dev  ## Run the tests. They need no key and no network.
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+test-cluster: .venv/.dev .venv/cluster/.done  ## Test on two Aegra instances, and kill one.
+	.ci/need initdb postgresql
+	.ci/need redis-server redis-server
+	SUREFOOT_TEST_AEGRA="$(CURDIR)/.venv/cluster/bin/python" $(BIN)/pytest --capture=no tests/cluster $(ARGS)
+
+test-install: .venv/.dev  ## Install from a wheel and from git into new venvs, and serve from those.
+	SUREFOOT_TEST_PYTHONS="$(PYTHONS)" $(BIN)/pytest --verbose tests/install $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -50,6 +60,11 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv/bench
 	.venv/bench/bin/pip install --quiet 'pip>=25.1'
 	.venv/bench/bin/pip install --quiet --editable . --group bench
+	@touch $@
+
+.venv/cluster/.done: pyproject.toml constraints.txt deploy/aegra.txt | $(BIN)/pip
+	python=$$(.ci/python 3.12) && "$$python" -m venv .venv/cluster
+	.venv/cluster/bin/pip install --quiet --constraint constraints.txt --requirement deploy/aegra.txt --editable .
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip

@@ -2,9 +2,10 @@
 
 import os
 import shutil
-import socket
 import subprocess
 from pathlib import Path
+
+from surefoot.testing.dev_server import free_port
 
 PASSWORD = "s3cret-of-the-test"
 
@@ -19,8 +20,7 @@ class Postgres:
         self._folder = folder
         # It refuses to run as root.
         self._user = "nobody" if os.geteuid() == 0 else None
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self.url = f"postgresql://agent:{PASSWORD}@127.0.0.1:{self.port}/postgres"
         (folder / "password").write_text(PASSWORD)
         if self._user:

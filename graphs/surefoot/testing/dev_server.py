@@ -66,7 +66,7 @@ class DevServer:
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="surefoot-")))
             (folder / "langgraph.json").write_text(json.dumps(self._config), encoding="utf-8")
-            self._log, self._port = folder / "server.log", _free_port()
+            self._log, self._port = folder / "server.log", free_port()
             command = [sys.executable, "-m", "langgraph_cli", "dev", "--no-browser", "--no-reload"]
             command += ["--port", str(self._port), "--n-jobs-per-worker", "10"]
             process = subprocess.Popen(
@@ -98,7 +98,7 @@ class DevServer:
         raise RuntimeError(f"The dev server did not start. The end of its log:\n{self.log[-3000:]}")
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return int(probe.getsockname()[1])
