@@ -9,13 +9,13 @@ from langgraph_sdk import get_sync_client
 from langgraph_sdk.client import SyncLangGraphClient
 from rich.console import Console
 
+from surefoot.cli.describing import describe_event
 from surefoot.cli.scenes import SCENES, Scene
 from surefoot.testing import DevServer, ScriptedProvider, ScriptedSearch
 from surefoot.text import shorten
 
 
 def demo() -> None:
-    """Watch an agent survive a few faults. Needs no key: the model is scripted."""
     console = Console(markup=False, highlight=False, emoji=False)
     console.print("The model and the search in this demo are scripted, not real.", style="bold")
     console.print(
@@ -54,7 +54,7 @@ def _play(scene: Scene, client: SyncLangGraphClient, assistant_id: str, console:
         if part.event == "values":
             state = part.data
         elif part.event == "custom":
-            show(part.data["type"], _describe(part.data), "yellow")
+            show(part.data["type"], describe_event(part.data), "yellow")
         elif part.event == "updates":
             for result in (part.data.get("tools") or {}).get("messages", ()):
                 show("tool", f"{result['name']}: {result['content']}", "dim")
@@ -66,13 +66,3 @@ def _play(scene: Scene, client: SyncLangGraphClient, assistant_id: str, console:
     for number, line in enumerate(filter(None, answer["content"].splitlines())):
         show("" if number else answer["name"] or "answer", line, "green")
     show("stopped", f"{state['stop_reason']}, after {state['usage']['model_calls']} model calls")
-
-
-def _describe(event: dict[str, Any]) -> str:
-    if event["type"] == "retry":
-        return f"in {event['delay']:.1f} s, after {event['message']}"
-    if event["type"] == "retract":
-        return f"unsupported: {' '.join(event['claims'])}" if event["claims"] else "half a reply"
-    if event["type"] == "handoff":
-        return f"from {event['source']} to {event['target']}"
-    return f"({event['action']}) {event['guidance']}"

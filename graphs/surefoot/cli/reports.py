@@ -5,6 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from surefoot.cli.options import Headers, Url
+from surefoot.cli.running import running
+
 app = typer.Typer(no_args_is_help=True, help="Move report-keeper's records to and from CSV.")
 
 Language = Literal["zh", "en"]
@@ -14,12 +17,7 @@ DecimalMark = Literal[".", ","]
 _ROOT = "The records folder. By default DATA_ROOT."
 Root = Annotated[Path | None, typer.Option(help=_ROOT, file_okay=False)]
 ExistingRoot = Annotated[Path | None, typer.Option(help=_ROOT, file_okay=False, exists=True)]
-Url = Annotated[str | None, typer.Option(help="A deployment, whose store holds the records.")]
 User = Annotated[str | None, typer.Option(help="Whose records, where users are authenticated.")]
-Headers = Annotated[
-    list[str] | None,
-    typer.Option("--header", "-H", help="For --url, such as 'Authorization: Bearer TOKEN'."),
-]
 
 
 @app.command()
@@ -29,7 +27,7 @@ def export(
     """Print every value as CSV. What cannot be read is named on stderr."""
     from surefoot.cli import reports_transfer as transfer
 
-    with transfer.opened(root, url, user, header or [], "zh") as journal:
+    with running(), transfer.opened(root, url, user, header or [], "zh") as journal:
         transfer.export(journal)
 
 
@@ -55,5 +53,5 @@ def import_(
     from surefoot.report_keeper.sheets.reader import Options
 
     options = Options(vertical, date_order, decimal, encoding)
-    with transfer.opened(root, url, user, header or [], language) as journal:
+    with running(), transfer.opened(root, url, user, header or [], language) as journal:
         transfer.import_(journal, file, options, dry_run=dry_run, skip_invalid=skip_invalid)

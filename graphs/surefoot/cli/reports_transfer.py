@@ -2,19 +2,18 @@
 
 import io
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import BinaryIO, NoReturn
-from urllib.parse import urlsplit
+from typing import BinaryIO
 
-import httpx
 import typer
-from langgraph_sdk.client import SyncLangGraphClient
 from rich.console import Console
 from rich.progress import Progress
 
+from surefoot.cli.deployment import connected
+from surefoot.cli.output import fail, say_each
 from surefoot.environment import read_environment
 from surefoot.report_keeper.journal import Journal
 from surefoot.report_keeper.records.limits import MAX_SHEET_BYTES, RecordError
@@ -27,34 +26,25 @@ from surefoot.report_keeper.storage.folder import FolderStore
 from surefoot.report_keeper.storage.store import RecordStore
 
 _LINES_SHOWN = 30
-_HTTP_SECONDS = 60
 
 
 @contextmanager
 def opened(
     root: Path | None, url: str | None, user: str | None, headers: list[str], language: Language
 ) -> Iterator[Journal]:
-    """The records that the options name. What goes wrong with them ends the command cleanly."""
+    """The records that the options name."""
     if root and url:
-        _fail("give --root or --url, not both")
-    try:
-        with ExitStack() as stack:
-            store = _remote(url, user, headers, stack) if url else _folder(root, user)
-            yield Journal(store, Author(datetime.now().astimezone().date(), language))
-    except httpx.HTTPStatusError as error:
-        hint = "; check --header and --user" if error.response.status_code in (401, 403) else ""
-        _fail(f"the deployment answered {error.response.status_code}: {error}{hint}")
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        _fail(f"the deployment cannot be reached: {error}")
-    except ValueError as error:
-        _fail(str(error))
+        fail("give --root or --url, not both")
+    with ExitStack() as stack:
+        store = _remote(url, user, headers, stack) if url else _folder(root, user)
+        yield Journal(store, Author(datetime.now().astimezone().date(), language))
 
 
 def export(journal: Journal) -> None:
     histories = journal.histories()
-    _say("warning", [problem for history in histories for problem in history.problems])
+    say_each("warning", [problem for history in histories for problem in history.problems])
     if not histories:
-        _say("warning", ["there are no records here; check --user"])
+        say_each("warning", ["there are no records here; check --user"])
     output = io.StringIO()
     write_csv(histories, output)
     sys.stdout.buffer.write(output.getvalue().encode(errors="replace"))  # whatever the locale
@@ -67,15 +57,15 @@ def import_(
     try:
         sheet = read_sheet(file.read(MAX_SHEET_BYTES + 1), options)
     except RecordError as error:
-        _fail(f"{source}: {error}")
+        fail(f"{source}: {error}")
     plan = plan_import(sheet.readings, journal)
     problems = [f"{source}: {problem}" for problem in sheet.problems + plan.problems]
-    _say("note", _first(sheet.notices + plan.notices))
-    _say("warning" if skip_invalid else "error", problems if skip_invalid else _first(problems))
+    say_each("note", _first(sheet.notices + plan.notices))
+    say_each("warning" if skip_invalid else "error", problems if skip_invalid else _first(problems))
     if problems and not skip_invalid:
-        _fail("nothing was imported; fix the file, or pass --skip-invalid to import the rest")
+        fail("nothing was imported; fix the file, or pass --skip-invalid to import the rest")
     if not sheet.readings:
-        _fail(f"{source}: it holds no values")
+        fail(f"{source}: it holds no values")
 
     if not dry_run:
         _write(plan, journal)
@@ -91,14 +81,14 @@ def _write(plan: Plan, journal: Journal) -> None:
     with Progress(console=console, disable=not console.is_terminal) as progress:
         days = progress.add_task("Importing", total=sum(map(len, plan.changes.values())))
         for vertical, changes in plan.commits():
-            _say("warning", journal.store.commit(vertical, changes, journal.author).warnings)
+            say_each("warning", journal.store.commit(vertical, changes, journal.author).warnings)
             progress.advance(days, len(changes))
         journal.store.publish(journal.author)
 
 
 def _folder(root: Path | None, user: str | None) -> RecordStore:
     if not (root := root or read_environment().data_root):
-        _fail("say where the records are: give --root or --url, or set DATA_ROOT")
+        fail("say where the records are: give --root or --url, or set DATA_ROOT")
     return FolderStore(root, user)
 
 
@@ -107,28 +97,13 @@ def _remote(url: str, user: str | None, headers: list[str], stack: ExitStack) ->
     from surefoot.report_keeper.storage.platform import PlatformStore
     from surefoot.report_keeper.storage.remote import RemoteStore
 
-    if urlsplit(url).scheme not in ("http", "https"):
-        _fail("--url starts with http:// or https://")
-    pairs = [header.partition(":") for header in headers]
-    if not all(name.strip() and colon for name, colon, _ in pairs):
-        _fail("a --header is written as 'Name: value'")
-    given = {name.strip(): value.strip() for name, _, value in pairs}
-    http = httpx.Client(base_url=url, headers=given, timeout=_HTTP_SECONDS)
-    client = SyncLangGraphClient(stack.enter_context(http))
-    _say("note", ["--url reaches the deployment's store, which it uses only if DATA_ROOT is unset"])
+    client = stack.enter_context(connected(url, headers, also_check="--user"))
+    say_each(
+        "note", ["--url reaches the deployment's store, which it uses only if DATA_ROOT is unset"]
+    )
     return PlatformStore(RemoteStore(client), user)
 
 
 def _first(lines: list[str]) -> list[str]:
     rest = len(lines) - _LINES_SHOWN
     return lines[:_LINES_SHOWN] + [f"and {rest} more"] * (rest > 0)
-
-
-def _say(label: str, lines: Iterable[str]) -> None:
-    for line in lines:
-        typer.echo(f"{label}: {line}", err=True)
-
-
-def _fail(message: str) -> NoReturn:
-    _say("error", [message])
-    raise typer.Exit(1)

@@ -3,7 +3,8 @@
 import atexit
 import sqlite3
 import threading
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -59,14 +60,21 @@ def _open_postgres(url: str) -> BaseCheckpointSaver[Any]:
 
 
 def _open_sqlite(place: str) -> BaseCheckpointSaver[Any]:
-    try:
-        if place != ":memory:":
-            place = str(path := Path(place).expanduser())
-            path.parent.mkdir(parents=True, exist_ok=True)
-        connection = sqlite3.connect(place, timeout=30, check_same_thread=False)
-        _connections.callback(connection.close)
-        saver = _SqliteSaver(connection)
-        saver.setup()
-    except (OSError, sqlite3.Error) as error:
-        raise RuntimeError(f"AGENT_SQLITE_PATH: cannot open {place}: {error}") from error
-    return saver
+    return _connections.enter_context(open_sqlite(place))
+
+
+@contextmanager
+def open_sqlite(place: str) -> Iterator[SqliteSaver]:
+    """A saver for sync and async callers, in `:memory:` or in a file, which is made if need be."""
+    with ExitStack() as stack:
+        try:
+            if place != ":memory:":
+                place = str(path := Path(place).expanduser())
+                path.parent.mkdir(parents=True, exist_ok=True)
+            connection = sqlite3.connect(place, timeout=30, check_same_thread=False)
+            stack.callback(connection.close)
+            saver = _SqliteSaver(connection)
+            saver.setup()
+        except (OSError, sqlite3.Error) as error:
+            raise RuntimeError(f"AGENT_SQLITE_PATH: cannot open {place}: {error}") from error
+        yield saver

@@ -1,0 +1,65 @@
+"""A YAML file of assistants."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field
+from yaml import Node
+
+from surefoot.cli.graphs import GRAPH_NAMES, settings_of
+from surefoot.cli.options import GraphName
+from surefoot.cli.output import fail
+from surefoot.cli.running import read_text
+from surefoot.cli.settings.reader import Reader, compose
+
+
+class _File(BaseModel):
+    assistants: list[Any] = Field(min_length=1)
+
+
+class _Entry(BaseModel):
+    name: str = Field(pattern=r"\S", max_length=200)
+    graph: GraphName
+    description: str = ""
+    settings: Any = None
+
+
+@dataclass(frozen=True)
+class Definition:
+    """All that the file says of an assistant. Its name is its identity."""
+
+    name: str
+    graph: str
+    description: str
+    settings: dict[str, Any]
+
+
+def read_file(path: Path) -> list[Definition]:
+    """The assistants, or a `CommandError` with all that is wrong with them."""
+    text, _ = read_text(path)
+    reader = Reader()
+    try:
+        root = compose(text) or fail("it is empty")
+        nodes = reader.read(root, _File).get("assistants")
+        definitions = _definitions(reader, nodes if isinstance(nodes, list) else [])
+    except ValueError as error:
+        fail(f"{path}: {error}")
+    if problems := sorted(dict.fromkeys(reader.problems), key=lambda problem: problem.line):
+        fail(*(f"{path}:{problem.line}: {problem}" for problem in problems))
+    return definitions
+
+
+def _definitions(reader: Reader, nodes: list[Node]) -> list[Definition]:
+    definitions: dict[str, Definition] = {}
+    for number, node in enumerate(nodes):
+        path = ("assistants", number)
+        entry = reader.read(node, _Entry, path)
+        name, graph = str(entry.get("name", "")).strip(), entry.get("graph")
+        if name and name in definitions:
+            reader.complain((*path, "name"), f"another assistant is named {name!r}")
+        settings = {}
+        if graph in GRAPH_NAMES and "settings" in entry:
+            settings = reader.read(entry["settings"], settings_of(graph), (*path, "settings"))
+        definitions[name] = Definition(name, str(graph), entry.get("description", ""), settings)
+    return list(definitions.values())

@@ -1,0 +1,77 @@
+"""Asking the user about the calls that a run has paused for."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from surefoot.cli.chat.keyboard import discard_typeahead, read_line
+from surefoot.cli.output import say
+
+_DECISIONS = ("approve", "edit", "reject")
+
+
+def answer_interrupts(interrupts: Mapping[str, Any]) -> dict[str, Any] | None:
+    """An answer to each interrupt by its id, or None if the user leaves before the last."""
+    try:
+        return {key: _answer(question) for key, question in interrupts.items()}
+    except (EOFError, KeyboardInterrupt):
+        return None
+
+
+def show_interrupt(question: Any) -> None:
+    for action in _actions(question):
+        _show_action(action)
+    if not _actions(question):
+        say("question", question if isinstance(question, str) else _json(question))
+
+
+def _answer(question: Any) -> Any:
+    if not _actions(question):  # a tool's own `interrupt`
+        discard_typeahead()
+        show_interrupt(question)
+        return read_line("Answer: ")
+    configs = question.get("review_configs") or ()
+    allowed = {config["action_name"]: config["allowed_decisions"] for config in configs}
+    return {
+        "decisions": [_decide(a, allowed.get(a["name"], _DECISIONS)) for a in _actions(question)]
+    }
+
+
+def _decide(action: Mapping[str, Any], allowed: Sequence[str]) -> dict[str, Any]:
+    offered = [decision for decision in _DECISIONS if decision in allowed]
+    discard_typeahead()
+    _show_action(action)
+    while True:
+        typed = read_line(", ".join(f"[{word[0]}]{word[1:]}" for word in offered) + "? ").lower()
+        decision = next((word for word in offered if typed in (word, word[0])), None)
+        if decision == "approve":
+            return {"type": decision}
+        if decision == "reject":
+            reason = read_line("Reason for the model, if any: ")
+            return {"type": decision, **({"message": reason} if reason else {})}
+        if decision == "edit" and (args := _new_arguments()) is not None:
+            return {"type": decision, "edited_action": {"name": action["name"], "args": args}}
+
+
+def _new_arguments() -> dict[str, Any] | None:
+    try:
+        args = json.loads(read_line("All the arguments, as a JSON object: "))
+    except ValueError as error:
+        say("error", f"that is not JSON: {error}")
+        return None
+    if isinstance(args, dict):
+        return args
+    say("error", 'expected an object, such as {"name": "value"}')
+    return None
+
+
+def _actions(question: Any) -> Sequence[Mapping[str, Any]]:
+    return question.get("action_requests", ()) if isinstance(question, dict) else ()
+
+
+def _show_action(action: Mapping[str, Any]) -> None:
+    say("needs approval", f"{action['name']}({_json(action['args'])})")  # never shortened
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)

@@ -1,0 +1,83 @@
+"""The commands' options. The work is imported only when a command runs, so that help is quick."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from surefoot.cli.options import GraphName, Headers, Url
+from surefoot.cli.running import running
+
+assistants = typer.Typer(no_args_is_help=True, help="Keep a deployment's assistants in a file.")
+
+
+def chat(
+    message: Annotated[
+        str | None, typer.Argument(help="Without one, chat at the terminal or read it from stdin.")
+    ] = None,
+    graph: Annotated[
+        GraphName | None, typer.Option(help="By default the thread's, or react-reliable.")
+    ] = None,
+    thread: Annotated[
+        str | None, typer.Option(help="Any name. By default AGENT_THREAD_ID, or a new thread.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="A setting, such as timezone=Asia/Tokyo."),
+    ] = None,
+    url: Url = None,
+    header: Headers = None,
+    assistant: Annotated[str | None, typer.Option(help="For --url: a name or an id.")] = None,
+) -> None:
+    """Talk to a graph, in this process or on a deployment."""
+    if assistant and (graph or not url):
+        raise typer.BadParameter("it needs --url, and replaces --graph", param_hint="--assistant")
+    with running():
+        from surefoot.cli.chat.start import start
+
+        status = start(message, graph, thread, settings or [], url, header or [], assistant)
+    raise typer.Exit(status)
+
+
+def trace(
+    thread: Annotated[str, typer.Argument(help="Its name or id.")],
+    turns: Annotated[int, typer.Option(min=1, help="How many of the latest turns.")] = 10,
+    url: Url = None,
+    header: Headers = None,
+) -> None:
+    """Show what happened in a thread: steps, retries, guidance, handoffs, tokens and stops."""
+    with running():
+        from surefoot.cli.trace.show import show
+
+        show(thread, turns, url, header or [])
+
+
+def doctor() -> None:
+    """Check the environment, then a live model call, then a whole tool loop."""
+    from surefoot.cli.doctor.examine import examine
+
+    raise typer.Exit(0 if examine() else 1)
+
+
+def demo() -> None:
+    """Watch an agent survive a few faults. Needs no key: the model is scripted."""
+    from surefoot.cli.demo import demo
+
+    demo()
+
+
+@assistants.command()
+def apply(
+    file: Annotated[Path, typer.Argument(help="A YAML file of assistants.")],
+    url: Url = None,
+    header: Headers = None,
+    check: Annotated[bool, typer.Option("--check", help="Only validate the file.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would change.")] = False,
+) -> None:
+    """Validate a file of assistants, show what differs, and create or update them."""
+    if not (url or check):
+        raise typer.BadParameter("name a deployment, or pass --check", param_hint="--url")
+    with running():
+        from surefoot.cli.assistants.apply import apply_file
+
+        apply_file(file, None if check else url, header or [], dry_run=dry_run)

@@ -1,0 +1,69 @@
+"""A client for the deployment that `--url` and `--header` name."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+import httpx
+from langgraph_sdk.client import SyncLangGraphClient
+
+from surefoot.cli.output import fail
+
+_KEY_VARIABLE = "LANGGRAPH_API_KEY"
+_HEADER = re.compile(r"\s*([\w-]+)\s*:\s*([!-~][ -~]*?)\s*", re.ASCII)
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+# A run's stream carries a heartbeat, so a silence this long means that the server is gone.
+_TIMEOUT = httpx.Timeout(120, connect=10)
+
+
+@contextmanager
+def connected(
+    url: str, headers: list[str], *, also_check: str = ""
+) -> Iterator[SyncLangGraphClient]:
+    """What goes wrong with the deployment inside the block ends the command with one line."""
+    if urlsplit(url).scheme not in ("http", "https"):
+        fail("--url starts with http:// or https://")
+    try:
+        with httpx.Client(
+            base_url=url,
+            headers=_headers(headers),
+            timeout=_TIMEOUT,
+            event_hooks={"response": [_require_api]},
+        ) as http:
+            yield SyncLangGraphClient(http)
+    except httpx.HTTPStatusError as error:
+        status, suspects = error.response.status_code, filter(None, ("--header", also_check))
+        hint = f"; check {', '.join(suspects)} or {_KEY_VARIABLE}" if status in (401, 403) else ""
+        fail(f"the deployment answered {status}: {str(error)[:500]}{hint}")
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        fail(f"the deployment cannot be reached: {str(error) or type(error).__name__}")
+    except json.JSONDecodeError:
+        fail("the answer from --url is not JSON; is it a LangGraph deployment?")
+
+
+def is_uuid(text: str) -> bool:
+    return _UUID.fullmatch(text) is not None
+
+
+def _headers(lines: list[str]) -> dict[str, str]:
+    # Checked here, since the HTTP client's own complaint would quote the key.
+    given = {}
+    for line in lines:
+        if not (header := _HEADER.fullmatch(line)):
+            fail("a --header is written as 'Name: value', in ASCII")
+        given[header[1].lower()] = header[2]
+    key = os.environ.get(_KEY_VARIABLE, "").strip()
+    if key and not given.keys() & {"authorization", "x-api-key"}:
+        if not (key.isascii() and key.isprintable()):
+            fail(f"{_KEY_VARIABLE} holds a character that is not visible ASCII")
+        given["x-api-key"] = key
+    return given
+
+
+def _require_api(response: httpx.Response) -> None:
+    """The SDK would take a redirect's empty body for an answer."""
+    if response.is_redirect:
+        fail(f"--url redirects to {response.headers.get('location')}; give the API's own address")

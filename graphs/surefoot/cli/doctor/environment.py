@@ -1,0 +1,58 @@
+"""The checks that need no model."""
+
+import os
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from surefoot.cli.doctor.finding import Finding
+from surefoot.cli.output import error_text
+from surefoot.cli.running import prepare
+from surefoot.environment import read_environment
+
+
+async def check_environment() -> AsyncIterator[Finding]:
+    try:
+        encoding = prepare()
+        environment = read_environment()
+    except ValueError as error:
+        yield Finding(str(error), "graph_failed")
+        return
+    if encoding is None:
+        yield Finding("there is no .env here, so only the shell's variables count")
+    elif encoding.codec == "utf-8":
+        yield Finding("read .env")
+    else:
+        text = f".env is in {encoding.codec}, which `langgraph dev` cannot read; save it as UTF-8"
+        yield Finding(text, warning=True)
+
+    # Only now, since libraries read their own variables when they are imported.
+    from surefoot.models import load_chat_model
+    from surefoot.tools.registry import check_registry
+
+    try:
+        load_chat_model()
+        yield Finding(f"the default model is {environment.default_model}")
+    except Exception as error:
+        yield Finding(error_text(error), "model_api_failed")
+    if environment.tavily_api_key is None:
+        yield Finding("TAVILY_API_KEY is not set, so web_search is unavailable", warning=True)
+    if environment.data_root:
+        yield _folder(environment.data_root)
+    try:
+        for source, problem in await check_registry():
+            yield (
+                Finding(f"{source}: {problem}", "tool_execution_failed")
+                if problem
+                else Finding(source)
+            )
+    except ValueError as error:
+        yield Finding(str(error), "graph_failed")  # no graph loads with such a registry
+
+
+def _folder(root: Path) -> Finding:
+    """By its permissions alone, so that nothing is written among the user's records."""
+    root = root.absolute()
+    nearest = next(path for path in (root, *root.parents) if os.access(path, os.F_OK))
+    if nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK):
+        return Finding(f"reports go to {root}")
+    return Finding(f"DATA_ROOT: {nearest} is not a writable folder", "tool_execution_failed")

@@ -1,0 +1,46 @@
+"""What surrounds a command's work: `.env` before it, and an error as one line after it."""
+
+import io
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import typer
+from dotenv import load_dotenv
+
+from surefoot.cli.output import CommandError, fail, one_line, say_each
+from surefoot.report_keeper.notes.encoding import Encoding, decode
+
+_ENV_FILE = Path(".env")
+
+
+@contextmanager
+def running() -> Iterator[None]:
+    try:
+        prepare()
+        yield
+    except ValueError as error:
+        problems = error.args if isinstance(error, CommandError) else [str(error)]
+        say_each("error", map(one_line, problems))
+        raise typer.Exit(1) from None
+
+
+def prepare() -> Encoding | None:
+    """Load `.env`, whose values win as they do on the dev server. Gives its encoding, if any."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a locale that lacks a character
+    if not _ENV_FILE.exists() or _ENV_FILE.is_dir():  # some name their virtual environment so
+        return None
+    text, encoding = read_text(_ENV_FILE)
+    load_dotenv(stream=io.StringIO(text, newline=None), override=True)
+    return encoding
+
+
+def read_text(path: Path) -> tuple[str, Encoding]:
+    try:
+        return decode(path.read_bytes())
+    except OSError as error:
+        fail(f"{path}: {error.strerror}")
+    except ValueError as error:
+        fail(f"{path}: {error}")

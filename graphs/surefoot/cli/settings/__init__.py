@@ -1,0 +1,1 @@
+"""Settings as people type them, in a YAML file or after `--set`."""

@@ -1,0 +1,189 @@
+"""From YAML nodes to the data of a pydantic model, with every problem and its place.
+
+The schema says what a scalar is, not YAML's own guess: `no` is false for a switch and a word in a
+list of phrases, and `7:30` is never 450.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import yaml
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+from yaml import MappingNode, Node, ScalarNode, SequenceNode
+
+from surefoot.cli.output import fail
+from surefoot.cli.settings.shape import Shape
+from surefoot.environment import PROVIDER_VARIABLES
+from surefoot.text import did_you_mean
+
+Path = tuple[str | int, ...]
+
+_MOST_VALUES = 100_000  # aliases let a few lines stand for billions
+_DEEPEST = 40
+_SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_INTEGER = re.compile(r"[-+]?\d{1,18}(_\d{3}){0,4}", re.ASCII)
+_DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
+_PLAIN_TAGS = {f"tag:yaml.org,2002:{kind}" for kind in ("str", "seq", "map")}
+
+
+@dataclass(frozen=True)
+class Problem:
+    line: int
+    path: Path
+    text: str
+
+    def __str__(self) -> str:
+        place = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in self.path)
+        return f"{place.removeprefix('.')}: {self.text}" if place else self.text
+
+
+def compose(text: str) -> Node | None:
+    """Raises a `ValueError` that names the line."""
+    try:
+        node: Node | None = yaml.compose(text, yaml.BaseLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        cause = ", ".join(filter(None, (error.context, error.problem)))
+        raise ValueError(f"line {line} is not valid YAML: {cause}") from None
+    except yaml.YAMLError as error:
+        raise ValueError(f"not valid YAML: {str(error).splitlines()[0]}") from None
+    except RecursionError:
+        raise ValueError("the YAML is nested too deeply") from None
+    return node
+
+
+class Reader:
+    def __init__(self) -> None:
+        self.problems: list[Problem] = []
+        self._lines: dict[Path, int] = {}
+        self._shapes: dict[Path, Shape] = {}
+        self._values = 0
+
+    def read(
+        self, node: Node, model: type[BaseModel], path: Path = (), *, check_values: bool = True
+    ) -> dict[str, Any]:
+        """The data as it was written. Where `model` takes anything, it holds the node unread."""
+        data = self._value(node, _shape_of(model), path)
+        if not isinstance(data, dict):
+            self.complain(path, "expected `key: value` lines")
+            return {}
+        try:
+            if check_values:
+                model.model_validate(data)
+        except ValidationError as invalid:
+            known = {problem.path for problem in self.problems}
+            for error in invalid.errors():
+                place, text = self._explain(error, path)
+                if place not in known:
+                    self.complain(place, text)
+        return data
+
+    def complain(self, path: Path, text: str) -> None:
+        nearest = next((path[:n] for n in range(len(path), 0, -1) if path[:n] in self._lines), ())
+        self.problems.append(Problem(self._lines.get(nearest, 1), path, text))
+
+    def _value(self, node: Node, shape: Shape, path: Path) -> Any:
+        self._count(len(path))
+        self._lines.setdefault(path, node.start_mark.line + 1 if node.start_mark else 1)
+        self._shapes[path] = shape
+        if not shape.types:
+            return node
+        if node.tag not in _PLAIN_TAGS:
+            self.complain(path, f"the tag {node.tag} means nothing here")
+        if isinstance(node, MappingNode):
+            return self._mapping(node, shape, path) if "object" in shape.types else {}
+        if isinstance(node, SequenceNode):
+            items = enumerate(node.value if "array" in shape.types else ())
+            return [self._value(item, shape.of_item(), (*path, at)) for at, item in items]
+        assert isinstance(node, ScalarNode)
+        return self._scalar(node, shape.types, path)
+
+    def _mapping(self, node: MappingNode, shape: Shape, path: Path) -> dict[str, Any]:
+        data, fields = {}, shape.fields
+        for name, (line, value) in self._pairs(node, path, len(path)).items():
+            self._lines[*path, name] = line
+            if fields and name not in fields:
+                hint = did_you_mean(name, fields) or f" Allowed: {', '.join(fields)}."
+                self.complain((*path, name), f"unknown key.{hint}")
+            else:
+                data[name] = self._value(value, shape.of_key(name), (*path, name))
+        return data
+
+    def _pairs(self, node: MappingNode, path: Path, depth: int) -> dict[str, tuple[int, Node]]:
+        """Each key's line and value, with those that `<<` merges in."""
+        own: dict[str, tuple[int, Node]] = {}
+        merged: dict[str, tuple[int, Node]] = {}
+        for key, value in node.value:
+            self._count(depth)
+            line = key.start_mark.line + 1 if key.start_mark else 1
+            if not isinstance(key, ScalarNode):
+                self.problems.append(Problem(line, path, "a key must be text"))
+            elif key.value == "<<":
+                for source in value.value if isinstance(value, SequenceNode) else [value]:
+                    if isinstance(source, MappingNode):
+                        merged = self._pairs(source, path, depth + 1) | merged
+                    else:
+                        self.problems.append(Problem(line, path, "<< takes an alias of a mapping"))
+            elif key.value in own:
+                self.problems.append(Problem(line, (*path, key.value), "given twice"))
+            else:
+                own[key.value] = line, value
+        return merged | own
+
+    def _scalar(self, node: ScalarNode, types: set[str], path: Path) -> Any:
+        text: str = node.value
+        if node.style is None and text in ("~", "null", "Null", "NULL"):
+            return None
+        if node.style is None and not text:
+            if types == {"object"}:
+                return {}
+            self.complain(path, "has no value; give one, or remove it")
+        elif "boolean" in types and text.lower() in _SWITCHES:
+            return _SWITCHES[text.lower()]
+        elif types & {"integer", "number"} and _INTEGER.fullmatch(text):
+            return int(text)
+        elif types & {"integer", "number"} and _DECIMAL.fullmatch(text):
+            return float(text)
+        elif types - {"null"} == {"array"}:
+            self.complain(path, "expected a list, such as [a, b]")
+        elif _names_a_model(path) and (problem := _model_problem(text.strip())):
+            self.complain(path, problem)
+        return text
+
+    def _explain(self, error: ErrorDetails, path: Path) -> tuple[Path, str]:
+        for part in error["loc"]:  # which also names the members of unions
+            if (*path, part) in self._shapes:
+                path = (*path, part)
+        if error["type"] == "missing":
+            return (*path, error["loc"][-1]), "is required"
+        text = error["msg"].removeprefix("Value error, ").replace("Input should", "should")
+        choices = self._shapes[path].choices if "you mean" not in text else []
+        hint = did_you_mean(str(error["input"]), choices)
+        return path, f"{text.rstrip('.')}.{hint}" if hint else text
+
+    def _count(self, depth: int) -> None:
+        self._values += 1
+        if self._values > _MOST_VALUES or depth > _DEEPEST:
+            fail("the YAML is too large or too deep once its aliases are expanded")
+
+
+def _names_a_model(path: Path) -> bool:
+    return path[-1:] == ("model",) or path[-2:-1] == ("fallback_models",)
+
+
+def _model_problem(name: str) -> str | None:
+    """Only the deployment knows which providers it has, but a near miss is a typo anywhere."""
+    provider, colon, _ = name.partition(":")
+    if not colon:
+        return None if name.startswith("deepseek-") else "expected provider:model"
+    hint = provider not in PROVIDER_VARIABLES and did_you_mean(provider, PROVIDER_VARIABLES, 0.82)
+    return f"unknown provider {provider!r}.{hint}" if hint else None
+
+
+@cache
+def _shape_of(model: type[BaseModel]) -> Shape:
+    schema = model.model_json_schema()
+    return Shape(schema, schema.get("$defs", {}))

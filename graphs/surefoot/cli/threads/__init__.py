@@ -1,0 +1,1 @@
+"""A thread, in a local SQLite database or on a deployment."""

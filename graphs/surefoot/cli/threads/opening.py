@@ -1,0 +1,34 @@
+"""From the options to a thread."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from surefoot.cli.output import fail
+from surefoot.cli.threads.thread import Thread
+
+
+@contextmanager
+def open_thread(
+    name: str | None,
+    url: str | None,
+    headers: list[str],
+    *,
+    graph: str | None = None,
+    assistant: str | None = None,
+    create: bool = False,
+) -> Iterator[Thread]:
+    """Each side imports only what it needs: a deployment's thread needs no LangGraph."""
+    if url is not None:  # an empty one is an unset shell variable, not a wish to stay local
+        from surefoot.cli.deployment import connected
+        from surefoot.cli.threads.remote import RemoteThread
+
+        with connected(url, headers) as client:
+            yield RemoteThread(client, name, graph, assistant)
+    elif headers:
+        fail("--header needs --url")
+    else:
+        from surefoot.cli.threads.local import open_local
+
+        with open_local(name or uuid.uuid4().hex[:12], graph, create=create) as thread:
+            yield thread

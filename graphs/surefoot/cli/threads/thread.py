@@ -1,0 +1,84 @@
+"""What `chat` and `trace` need of a thread, wherever it is kept."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol
+
+from langchain_core.messages import BaseMessage, messages_from_dict
+
+from surefoot.cli.graphs import DEFAULT_GRAPH
+from surefoot.cli.output import CommandError, fail
+
+Watcher = Callable[[str, Any], None]
+"""Takes a stream's mode (`messages`, `updates` or `custom`) and one of its items."""
+
+
+class RunFailed(CommandError):
+    """The run ended in an error. The thread can take another message."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A thread's state at one checkpoint."""
+
+    values: Mapping[str, Any] = field(default_factory=dict)
+    interrupts: Mapping[str, Any] = field(default_factory=dict)
+    """What each waiting interrupt asks, by its id."""
+    failure: str | None = None
+    created_at: str | None = None
+    parent: str | None = None
+    """The id of the checkpoint before it."""
+
+    @cached_property
+    def messages(self) -> list[BaseMessage]:
+        return as_messages(self.values.get("messages", ()))
+
+
+@dataclass(frozen=True)
+class Run:
+    """A new message, or else the answers to the waiting interrupts by their ids."""
+
+    message: str | None = None
+    answers: Mapping[str, Any] | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    with_tokens: bool = False
+
+    @property
+    def input(self) -> dict[str, Any] | None:
+        return None if self.answers else {"messages": [{"role": "user", "content": self.message}]}
+
+
+class Thread(Protocol):
+    name: str
+    place: str
+    is_remote: bool
+    exists: bool
+    graph: str
+
+    def state(self, checkpoint: str | None = None) -> Snapshot: ...
+
+    def turn_starts(self, page: int) -> Iterator[Snapshot]:
+        """The state that each turn found, newest first, of which about `page` will be read."""
+
+    def run(self, run: Run, watch: Watcher) -> None:
+        """Raises `RunFailed`, or `KeyboardInterrupt` once the run has been cancelled."""
+
+
+def graph_of_thread(name: str, own: str | None, wanted: str | None) -> str:
+    """A thread stays with its graph: another would not have the tools that it waits for."""
+    if own and wanted and own != wanted:
+        fail(f"thread {name} belongs to {own}; give another --thread for {wanted}")
+    return own or wanted or DEFAULT_GRAPH
+
+
+def as_messages(items: Iterable[Any]) -> list[BaseMessage]:
+    """Messages as they are, or from the JSON that a server makes of them."""
+    return [item if isinstance(item, BaseMessage) else _from_json(item) for item in items]
+
+
+def _from_json(item: Mapping[str, Any]) -> BaseMessage:
+    # In a thread's state, the dev server moves these among the additional arguments.
+    extra = item.get("additional_kwargs") or {}
+    moved = {key: extra[key] for key in ("usage_metadata", "invalid_tool_calls") if extra.get(key)}
+    return messages_from_dict([{"type": item["type"], "data": {**item, **moved}}])[0]

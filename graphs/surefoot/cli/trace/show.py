@@ -1,0 +1,46 @@
+"""Printing a thread's timeline."""
+
+from datetime import datetime
+
+from surefoot.cli.output import fail, one_line, write
+from surefoot.cli.threads.opening import open_thread
+from surefoot.cli.trace.timeline import Timeline
+from surefoot.cli.trace.turns import Turn, latest_turns
+from surefoot.text import redact, shorten
+
+_WIDTH = 160
+_WHOLE = ("stopped",)  # an error's remedy comes last
+_COLOURS = {
+    **dict.fromkeys(("retry", "guidance", "handoff"), "yellow"),
+    **dict.fromkeys(("fault", "failure"), "red"),
+    "user": "cyan",
+    "answer": "green",
+}
+
+
+def show(name: str, count: int, url: str | None, headers: list[str]) -> None:
+    with open_thread(name, url, headers) as thread:
+        if not thread.exists:
+            fail(f"there is no thread {name} in {thread.place}")
+        turns = list(latest_turns(thread, count))[::-1]
+    write(f"Thread {thread.name} of {thread.graph}, in {thread.place}")
+    if not turns:
+        write("It has no messages.")
+    elif len(turns) == count and turns[0].number > 1:
+        write(f"The latest {count} of {turns[-1].number} turns; --turns shows more.")
+    for turn in turns:
+        _show_turn(turn)
+
+
+def _show_turn(turn: Turn) -> None:
+    start = datetime.fromisoformat(turn.started_at) if turn.started_at else None
+    write(
+        f"\nTurn {turn.number}" + (f", {start.astimezone():%Y-%m-%d %H:%M:%S %Z}" if start else "")
+    )
+    for entry in Timeline(turn):
+        offset = ""
+        if start and entry.at:
+            offset = f"{max(0, (datetime.fromisoformat(entry.at) - start).total_seconds()):.1f} s"
+        text = one_line(entry.text)
+        text = redact(text) if entry.label in _WHOLE else shorten(text, _WIDTH)
+        write(f"{offset:>9}  {entry.label:<9}{text}", _COLOURS.get(entry.label))

@@ -1,0 +1,166 @@
+"""One turn as a list of things that happened.
+
+The messages give the order. Where the turn has a reasoning trace, that adds times, discarded
+replies, guidance and checks.
+"""
+
+import ast
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+
+from surefoot.cli.describing import describe_tokens, describe_usage
+from surefoot.cli.output import counted
+from surefoot.cli.trace.turns import Turn
+from surefoot.reliability.history import HANDOFF, calls_of
+from surefoot.reliability.trace import ReasoningStep, describe_call
+from surefoot.text import plain_text, reasoning_text
+
+
+@dataclass(frozen=True)
+class Entry:
+    label: str
+    text: str
+    at: str | None = None
+
+
+class Timeline:
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self._told = 0  # steps
+        self._faults = list(turn.values.get("errors") or ())
+        self._speaker: str | None = None
+        self._places = {
+            (step["type"], step["metadata"].get("tool_call_id")): at
+            for at, step in enumerate(turn.steps)
+        }
+
+    def __iter__(self) -> Iterator[Entry]:
+        for message in self._turn.messages:
+            if isinstance(message, AIMessage):
+                yield from self._reply(message)
+            elif isinstance(message, ToolMessage):
+                yield from self._result(message)
+            else:
+                label = "user" if message.type == "human" else message.type
+                yield Entry(label, plain_text(message.content), self._turn.started_at)
+        yield from self._steps_until(len(self._turn.steps))
+        yield from self._unplaced()
+        yield Entry("stopped", self._ending())
+        yield Entry("usage", describe_usage(self._turn.values.get("usage") or {}))
+
+    def _reply(self, message: AIMessage) -> Iterator[Entry]:
+        calls, steps = calls_of(message), self._turn.steps
+        is_answer = message is self._turn.messages[-1] and not calls
+        place = self._places.get(("action", calls[0]["id"])) if calls else None
+        until = len(steps) if is_answer else self._told if place is None else place
+        traced = list(self._steps_until(until))
+        if message.name and message.name != self._speaker:
+            yield Entry("agent", message.name)
+            self._speaker = message.name
+        yield from traced
+        if not any(entry.label == "model" for entry in traced):
+            yield from _untraced_reply(message)
+        for call in calls:
+            yield Entry("call", describe_call(call), self._time("action", call["id"]))
+        if not calls:
+            yield Entry("answer", message.text)
+
+    def _result(self, message: ToolMessage) -> Iterator[Entry]:
+        if (decided := self._places.get(("reflection", message.tool_call_id))) is not None:
+            yield from self._steps_until(decided + 1)
+        place = self._places.get(("observation", message.tool_call_id))
+        known = {} if place is None else self._turn.steps[place]["metadata"]
+        at = self._time("observation", message.tool_call_id)
+        if handoff := message.response_metadata.get(HANDOFF):
+            yield Entry("handoff", f"from {self._speaker} to {handoff['target']}", at)
+            self._speaker = handoff["target"]
+            return
+        failed, text = message.status == "error", plain_text(message.content)
+        own = [f for f in self._faults if (f["source"], f["name"]) == ("tool", message.name)]
+        retries = max(0, known.get("attempts", 1) - 1)
+        for fault in own[:retries]:
+            yield Entry("retry", _describe_fault(fault))
+        for fault in own[: retries + failed]:  # the last is in the result's own text
+            self._faults.remove(fault)
+        took = f" ({_seconds(known)})" if known else ""
+        yield Entry("failure" if failed else "result", f"{message.name}{took}: {text}", at)
+
+    def _steps_until(self, place: int) -> Iterator[Entry]:
+        steps, self._told = self._turn.steps[self._told : place], max(self._told, place)
+        for step in steps:
+            yield from _step(step)
+
+    def _unplaced(self) -> Iterator[Entry]:
+        """What the thread keeps for the turn as a whole, with no time."""
+        values = self._turn.values
+        for fault in self._faults:
+            retried = fault["source"] in ("model", "tool") and fault["category"] != "permanent"
+            yield Entry("retry" if retried else "fault", _describe_fault(fault))
+        if self._turn.steps:
+            return
+        if values.get("guidance"):
+            yield Entry("guidance", values["guidance"])
+        if values.get("grounding_retries"):
+            yield Entry("check", f"{counted(values['grounding_retries'], 'draft')} sent back")
+        if values.get("ungrounded_claims"):
+            yield Entry("check", f"Unsupported: {' | '.join(values['ungrounded_claims'])}")
+
+    def _ending(self) -> str:
+        if reason := self._turn.values.get("stop_reason"):
+            return str(reason)
+        last = self._turn.last
+        if last.interrupts:
+            return "waiting for a decision"
+        if last.failure and "CancelledError" not in last.failure:
+            return f"failed: {_without_quotes(last.failure)}"
+        return "unfinished: cancelled, or still running"
+
+    def _time(self, kind: Any, call_id: str | None) -> str | None:
+        place = self._places.get((kind, call_id))
+        return None if place is None else self._turn.steps[place]["timestamp"]
+
+
+def _step(step: ReasoningStep) -> Iterator[Entry]:
+    """A step that no message stands for."""
+    known, at = step["metadata"], step["timestamp"]
+    if step["type"] == "thinking":
+        figures = f"{known.get('model')} ({_seconds(known)}): {describe_tokens(known)}"
+        yield Entry("model", figures, at)
+        if step["content"]:
+            yield Entry("thinking", step["content"])
+    elif "decision" in known:
+        yield Entry("decision", step["content"], at)
+    elif step["type"] == "reflection" and "grounding_score" in known:
+        yield Entry("check", step["content"], at)
+    elif step["type"] == "reflection" and step["content"] != known.get("progress"):
+        yield Entry("guidance", f"({known.get('progress')}) {step['content']}", at)
+
+
+def _untraced_reply(message: BaseMessage) -> Iterator[Entry]:
+    if usage := getattr(message, "usage_metadata", None):
+        cached = usage.get("input_token_details", {}).get("cache_read", 0)
+        tokens = describe_tokens({**usage, "cached_tokens": cached})
+        yield Entry("model", f"{message.response_metadata.get('model_name', 'model')}: {tokens}")
+    if reasoning := reasoning_text(message):
+        yield Entry("thinking", reasoning)
+
+
+def _describe_fault(fault: Mapping[str, Any]) -> str:
+    status = f", HTTP {fault['status']}" if fault["status"] else ""
+    return f"{fault['source']} {fault['name']} ({fault['category']}{status}): {fault['message']}"
+
+
+def _without_quotes(error: str) -> str:
+    """A checkpoint keeps an exception as its `repr`."""
+    kind, _, arguments = error.partition("(")
+    try:
+        return f"{kind}: {ast.literal_eval(f'({arguments}')}"
+    except (SyntaxError, ValueError):
+        return error
+
+
+def _seconds(known: Mapping[str, Any]) -> str:
+    return f"{known.get('duration_ms', 0) / 1000:.1f} s"

@@ -1,0 +1,65 @@
+"""A thread's turns. The state has only the latest one's figures, so the rest come from history."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+from langchain_core.messages import BaseMessage
+
+from surefoot.cli.threads.thread import Snapshot, Thread, as_messages
+from surefoot.reliability.trace import ReasoningStep
+
+
+@dataclass(frozen=True)
+class Turn:
+    number: int
+    started_at: str | None
+    messages: list[BaseMessage]
+    steps: list[ReasoningStep]
+    values: Mapping[str, Any]
+    """The state that it left."""
+    last: Snapshot
+    """Where it stopped, which says why if it has no stop reason."""
+
+
+def latest_turns(thread: Thread, count: int) -> Iterator[Turn]:
+    """Up to `count` turns, newest first. It reads one checkpoint for each."""
+    latest = end = thread.state()
+    for start in chain(thread.turn_starts(count), [Snapshot()]):
+        if not _leads_to(start, end):
+            continue
+        # The next turn's start has this turn's values, but not the task in which it broke off.
+        broke_off = end is not latest and not end.values.get("stop_reason")
+        yield Turn(
+            number=sum(_field(message, "type") == "human" for message in _raw(end)),
+            started_at=start.created_at,
+            messages=as_messages(_raw(end)[len(_raw(start)) :]),
+            steps=_steps(end)[len(_steps(start)) :],
+            values=end.values,
+            last=thread.state(end.parent) if broke_off and end.parent else end,
+        )
+        end, count = start, count - 1
+        if count == 0 or not _raw(end):
+            return
+
+
+def _leads_to(start: Snapshot, end: Snapshot) -> bool:
+    """False for a start on another branch of the thread, or one whose message was refused."""
+    before, after = _raw(start), _raw(end)
+    return len(before) < len(after) and (
+        not before or _field(before[-1], "id") == _field(after[len(before) - 1], "id")
+    )
+
+
+def _raw(state: Snapshot) -> list[Any]:
+    """Every checkpoint has the whole conversation, so only a turn's own part is converted."""
+    return state.values.get("messages") or []
+
+
+def _field(message: Any, name: str) -> Any:
+    return message[name] if isinstance(message, dict) else getattr(message, name)
+
+
+def _steps(state: Snapshot) -> list[ReasoningStep]:
+    return state.values.get("reasoning_steps") or []
