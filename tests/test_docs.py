@@ -1,4 +1,4 @@
-"""The manual's examples run."""
+"""The manual's examples run, its links lead somewhere, and its settings are the schemas'."""
 
 import re
 from contextlib import nullcontext
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from scripts import settings_page
 from surefoot.testing import Call, DevServer
 from tests.support import last
 
@@ -13,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 LOCAL_SERVER = "http://127.0.0.1:2024"
 EXAMPLES = {
     f"{page} {number}": code
-    for page in ("README.md", "docs/python-api.md", "docs/teams.md")
+    for page in ("README.md", "docs/python-api.md", "docs/teams.md", "docs/tools.md")
     for number, code in enumerate(
         re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL), 1
     )
@@ -35,3 +36,22 @@ def test_an_example_runs(provider, capsys, name):
 
     if "print(" in code:
         assert "It is 7006652." in capsys.readouterr().out
+
+
+def test_the_settings_page_is_up_to_date():
+    assert settings_page.PAGE.read_text(encoding="utf-8") == settings_page.page(), "Run make docs."
+
+
+def test_each_link_has_its_file_and_its_heading():
+    broken = []
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for path, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]

@@ -31,7 +31,8 @@ class MemberSettings(_TeamSettings, PolicyConfig):
     """A member. It inherits from its supervisor the settings that it omits, but for the prompt."""
 
     name: str = Field(
-        description="Unique in the team. Users mention it as @name.",
+        description="A letter, then up to 51 ASCII letters, digits, _ or -. It is unique in the "
+        "team, whatever the case. Users mention it as @name.",
         json_schema_extra={"pattern": f"^{NAME_PATTERN}$"},
     )
     description: str = Field(
@@ -40,7 +41,8 @@ class MemberSettings(_TeamSettings, PolicyConfig):
     tools: list[Annotated[str, OneOf(member_tool_names)]] = Field(
         default=[],
         max_length=128,
-        description='Its tools. "reports" stands for all the report keeper\'s, with its rules.',
+        description="Its tools, the deployment's too. The name reports stands for all the report "
+        "keeper's, and any of those brings the keeper's rules along.",
     )
     agents: list["MemberSettings"] = Field(
         default=[], max_length=MAX_MEMBERS, description="Its own members."

@@ -54,7 +54,8 @@ class MetricSettings(BaseModel):
         default=None,
         gt=-1e12,
         lt=1e12,
-        description="The level that progress counts from. Unset, it is the first record.",
+        description="The level that progress counts from. Unset, it is the first record, or "
+        "zero for a total.",
     )
 
 
