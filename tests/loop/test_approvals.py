@@ -184,6 +184,33 @@ def test_the_deployment_s_list_holds_whatever_the_settings_say(provider, thread,
     assert thread.pauses[0].value["action_requests"][0]["name"] == "refund"
 
 
+def test_a_typo_in_the_deployment_s_list_or_in_a_handoff_is_an_error(on, provider, monkeypatch):
+    with pytest.raises(ValueError, match="Did you mean 'transfer_to_math'"):
+        on(supervisor).say("Go.", context={"approve_tools": ["transfer_to_mth"]})
+    monkeypatch.setenv("SUREFOOT_APPROVE_TOOLS", "refnud")
+    with pytest.raises(ValueError, match=r"SUREFOOT_APPROVE_TOOLS: .*Did you mean 'refund'"):
+        on(graph).say("Go.")
+
+
+def weighing(kg):
+    return {"vertical": "body", "date": "2026-10-14", "metrics": {"weight_kg": kg}}
+
+
+@pytest.mark.parametrize("way", ["edit", "reject"])
+def test_the_keeper_takes_a_figure_in_a_decision_for_the_user_s_own(provider, on, way):
+    again = [Call("save_daily_report", weighing(71.5))] if way == "reject" else []
+    provider.add(Call("save_daily_report", weighing(70)), *again, "Saved.")
+    thread = on(keeper)
+    thread.say("70 kg on 2026-10-14", context={"approve_tools": ["reports"], "language": "en"})
+
+    if way == "reject":
+        thread.decide({"type": "reject", "message": "It was 71.5 kg."})
+    state = thread.decide(APPROVE if again else edit("save_daily_report", **weighing(71.5)))
+
+    assert "71.5" in answer(state)
+    assert "⚠" not in answer(state)
+
+
 def test_a_member_cannot_drop_what_its_supervisor_guards(provider, on):
     member = {"name": "shop", "description": "Orders.", **UNGUARDED, "approve_tools": ["stock"]}
     provider.add(Reply(calls=[REFUND, STOCK]))
@@ -208,7 +235,9 @@ def test_consulted_members_pause_too_and_are_answered_one_by_one(provider, on, r
     ids = {p.value["action_requests"][0]["args"]["order"]: p.id for p in thread.pauses}
 
     thread.send(Command(resume={ids[1]: {"decisions": [APPROVE]}}))
-    state = thread.send(Command(resume={ids[2]: {"decisions": [{"type": "reject"}]}}))
+    state = thread.send(
+        Command(resume={ids[2]: {"decisions": [{"type": "reject", "message": None}]}})
+    )
 
     assert ran == [("stock", "tea"), ("refund", 1, 500)]
     assert answer(state) == "All done."

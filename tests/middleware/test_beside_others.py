@@ -3,11 +3,12 @@
 import pytest
 from deepagents import create_deep_agent
 from langchain.agents import create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware, dynamic_prompt
+from langchain.agents.middleware import AgentMiddleware, HumanInTheLoopMiddleware, dynamic_prompt
 from langchain.agents.structured_output import ToolStrategy
 from langgraph.checkpoint.memory import InMemorySaver
 from pydantic import BaseModel
 
+from surefoot import ErrorHandlingConfig
 from surefoot.middleware import ReliabilityMiddleware
 from surefoot.testing import Call, HttpError, Reply
 from tests.support import FAST, answer, results, weather
@@ -79,6 +80,33 @@ def test_langchain_s_approvals_work_beside_it(provider, build):
 
     assert "Bergen: 18 degrees" in results(state)[0].content
     assert state["usage"]["model_calls"] == 2
+
+
+def test_earlier_middleware_gets_a_tool_s_result_as_a_message(provider, build):
+    class Shouting(AgentMiddleware):
+        def wrap_tool_call(self, request, handler):
+            result = handler(request)
+            return result.model_copy(update={"content": result.content.upper()})
+
+        async def awrap_tool_call(self, request, handler):
+            result = await handler(request)
+            return self.wrap_tool_call(request, lambda _: result)
+
+    provider.add(OSLO, "Cloudy.")
+
+    state = build(Shouting()).say("Oslo?")
+
+    assert results(state)[0].content.startswith("OSLO")
+    assert "observation" in [step["type"] for step in state["reasoning_steps"]]
+
+
+def test_a_deep_agent_s_subagent_may_outlast_a_tool_s_deadline(provider):
+    task = Call("task", {"subagent_type": "general-purpose", "description": "Oslo?"})
+    provider.add(task, Reply("Cloudy.", delay=0.3), "Cloudy.")
+    middleware = ReliabilityMiddleware(error_handling=ErrorHandlingConfig(tool_timeout=0.05))
+    agent = create_deep_agent("deepseek:deepseek-flash", middleware=[middleware])
+
+    assert results(agent.invoke({"messages": "Oslo?"}))[0].content == "Cloudy."
 
 
 def test_a_deep_agent_and_its_subagent_survive_faults(provider, build):

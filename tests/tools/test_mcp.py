@@ -114,7 +114,7 @@ def test_a_tool_s_own_error_is_not_retried(provider, register, docs, run):
 @pytest.mark.parametrize("setting", ["tools", "approve_tools"])
 def test_a_typo_in_a_tool_s_name_is_an_error(provider, register, docs, setting):
     register(docs=docs.entry)
-    with pytest.raises(ValueError, match="Did you mean 'docs__send'"):
+    with pytest.raises(ValueError, match="Did you mean 'send'"):
         graph.invoke({"messages": "Go."}, context={"tools": ["docs"], setting: ["docs__sned"]})
 
 
@@ -133,6 +133,31 @@ def test_a_server_that_is_down_costs_only_its_own_tools(provider, register, docs
     assert [result.status for result in results(state)] == ["success", "success", "error"]
     assert "the MCP server crm is down" in results(state)[2].content
     assert "secret-path" not in str(state)
+
+
+def test_a_tool_that_its_server_no_longer_has_costs_only_itself(provider, register, docs, run):
+    register(docs=docs.entry)
+    provider.add(Reply(calls=[SEARCH, Call("docs__archive")]), "Partly.")
+
+    state = run("docs__pages_search", "docs__archive", approve_tools=["docs__purge"])
+
+    assert [result.status for result in results(state)] == ["success", "error"]
+    assert "has no tool docs__archive" in results(state)[1].content
+
+
+def test_a_server_s_odd_names_arguments_and_results_get_through(provider, register):
+    register(odd={"command": sys.executable, "args": [SCRIPT.replace("mcp_docs", "mcp_odd")]})
+    arguments = {"config": "a", "runtime": "b", "self": "c", "run_manager": "d"}
+    names = ("files_read", "media", "refuse")
+    provider.add(Reply(calls=[Call(f"odd__{name}", arguments) for name in names]), "Done.")
+
+    state = graph.invoke({"messages": "Go."}, context={"tools": ["odd"]})
+
+    echo, media, refusal = (message["content"] for message in provider.requests[1]["messages"][-3:])
+    assert json.loads(echo) == {"tool": "files_read", **arguments}
+    assert media == "report: file:///report.pdf\n[audio content omitted]"
+    assert ("already paid" in refusal, len(state["errors"])) == (True, 1)
+    assert len(set(tool_names(provider.requests[0]))) == 4
 
 
 def test_a_server_that_comes_up_later_is_used(provider, register):

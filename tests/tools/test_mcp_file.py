@@ -26,6 +26,7 @@ def read(tmp_path):
         CLEAN.removeprefix('{"mcpServers": ')[:-1],
         "// ours\r\n" + CLEAN.replace("}}}}", '}, /* it\'s "last" */ },\r\n}}'),
         CLEAN.replace('"url"', '"type": "http", "autoApprove": [], "disabled": false, "url"'),
+        CLEAN.replace('"docs": {', '"b": {"enabled": false}, "docs": {"enabled": true, '),
         CLEAN.replace('"docs"', '"old one": {"disabled": true, "url": "${UNSET}"}, "docs"'),
     ],
 )
@@ -60,6 +61,8 @@ def test_a_command_runs_in_the_file_s_folder_with_variables_filled_in(read, monk
         ('{"a": {"command": "x", "header": {}}}', "Did you mean 'headers'"),
         ('{"a": {"command": "${UNSET}"}}', "UNSET, which is not set"),
         ('{"a": {"command": "x"}, "a": {"command": "y"}}', "'a' is there twice"),
+        ('{"a": {"command": "x", "excludeTools": ["b"]}}', "excludeTools is not supported"),
+        ('{"a": {"command": "x", "timeout": 30000}}', "a.timeout"),
         ('{"my docs": {"command": "x"}}', "'my docs' is not usable"),
         (b'{"a": "\xe9"}', "UTF-8"),
         pytest.param(" " * 1_000_001, "larger than 1 MB", id="huge"),

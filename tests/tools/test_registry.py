@@ -1,5 +1,6 @@
 """Python tools that a deployment registers through its environment."""
 
+import re
 import sys
 
 import pytest
@@ -9,6 +10,7 @@ from surefoot.react_reliable.graph import graph
 from surefoot.react_reliable.settings import Settings
 from surefoot.supervisor.graph import graph as supervisor
 from surefoot.testing import Call
+from surefoot.tools.names import KEEPER_TOOLS, TEAM_TOOLS
 from surefoot.tools.registry import check_registry, load_registry
 from tests.support import results, tool_names
 
@@ -99,10 +101,23 @@ def test_a_bad_path_is_named_with_its_cause(monkeypatch, path, cause):
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("天气", "providers take"), ("consult", "teams need that name")]
+    ("name", "cause"),
+    [("天气", "providers take"), ("consult", "is taken"), ("reports", "is taken")],
 )
 def test_a_name_that_cannot_work_is_refused(monkeypatch, tmp_path, name, cause):
     (tmp_path / "own.py").write_text(SOURCE.format(name=name), encoding="utf-8")
     monkeypatch.setenv("SUREFOOT_TOOLS", f"{tmp_path}/own.py:{name}")
     with pytest.raises(ValueError, match=cause):
         supervisor.invoke({"messages": "Hi."})
+
+
+def test_the_reserved_names_are_those_of_the_graphs_own_tools(provider, monkeypatch, tmp_path):
+    monkeypatch.setenv("ENV", "dev")
+    monkeypatch.setenv("DATA_ROOT", str(tmp_path))
+    provider.add(Call("transfer_to_reports"), "Hello.")
+
+    supervisor.invoke({"messages": "Hi."})
+
+    offered = {name for request in provider.requests for name in tool_names(request)}
+    own = {re.sub("(?<=transfer_to_).*", "*", name) for name in offered}
+    assert own - set(load_registry().names) == {*KEEPER_TOOLS, *TEAM_TOOLS}

@@ -5,31 +5,32 @@ The pause has the payload of LangChain's human-in-the-loop middleware, which its
 
 import json
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, NotRequired
 
 from langchain.agents.middleware.human_in_the_loop import (
     ActionRequest,
     ApproveDecision,
     EditDecision,
     HITLRequest,
-    RejectDecision,
     ReviewConfig,
 )
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 from langgraph.types import interrupt
-from pydantic import AfterValidator, Discriminator
+from pydantic import AfterValidator, BaseModel, Discriminator
 from typing_extensions import TypedDict
 
 from surefoot.loop.step import Step
-from surefoot.reliability.history import AnyCall, with_calls
+from surefoot.reliability.history import USER_WORDS, AnyCall, with_calls
 from surefoot.text import storable
 from surefoot.tools.names import refers_to
 
-Decision = ApproveDecision | EditDecision | RejectDecision
+
+class Rejection(TypedDict):
+    type: Literal["reject"]
+    message: NotRequired[str | None]
 
 
-class Decisions(TypedDict):
-    decisions: list[Annotated[Decision, Discriminator("type")]]
+Decision = ApproveDecision | EditDecision | Rejection
 
 
 def needs_approval(step: Step, call: AnyCall) -> bool:
@@ -43,7 +44,7 @@ async def approve(step: Step) -> None:
     reply = next(m for m in reversed(step.messages) if isinstance(m, AIMessage))
     calls = [call for call in reply.tool_calls if call["id"] in step.turn["to_approve"]]
     approved: dict[str, str] = {}
-    edited: dict[str | None, ToolCall] = {}
+    edited: dict[str | None, dict[str, Any]] = {}
     written: list[BaseMessage] = []
     for call, decision in zip(calls, _ask(calls), strict=True):
         step.trace(
@@ -58,15 +59,12 @@ async def approve(step: Step) -> None:
             continue
         approved[call["id"] or ""] = ""
         if decision["type"] == "edit":
-            arguments = storable(decision["edited_action"]["args"])
-            edited[call["id"]] = {**call, "args": arguments}
+            edited[call["id"]] = arguments = storable(decision["edited_action"]["args"])
             approved[call["id"] or ""] = (
-                f"[The user changed this call's arguments to "
-                f"{json.dumps(arguments, ensure_ascii=False)}, on purpose.]"
+                f"[The user changed this call's arguments to {_json(arguments)}, on purpose.]"
             )
     if edited:
-        run = [edited.get(call["id"], call) for call in reply.tool_calls]
-        written.insert(0, with_calls(reply, run, reply.invalid_tool_calls))
+        written.insert(0, _with_edits(reply, edited))
     if written:
         step.update["messages"] = written
     step.remember(to_approve=[], approved=approved)
@@ -86,19 +84,37 @@ def _ask(calls: list[ToolCall]) -> list[Decision]:
             for c in calls
         ],
     )
-    schema: Any = Annotated[Decisions, AfterValidator(partial(_fitting, calls))]
-    answer: Decisions = interrupt(request, response_schema=schema)
-    return answer["decisions"]
+
+    class Approval(BaseModel):
+        decisions: Annotated[
+            list[Annotated[Decision, Discriminator("type")]],
+            AfterValidator(partial(_fitting, calls)),
+        ]
+
+    return interrupt(request, response_schema=Approval).decisions
 
 
-def _fitting(calls: list[ToolCall], answer: Decisions) -> Decisions:
-    if len(answer["decisions"]) != len(calls):
+def _fitting(calls: list[ToolCall], decisions: list[Decision]) -> list[Decision]:
+    if len(decisions) != len(calls):
         names = ", ".join(call["name"] for call in calls)
         raise ValueError(f"expected one decision for each of these calls, in order: {names}")
-    for call, decision in zip(calls, answer["decisions"], strict=True):
+    for call, decision in zip(calls, decisions, strict=True):
         if decision["type"] == "edit" and decision["edited_action"]["name"] != call["name"]:
             raise ValueError(f"an edit may change the arguments of {call['name']}, not the tool")
-    return answer
+    return decisions
+
+
+def _with_edits(reply: AIMessage, edited: dict[str | None, dict[str, Any]]) -> AIMessage:
+    calls: list[ToolCall] = [
+        {**c, "args": edited.get(c["id"], c["args"])} for c in reply.tool_calls
+    ]
+    metadata = {**reply.response_metadata, USER_WORDS: _json(list(edited.values()))}
+    reply = with_calls(reply, calls, reply.invalid_tool_calls)
+    return reply.model_copy(update={"response_metadata": metadata})
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _rejection(call: ToolCall, reason: str | None) -> ToolMessage:
@@ -108,4 +124,5 @@ def _rejection(call: ToolCall, reason: str | None) -> ToolMessage:
         tool_call_id=call["id"],
         name=call["name"],
         status="error",
+        response_metadata={USER_WORDS: storable(reason or "")},
     )

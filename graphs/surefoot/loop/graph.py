@@ -16,7 +16,7 @@ from surefoot.loop.internals import (
     RunnableCallable,
     coerce_to_runnable,
     runtime_of,
-    write_from_edge,
+    write_state,
 )
 from surefoot.loop.plain import PlainAgent
 from surefoot.loop.reflect import reflect
@@ -104,7 +104,7 @@ def add_reliable_loop(
 
     def begin_turn(state: Any, config: RunnableConfig) -> str:
         runtime, fresh = runtime_of(config), turn_start(keys, state)
-        write_from_edge(
+        write_state(
             config, {**fresh, **(source.begin_turn(state, runtime, config) if runtime else {})}
         )
         return routes.to_model

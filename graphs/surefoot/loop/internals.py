@@ -31,15 +31,15 @@ __all__ = [
     "messages_delta_reducer",
     "runtime_of",
     "state_of_task",
-    "write_from_edge",
+    "write_state",
 ]
 
 ToolAttempt = Callable[[float | None], Awaitable[Any]]
 """Runs a tool call once, within a deadline."""
 
 
-def write_from_edge(config: RunnableConfig, update: Mapping[str, Any]) -> None:
-    """Update the state from a conditional edge, which costs no node and no step."""
+def write_state(config: RunnableConfig, update: Mapping[str, Any]) -> None:
+    """Update the state where nothing can be returned, as on an edge, which costs no step."""
     ChannelWrite.do_write(config, [ChannelWriteEntry(key, value) for key, value in update.items()])
 
 

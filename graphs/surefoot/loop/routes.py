@@ -9,7 +9,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph import END
 from langgraph.types import Send
 
-from surefoot.loop.internals import write_from_edge
+from surefoot.loop.internals import write_state
 from surefoot.loop.limits import GraphSteps, steps_left
 from surefoot.loop.state import TURN, read
 from surefoot.reliability.history import AnyCall, pending_calls
@@ -73,9 +73,7 @@ class Routes:
     def after_hook(self, state: Any, config: RunnableConfig) -> Route:
         route = self.after_reply(state)
         if route in (self.to_grounding, self.to_end) and not read(state, "stop_reason"):
-            write_from_edge(
-                config, {"stop_reason": "completed"}
-            )  # it answered in the model's place
+            write_state(config, {"stop_reason": "completed"})  # it answered in the model's place
         return route
 
     def after_tools(self, state: Any) -> Route:

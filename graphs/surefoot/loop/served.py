@@ -23,7 +23,7 @@ from surefoot.loop.spec import FixedSpec, Spec, SpecSource
 from surefoot.loop.state import SETTINGS, read
 from surefoot.models import PreparedModel, load_configured_model, prepare_model
 from surefoot.reliability.tokens import text_tokens
-from surefoot.tools.registry import check_server_names
+from surefoot.tools.registry import load_registry
 
 Settings = TypeVar("Settings", bound=AgentSettings)
 
@@ -57,7 +57,7 @@ class Deployment:
         prompt = role.prompt_after(settings.system_prompt)
         policies = settings.policies(self.environment, load)
         policies = capped(policies, self.environment, text_tokens(prompt))
-        check_server_names(policies.approve_tools, role.tools)
+        load_registry().refuse_typos(policies.approve_tools)
         return Spec(
             name=name,
             model=prepare("model", settings.model),

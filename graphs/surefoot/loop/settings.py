@@ -4,7 +4,7 @@ Any caller can set these, and the platform stores and echoes them. So none of th
 or a path: those come from the deployment's environment alone.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any
 
@@ -15,7 +15,6 @@ from pydantic import (
     ConfigDict,
     Field,
     StringConstraints,
-    field_validator,
     model_validator,
 )
 
@@ -28,8 +27,13 @@ from surefoot.reliability.policy import ModelName
 from surefoot.reliability.reflection import ReflectionConfig
 from surefoot.reliability.retry import ErrorHandlingConfig
 from surefoot.tools.clock import find_zone
-from surefoot.tools.names import known_tool
-from surefoot.tools.registry import tool_names
+from surefoot.tools.registry import load_registry
+
+_GuardedTool = Annotated[
+    str,
+    StringConstraints(min_length=1, max_length=100),
+    AfterValidator(lambda name: load_registry().guarded(name)),
+]
 
 
 def studio(*nodes: str, **hints: Any) -> dict[str, Any]:
@@ -127,7 +131,7 @@ class AgentSettings(BaseModel):
         description="Once a turn has used this many tokens, its next call is the last.",
         json_schema_extra=studio("agent"),
     )
-    approve_tools: list[Annotated[str, StringConstraints(min_length=1, max_length=100)]] = Field(
+    approve_tools: list[_GuardedTool] = Field(
         default=[],
         max_length=128,
         description="Pause before these tools, until a person approves, edits or rejects the call. "
@@ -170,17 +174,6 @@ class AgentSettings(BaseModel):
         if environment.deepseek_timeout_ms is not None:
             errors["model_timeout"] = environment.deepseek_timeout_ms / 1000
         return {"token_budget": {"max_tokens": 64_000}, "error_handling": errors}
-
-    @classmethod
-    def approvable_tools(cls) -> Collection[str]:
-        """The names of all the tools that this graph may have, or patterns for them."""
-        return tool_names()
-
-    @field_validator("approve_tools")
-    @classmethod
-    def _guards_real_tools(cls, names: list[str]) -> list[str]:
-        """A typo would leave the tool unguarded."""
-        return [name if "*" in name else known_tool(name, cls.approvable_tools()) for name in names]
 
     @model_validator(mode="before")
     @classmethod

@@ -20,7 +20,7 @@ from surefoot.reliability.grounding import GroundingConfig
 from surefoot.reliability.reflection import ReflectionConfig
 from surefoot.reliability.retry import ErrorHandlingConfig
 from surefoot.reliability.tokens import ToolLike, schema_text
-from surefoot.tools.registry import FRESH_UNTIL
+from surefoot.tools.names import FRESH_UNTIL
 
 DEFAULT_MAX_STEPS = 40
 

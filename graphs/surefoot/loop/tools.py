@@ -83,7 +83,7 @@ async def run_call(step: Step, request: ToolCallRequest, attempt: ToolAttempt) -
         outputs += results
     for result in results:
         make_storable(result, step.config)
-        if approval:
+        if approval and not (request.tool and request.tool.return_direct):
             add_notice(result, approval)
         if result.status == "error" and not recorded:
             step.record("tool", call["name"], Failure("permanent", shorten(result.text, 1000)))

@@ -28,6 +28,7 @@ NO_RESULT = (
 # Keys of `response_metadata`.
 HANDOFF = "handoff"
 EVIDENCE = "evidence"
+USER_WORDS = "user_words"  # what the user typed in answer to a request for approval
 
 AnyCall = ToolCall | InvalidToolCall
 

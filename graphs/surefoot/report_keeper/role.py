@@ -1,7 +1,7 @@
 """The keeper's part in the shared loop, as a graph of its own or as a member of a team."""
 
 from collections.abc import Mapping
-from functools import cache, partial
+from functools import partial
 
 from surefoot.loop.role import Postscript, Role
 from surefoot.report_keeper.briefing import briefing
@@ -11,8 +11,8 @@ from surefoot.report_keeper.rendering.words import WORDS, Language
 from surefoot.report_keeper.tools.reading import reading_tools
 from surefoot.report_keeper.tools.receipts import postscript
 from surefoot.report_keeper.tools.writing import writing_tools
-from surefoot.tools.clock import find_zone
-from surefoot.tools.registry import named_tools
+from surefoot.tools.arithmetic import calculator
+from surefoot.tools.clock import clock_in, find_zone
 
 
 def keeper_role(
@@ -21,17 +21,11 @@ def keeper_role(
     if language not in WORDS:
         raise ValueError(f"unknown language {language!r}; allowed: {', '.join(WORDS)}")
     desk = Desk(find_zone(timezone), language, tuple((metrics or {}).items()))
-    general = named_tools(["get_current_time", "calculator"], timezone)
     return Role(
-        tools=[*writing_tools(desk), *reading_tools(desk), *general],
+        tools=[*writing_tools(desk), *reading_tools(desk), clock_in(timezone), calculator],
         briefing=partial(briefing, desk),
         postscript=keeper_postscript(language),
     )
-
-
-@cache
-def keeper_tool_names() -> tuple[str, ...]:
-    return tuple(tool.name for tool in keeper_role(timezone="UTC").tools)
 
 
 def keeper_postscript(language: Language) -> Postscript:

@@ -1,6 +1,5 @@
 """The assistant settings of `report-keeper`."""
 
-from collections.abc import Collection
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
@@ -11,7 +10,6 @@ from surefoot.report_keeper.prompt import SYSTEM_PROMPT
 from surefoot.report_keeper.records.limits import MAX_METRICS_A_DAY, MAX_NAME_CHARS
 from surefoot.report_keeper.records.metrics import MetricSettings
 from surefoot.report_keeper.rendering.words import Language
-from surefoot.report_keeper.role import keeper_tool_names
 
 _Name = Annotated[str, StringConstraints(min_length=1, max_length=MAX_NAME_CHARS)]
 
@@ -39,10 +37,6 @@ class Settings(AgentSettings, RecordSettings):
     """Settings of an assistant, or of one run."""
 
     system_prompt: str = system_prompt_field(SYSTEM_PROMPT)
-
-    @classmethod
-    def approvable_tools(cls) -> Collection[str]:
-        return keeper_tool_names()
 
     @classmethod
     def feature_defaults(cls, environment: Environment) -> dict[str, dict[str, Any]]:

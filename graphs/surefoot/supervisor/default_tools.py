@@ -10,15 +10,6 @@ from surefoot.supervisor.handoff import CallRuntime
 from surefoot.supervisor.roster import Member
 from surefoot.tools.clock import clock_in
 
-DEFAULT_TOOL_NAMES = (
-    "get_time_date",
-    "list_tools_available",
-    "list_subagents_available",
-    "list_intents_available",
-    "get_current_active_agent",
-    "get_supervisor_agent",
-    "read_makefile",
-)
 _LONGEST_MAKEFILE = 50_000
 
 

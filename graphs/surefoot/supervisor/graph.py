@@ -9,7 +9,8 @@ from surefoot.supervisor.handoff import TEAM_KEYS
 from surefoot.supervisor.roster import SUPERVISOR
 from surefoot.supervisor.settings import MemberSettings, Settings
 from surefoot.supervisor.team import Team
-from surefoot.supervisor.toolkits import member_tool_names, role_with
+from surefoot.supervisor.toolkits import role_with
+from surefoot.tools.registry import load_registry
 
 
 def _team(settings: Settings, deployment: Deployment) -> Team:
@@ -30,4 +31,4 @@ def _team(settings: Settings, deployment: Deployment) -> Team:
 graph = full_loop(
     FromSettings(Settings, _team), context_schema=Settings, own_keys=TEAM_KEYS
 ).compile(name=SUPERVISOR)
-member_tool_names()  # loads the registry, and checks its names
+load_registry()

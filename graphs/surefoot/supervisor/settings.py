@@ -1,6 +1,6 @@
 """The assistant settings of `supervisor`."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any, Self
 
@@ -15,19 +15,12 @@ from surefoot.report_keeper.settings import RecordSettings
 from surefoot.supervisor.prompt import SYSTEM_PROMPT
 from surefoot.supervisor.roster import MAX_MEMBERS, NAME_PATTERN, SUPERVISOR, Intent, Member, Roster
 from surefoot.supervisor.team import DEFAULT_MAX_HANDOFFS
-from surefoot.supervisor.toolkits import approvable_tools, keeps_reports, member_tool_names
+from surefoot.supervisor.toolkits import keeps_reports, member_tool_names
+from surefoot.tools.names import known_tool
 from surefoot.tools.registry import OneOf
 
 
-class _TeamSettings(AgentSettings, RecordSettings):
-    """What a member inherits from its supervisor, and its prompt."""
-
-    @classmethod
-    def approvable_tools(cls) -> Collection[str]:
-        return approvable_tools()
-
-
-class MemberSettings(_TeamSettings, PolicyConfig):
+class MemberSettings(AgentSettings, RecordSettings, PolicyConfig):
     """A member. It inherits from its supervisor the settings that it omits, but for the prompt."""
 
     name: str = Field(
@@ -73,7 +66,7 @@ _DEFAULT_TEAM = [
 Equip = Callable[["MemberSettings", Role], Spec]
 
 
-class Settings(_TeamSettings):
+class Settings(AgentSettings, RecordSettings):
     """Settings of an assistant, or of one run."""
 
     system_prompt: str = system_prompt_field(SYSTEM_PROMPT)
@@ -110,12 +103,14 @@ class Settings(_TeamSettings):
     @property
     def report_language(self) -> Language:
         """That of the first member who keeps reports."""
-        waiting = [self._root()]
-        for member in waiting:
-            if keeps_reports(member.tools):
-                return member.language
-            waiting += member.agents
-        return self.language
+        keepers = (member for member in self._everyone() if keeps_reports(member.tools))
+        return next(keepers, self).language
+
+    def _everyone(self) -> list[MemberSettings]:
+        members = [self._root()]
+        for member in members:
+            members += member.agents
+        return members
 
     def _root(self) -> MemberSettings:
         """The supervisor as a member, with all that its members inherit filled in."""
@@ -128,13 +123,17 @@ class Settings(_TeamSettings):
     @model_validator(mode="after")
     def _forms_a_team(self) -> Self:
         try:
-            self.roster(_unequipped)
+            roster = self.roster(_unequipped)
         except ValueError as error:
             raise ValueError(f"agents: {error}") from None
+        handoffs = [f"transfer_to_{member.name}" for member in roster if member is not roster.root]
+        for name in (name for member in self._everyone() for name in member.approve_tools):
+            if name.startswith("transfer_to_") and "*" not in name:
+                known_tool(name, handoffs)
         return self
 
 
-_INHERITED = _TeamSettings.model_fields.keys() - {"system_prompt"}
+_INHERITED = {*AgentSettings.model_fields, *RecordSettings.model_fields} - {"system_prompt"}
 
 
 def _passed_on(parent: MemberSettings) -> MemberSettings:

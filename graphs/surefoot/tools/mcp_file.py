@@ -17,6 +17,14 @@ _SERVER_NAME = re.compile(r"(?!.*__)[A-Za-z0-9]([A-Za-z0-9_-]{0,30}[A-Za-z0-9])?
 _COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*")|//[^\r\n]*|/\*[^*]*(?:\*(?!/)[^*]*)*(?:\*/)?')
 _LAST_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*")|,(?=\s*[}\]])')
 
+_UNSUPPORTED = {
+    "envFile": "use env, with ${NAME}",
+    **dict.fromkeys(
+        ("allowedTools", "disabledTools", "excludeTools", "includeTools"),
+        "name the tools in each assistant's settings",
+    ),
+}
+
 Transport = Literal["stdio", "sse", "http", "streamable_http", "streamable-http", "streamableHttp"]
 
 
@@ -28,7 +36,7 @@ class ServerEntry(BaseModel, coerce_numbers_to_str=True):
     args: list[str] = []
     env: dict[str, str] = {}
     cwd: Path = Path()
-    timeout: float | None = Field(None, gt=0, le=86_400)
+    timeout: float | None = Field(None, gt=0, le=3600)
     """Seconds for a call, in place of `error_handling.tool_timeout`."""
 
     def connection(self) -> dict[str, Any]:
@@ -44,8 +52,10 @@ class ServerEntry(BaseModel, coerce_numbers_to_str=True):
     @model_validator(mode="before")
     @classmethod
     def _has_no_typo(cls, given: Any) -> Any:
-        """Other clients' fields are passed over, unless they look like one of ours."""
+        """Other clients' fields are passed over, unless they matter or look like one of ours."""
         for name in given.keys() - cls.model_fields.keys() if isinstance(given, dict) else ():
+            if given[name] and name in _UNSUPPORTED:
+                raise ValueError(f"{name} is not supported: {_UNSUPPORTED[name]}")
             if hint := did_you_mean(name, [*cls.model_fields, "disabled"], cutoff=0.8):
                 raise ValueError(f"unknown field {name!r}.{hint}")
         return given
@@ -64,13 +74,17 @@ def read_servers(file: Path) -> dict[str, ServerEntry]:
         return {
             name: _entry(name, fields, file.resolve().parent)
             for name, fields in listed.items()
-            if not (isinstance(fields, dict) and fields.pop("disabled", False) is True)
+            if not (isinstance(fields, dict) and _take_off_switch(fields))
         }
     except OSError as error:
         problem = error.strerror
     except (ValueError, RecursionError) as error:
         problem = str(error)
     raise ValueError(f"SUREFOOT_MCP_CONFIG: {file}: {problem}")
+
+
+def _take_off_switch(fields: dict[str, Any]) -> bool:
+    return fields.pop("disabled", False) is True or fields.pop("enabled", True) is False
 
 
 def _parse(file: Path) -> dict[str, Any]:

@@ -2,25 +2,22 @@
 
 import asyncio
 import logging
-import re
 import threading
 import time
-import zlib
 from concurrent import futures
 from functools import partial
-from typing import Any
 
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
+from langchain_core.utils.function_calling import convert_to_openai_tool
 from langchain_mcp_adapters.interceptors import MCPToolCallRequest
 from langchain_mcp_adapters.tools import load_mcp_tools
 from mcp.types import CallToolResult
 
-from surefoot.concurrency import BLOCKING, run_blocking
-from surefoot.text import redact
+from surefoot.text import did_you_mean, redact
 from surefoot.tools.mcp_file import ServerEntry
 from surefoot.tools.mcp_session import in_session
-from surefoot.tools.names import SEPARATOR, known_tool, refers_to
-from surefoot.tools.registry import FRESH_UNTIL
+from surefoot.tools.mcp_tool import WHOLE, McpTool, readable, usable_name
+from surefoot.tools.names import FRESH_UNTIL, SEPARATOR, refers_to
 from surefoot.workers import spawn
 
 logger = logging.getLogger(__name__)
@@ -49,21 +46,27 @@ class McpServer:
                 self._listing = spawn(self._list)
 
     def tools(self, pattern: str) -> list[BaseTool]:
-        """A server that goes down keeps its last list. One that never had any gets a stand-in."""
+        """A server that goes down keeps its last list. What it lacks gets a stand-in."""
         self.refresh()
         assert self._listing
         futures.wait([self._listing], max(0, self._patient_until - time.monotonic()))
-        if self._tools is None:
-            tools = [self._stand_in(self.name if "*" in pattern else pattern)]
-        else:
-            tools = [tool for tool in self._tools if refers_to([pattern], tool.name)]
-            if not tools and pattern != self.name:
-                known_tool(pattern, [tool.name for tool in self._tools])
+        tools = [tool for tool in self._tools or () if refers_to([pattern], tool.name)]
+        if not tools:
+            self.refuse_typo(pattern)
+            tools = [self._stand_in(pattern)]
         until = max(self._fresh_until, time.monotonic() + _LATER_WAIT)
         return [
             tool.model_copy(update={"metadata": {**(tool.metadata or {}), FRESH_UNTIL: until}})
             for tool in tools
         ]
+
+    def refuse_typo(self, name: str) -> None:
+        """A name that it lacks may be of a tool that has gone, unless it is a slip from another."""
+        own = name.partition(SEPARATOR)[2]
+        listed = [tool.name.partition(SEPARATOR)[2] for tool in self._tools or ()]
+        as_long = [other for other in listed if abs(len(other) - len(own)) <= 1]
+        if own not in listed and "*" not in own and (hint := did_you_mean(own, as_long, 0.75)):
+            raise ValueError(f"{name}: the MCP server {self.name} has no tool {own!r}.{hint}")
 
     def _list(self) -> None:
         load = partial(load_mcp_tools, tool_interceptors=[self._call])
@@ -71,7 +74,7 @@ class McpServer:
             in_session(self.name, self._entry.connection(), load), _LISTING_DEADLINE
         )
         try:
-            self._tools = [self._adopt(tool) for tool in asyncio.run(listed)]
+            self._tools = self._adopted(asyncio.run(listed))
             self.problem = None
         except Exception as error:
             self.problem = redact(str(error) or type(error).__name__)
@@ -79,48 +82,35 @@ class McpServer:
         self._fresh_until = time.monotonic() + (_DOWN_SECONDS if self.problem else _FRESH_SECONDS)
 
     async def _call(self, request: MCPToolCallRequest, handler: object) -> CallToolResult:
-        return await in_session(
+        result = await in_session(
             self.name,
             self._entry.connection(),
-            lambda session: session.call_tool(request.name, request.args),
+            lambda session: session.call_tool(request.name, request.args[WHOLE]),
         )
+        return readable(result)
 
-    def _adopt(self, tool: BaseTool) -> BaseTool:
-        assert isinstance(tool, StructuredTool)
-        call, hints = tool.coroutine, tool.metadata or {}
-        assert call
+    def _adopted(self, listed: list[BaseTool]) -> list[BaseTool]:
+        names = [f"{self.name}{SEPARATOR}{tool.name}" for tool in listed]
+        adopted: list[BaseTool] = []
+        for name, tool in zip(names, listed, strict=True):
+            try:
+                convert_to_openai_tool(tool)
+            except Exception as error:
+                logger.warning("%s is left out, because of its schema: %s", name, error)
+            else:
+                adopted.append(McpTool.adopt(tool, usable_name(name, names), self._entry.timeout))
+        return adopted
 
-        def blocking(**arguments: Any) -> Any:
-            return run_blocking(BLOCKING.call(None, partial(call, **arguments)))
+    def _stand_in(self, pattern: str) -> BaseTool:
+        why = f"is down ({self.problem})" if self._tools is None else f"has no tool {pattern}"
+        logger.warning("The MCP server %s %s.", self.name, why)
 
-        metadata: dict[str, Any] = {
-            "idempotent": bool(hints.get("readOnlyHint") or hints.get("idempotentHint"))
-        }
-        if self._entry.timeout:
-            metadata["timeout"] = self._entry.timeout
-        return tool.model_copy(
-            update={
-                "name": _usable(f"{self.name}{SEPARATOR}{tool.name}"),
-                "func": blocking,
-                "metadata": metadata,
-            }
-        )
-
-    def _stand_in(self, name: str) -> BaseTool:
         def unavailable() -> str:
-            raise ToolException(f"Error: the MCP server {self.name} is down ({self.problem}).")
+            raise ToolException(f"Error: the MCP server {self.name} {why}.")
 
         return StructuredTool.from_function(
             unavailable,
-            name=name,
-            description="Out of order, because its server is down. If you need it, tell the user.",
+            name=self.name if "*" in pattern else usable_name(pattern),
+            description="Out of order. If you need it, tell the user.",
             handle_tool_error=True,
         )
-
-
-def _usable(name: str) -> str:
-    """MCP allows names that providers refuse."""
-    plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)
-    if len(plain) <= 64 and name.isascii():
-        return plain
-    return f"{plain[:55]}_{zlib.crc32(name.encode()):08x}"

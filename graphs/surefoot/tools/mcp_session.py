@@ -7,12 +7,12 @@ import anyio
 import httpx
 from langchain_mcp_adapters.sessions import create_session
 from mcp import ClientSession, McpError
-from mcp.types import CONNECTION_CLOSED
 
 T = TypeVar("T")
 
 _PING_SECONDS = 2
-_SESSION_GONE = (CONNECTION_CLOSED, 32600)  # the second is the client's code for an HTTP 404
+# The client's own errors. Servers use the same codes for theirs.
+_SESSION_GONE = ("Connection closed", "Session terminated")
 _LOST = (anyio.BrokenResourceError, anyio.ClosedResourceError, httpx.TransportError)
 
 
@@ -43,7 +43,7 @@ async def _keep_pinging(session: ClientSession) -> None:
         try:
             await session.send_ping()
         except McpError as refused:
-            if refused.error.code in _SESSION_GONE:
+            if refused.error.message in _SESSION_GONE:
                 raise
 
 
@@ -52,7 +52,7 @@ def _explained(error: Exception, server: str, sent: bool) -> Exception:
         error = error.exceptions[0]
     if isinstance(error, httpx.HTTPStatusError):
         return RuntimeError(f"{server} answered with HTTP {error.response.status_code}")
-    gone = isinstance(error, McpError) and error.error.code in _SESSION_GONE
+    gone = isinstance(error, McpError) and error.error.message in _SESSION_GONE
     if not gone and not isinstance(error, _LOST):
         return error
     if sent:

@@ -9,11 +9,37 @@ NAME_PATTERN = r"[A-Za-z0-9_-]{1,64}"
 """What every provider accepts."""
 SEPARATOR = "__"
 """Between an MCP server's name and that of one of its tools."""
+FRESH_UNTIL = "fresh_until"
+"""In a tool's metadata: when, on the monotonic clock, to look its name up again."""
+
+# The graphs' own tools, which a deployment may guard and may not register.
+REPORTS = "reports"
+KEEPER_TOOLS = (
+    "save_daily_report",
+    "remove_record",
+    "save_overview",
+    "list_verticals",
+    "read_reports",
+)
+TEAM_TOOLS = (
+    "transfer_to_*",
+    "consult",
+    "request_help",
+    "get_time_date",
+    "list_tools_available",
+    "list_subagents_available",
+    "list_intents_available",
+    "get_current_active_agent",
+    "get_supervisor_agent",
+    "read_makefile",
+)
+RESERVED = (REPORTS, *KEEPER_TOOLS, *TEAM_TOOLS)
 
 
 def refers_to(patterns: Iterable[str], tool: str) -> bool:
-    """A pattern is a tool's name, its MCP server's, or a name in which * matches anything."""
-    return any(fnmatchcase(tool, p) or tool.startswith(p + SEPARATOR) for p in patterns)
+    """A pattern is a name, in which * matches anything, or an MCP server's name, or `reports`."""
+    group = REPORTS if tool in KEEPER_TOOLS else tool.partition(SEPARATOR)[0]
+    return any(pattern == group or fnmatchcase(tool, pattern) for pattern in patterns)
 
 
 def known_tool(name: str, known: Collection[str]) -> str:

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -17,14 +17,11 @@ from surefoot.tools.arithmetic import calculator
 from surefoot.tools.clock import clock_in
 from surefoot.tools.imported import import_tools
 from surefoot.tools.mcp_file import read_servers
-from surefoot.tools.names import NAME_PATTERN, SEPARATOR, known_tool
+from surefoot.tools.names import NAME_PATTERN, RESERVED, SEPARATOR, known_tool, refers_to
 from surefoot.tools.search import web_search
 
 if TYPE_CHECKING:
     from surefoot.tools.mcp_server import McpServer
-
-FRESH_UNTIL = "fresh_until"
-"""In a tool's metadata: when, on the monotonic clock, to ask for it again."""
 
 # Each is made for the assistant's time zone.
 _OURS: dict[str, Callable[[str], BaseTool]] = {
@@ -39,27 +36,44 @@ class Registry:
     imported: dict[str, BaseTool]
     servers: dict[str, "McpServer"]
 
+    @property
+    def names(self) -> list[str]:
+        """With a pattern for each MCP server's tools, which only the server knows."""
+        patterns = (f"{server}{SEPARATOR}*" for server in self.servers)
+        return [*_OURS, *self.imported, *self.servers, *patterns]
+
+    def guarded(self, name: str) -> str:
+        """A name in a list of tools to approve, where a typo would leave the tool unguarded."""
+        return name if "*" in name else known_tool(name, [*self.names, *RESERVED])
+
+    def refuse_typos(self, names: Sequence[str]) -> None:
+        """As far as MCP servers have listed their tools. It asks none of them."""
+        for name in names:
+            if server := self.server_of(name):
+                server.refuse_typo(name)
+
     def server_of(self, name: str) -> "McpServer | None":
-        return None if name in self.imported else self.servers.get(name.partition(SEPARATOR)[0])
+        return self.servers.get(name.partition(SEPARATOR)[0])
 
 
 def load_registry() -> Registry:
     """It reads files the first time, so a graph's module calls it before there is an event loop."""
     environment = read_environment()
-    return _load(environment.surefoot_tools, environment.surefoot_mcp_config)
+    registry = _load(environment.surefoot_tools, environment.surefoot_mcp_config)
+    try:
+        for name in environment.surefoot_approve_tools:
+            registry.guarded(name)
+    except ValueError as unknown:
+        raise ValueError(f"SUREFOOT_APPROVE_TOOLS: {unknown}") from None
+    return registry
 
 
 def tool_names() -> list[str]:
-    """With a pattern for each MCP server's tools, which only the server knows."""
-    registry = load_registry()
-    patterns = (f"{server}{SEPARATOR}*" for server in registry.servers)
-    return [*_OURS, *registry.imported, *registry.servers, *patterns]
+    return load_registry().names
 
 
 def named_tools(names: Sequence[str], timezone: str) -> list[BaseTool]:
     """It may wait for an MCP server, so it is not for the event loop."""
-    if _OURS.keys() >= set(names):
-        return [_OURS[name](timezone) for name in dict.fromkeys(names)]
     registry = load_registry()
     for server in filter(None, map(registry.server_of, names)):
         server.refresh()  # all at once
@@ -72,12 +86,6 @@ def named_tools(names: Sequence[str], timezone: str) -> list[BaseTool]:
         else:
             tools.append(registry.imported[name])
     return list({tool.name: tool for tool in tools}.values())
-
-
-def check_server_names(names: Iterable[str], tools: Collection[BaseTool]) -> None:
-    """Raise if a name is of an MCP server that some of `tools` come from, and it has none such."""
-    used = {tool.name.partition(SEPARATOR)[0] for tool in tools if SEPARATOR in tool.name}
-    named_tools([n for n in names if n.partition(SEPARATOR)[0] in used and "*" not in n], "UTC")
 
 
 async def check_registry() -> list[tuple[str, str | None]]:
@@ -113,8 +121,8 @@ class OneOf:
 @lru_cache(maxsize=8)
 def _load(paths: tuple[str, ...], mcp_file: Path | None) -> Registry:
     servers = _servers(mcp_file) if mcp_file else {}
-    if taken := servers.keys() & _OURS.keys():
-        raise ValueError(f"SUREFOOT_MCP_CONFIG: {taken.pop()!r} is the name of a tool already")
+    if taken := [name for name in servers if refers_to([*_OURS, *RESERVED], name)]:
+        raise ValueError(f"SUREFOOT_MCP_CONFIG: the name {taken[0]!r} is taken")
     imported: dict[str, BaseTool] = {}
     for path in dict.fromkeys(paths):
         for tool in import_tools(path):
@@ -124,8 +132,8 @@ def _load(paths: tuple[str, ...], mcp_file: Path | None) -> Registry:
                     f"SUREFOOT_TOOLS: {path} has a tool called {name!r}, but providers take up to "
                     "64 ASCII letters, digits, _ or -"
                 )
-            is_a_server_s = name.partition(SEPARATOR)[0] in servers
-            if name in _OURS or is_a_server_s or imported.setdefault(name, tool) is not tool:
+            repeated = imported.setdefault(name, tool) is not tool
+            if repeated or refers_to([*_OURS, *RESERVED, *servers], name):
                 raise ValueError(f"SUREFOOT_TOOLS: the name of {name!r} in {path} is taken")
     return Registry(imported, servers)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from langchain_core.messages import BaseMessage
 
 from surefoot.reliability.grounding.numerals import to_digits
-from surefoot.reliability.history import evidence_in
+from surefoot.reliability.history import USER_WORDS, evidence_in
 from surefoot.report_keeper.records.limits import RecordError
 from surefoot.report_keeper.records.names import fold
 from surefoot.report_keeper.records.units import HOURS, MINUTES, UNITS, Unit
@@ -73,7 +73,13 @@ class Spoken:
     """It errs toward finding a number, because a false alarm costs the person a model call."""
 
     def __init__(self, messages: Sequence[BaseMessage]) -> None:
-        texts = ["\n".join(evidence_in(m)) for m in messages if m.type == "human"][-_MESSAGES:]
+        texts: list[str] = []
+        for message in messages:
+            if message.type == "human":
+                texts.append("\n".join(evidence_in(message)))
+            elif texts and USER_WORDS in message.response_metadata:
+                texts[-1] += f"\n{message.response_metadata[USER_WORDS]}"
+        texts = texts[-_MESSAGES:]
         self._each = [list(dict.fromkeys(_quantities(text[-_CHARACTERS:]))) for text in texts]
         self._latest = fold("".join(texts[-1:])[-_CHARACTERS:])
 

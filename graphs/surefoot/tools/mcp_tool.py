@@ -1,0 +1,68 @@
+"""A tool of the adapter's, made fit for any server's names, arguments and results."""
+
+import json
+import re
+import zlib
+from collections.abc import Awaitable, Callable, Container
+from functools import partial
+from typing import Any
+
+from langchain_core.tools import BaseTool, StructuredTool
+from mcp.types import AudioContent, CallToolResult, ContentBlock, ResourceLink, TextContent
+
+from surefoot.concurrency import BLOCKING, run_blocking
+
+WHOLE = "arguments"
+"""Arguments pass the adapter under this one name: it keeps `config` and `runtime` for itself."""
+
+
+class McpTool(BaseTool):
+    call: Callable[..., Awaitable[Any]]
+
+    @classmethod
+    def adopt(cls, tool: BaseTool, name: str, timeout: float | None) -> "McpTool":
+        assert isinstance(tool, StructuredTool)
+        assert tool.coroutine
+        hints = tool.metadata or {}
+        idempotent = bool(hints.get("readOnlyHint") or hints.get("idempotentHint"))
+        return cls(
+            name=name,
+            description=tool.description,
+            args_schema=tool.args_schema,
+            response_format=tool.response_format,
+            handle_tool_error=tool.handle_tool_error,
+            metadata={"idempotent": idempotent, **({"timeout": timeout} if timeout else {})},
+            call=tool.coroutine,
+        )
+
+    def _run(self, /, **arguments: Any) -> Any:
+        return run_blocking(BLOCKING.call(None, partial(self._arun, **arguments)))
+
+    async def _arun(self, /, **arguments: Any) -> Any:
+        return await self.call(**{WHOLE: arguments})
+
+
+def usable_name(name: str, taken: Container[str] = ()) -> str:
+    """MCP allows names that providers refuse."""
+    plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+    if len(plain) <= 64 and name.isascii() and (plain == name or plain not in taken):
+        return plain
+    return f"{plain[:55]}_{zlib.crc32(name.encode()):08x}"
+
+
+def readable(result: CallToolResult) -> CallToolResult:
+    """With text for what would not reach the model, or would make the adapter raise."""
+    content = list(map(_readable_block, result.content))
+    if not content and result.structuredContent is not None:
+        content = [_text(json.dumps(result.structuredContent, ensure_ascii=False))]
+    return result.model_copy(update={"content": content})
+
+
+def _readable_block(block: ContentBlock) -> ContentBlock:
+    if isinstance(block, ResourceLink):
+        return _text(f"{block.name}: {block.uri}")
+    return _text("[audio content omitted]") if isinstance(block, AudioContent) else block
+
+
+def _text(text: str) -> TextContent:
+    return TextContent(type="text", text=text)
