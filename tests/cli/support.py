@@ -61,7 +61,7 @@ class Surefoot:
             env={**os.environ, **(env or {})},
             timeout=PATIENCE,
         )
-        assert "Traceback" not in result.stderr
+        assert "Traceback" not in result.stderr, result.stderr
         return result
 
     @contextmanager
@@ -114,7 +114,7 @@ class Terminal:
     def wait(self):
         while self._read():
             pass
-        assert "Traceback" not in self.screen
+        assert "Traceback" not in self.screen, self.screen
         return self.process.wait(PATIENCE)
 
     def _read(self):

@@ -126,6 +126,7 @@ MISTAKES = {
     "a bare list": ("- name: a\n", "expected `key: value` lines"),
     "no assistants": ("assistants: []\n", "at least 1 item"),
     "a tab": ("assistants:\n\t- name: a\n", "line 2 is not valid YAML"),
+    "a pasted space": ("assistants:\n- name:\u00a0a\n  graph: supervisor\n", "no-break space"),
     "two documents": (f"{HEAD}thinking: no\n---\n{HEAD}", "expected a single document"),
     "binary": (b"\x89PNG\0\0", "save it as UTF-8"),
     "a time": (f"{HEAD}max_steps: 7:30", "max_steps: should be a valid integer"),

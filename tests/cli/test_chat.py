@@ -3,12 +3,15 @@
 import re
 import signal
 import uuid
+from http.server import HTTPServer
 from subprocess import DEVNULL, PIPE
+from threading import Thread
 
 import pytest
 from langgraph_sdk import get_sync_client
 
 from surefoot.testing import Call, HttpError, Reply
+from surefoot.testing.service import Connection
 from tests.cli.support import (
     FAST,
     KEYS,
@@ -203,6 +206,34 @@ def test_a_deployment_that_is_down_or_refuses_is_one_line(surefoot, url):
     assert re.search("answered 401.*--header", chat(url))
     assert "secret" not in chat(url, "-H", "X-Api-Key: secret\nkey")
     assert "there is no thread" in chat(url, *as_user("bob"), "--thread", str(uuid.uuid4()))
+
+
+@pytest.mark.parametrize("body", ["<html>Welcome</html>", '{"status": "ok"}'])
+def test_some_other_service_at_the_url_is_one_line(surefoot, body):
+    class Other(Connection):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.begin(200)
+            self.end(body)
+
+    with HTTPServer(("127.0.0.1", 0), Other) as server:
+        Thread(target=server.handle_request, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        result = surefoot("chat", "Hi", "--thread", "diary", "--url", url)
+
+    assert "does not answer as a LangGraph deployment" in sole_error(result)
+
+
+def test_a_thread_that_another_run_is_using_is_left_to_it(remote, thread):
+    surefoot, provider = remote
+    stall, reached = stalling()
+    provider.add(stall)
+
+    with surefoot.started("chat", "Go", "--thread", thread, stdin=DEVNULL):
+        assert reached.wait(PATIENCE)
+        second = surefoot("chat", "Me too", "--thread", thread)
+
+    assert (second.returncode, "error: another run" in second.stderr) == (1, True)
 
 
 def test_two_users_threads_of_one_name_are_their_own(surefoot, remote, url, thread):

@@ -146,6 +146,13 @@ def test_a_deployment_that_is_down_is_an_error_not_a_traceback():
     assert (result.exit_code, "cannot be reached" in result.stderr) == (1, True)
 
 
+def test_the_env_file_can_name_the_records(load, surefoot, tmp_path):
+    load(WIDE)
+    (tmp_path / ".env").write_text("DATA_ROOT=records\n")
+
+    assert surefoot("reports", "export").stdout == EXPORT
+
+
 def test_help_and_export_load_neither_langgraph_nor_the_plotting_library(root):
     program = f"""
 import sys

@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 import httpx
@@ -12,6 +14,9 @@ from langgraph_sdk.client import SyncLangGraphClient
 
 from surefoot.cli.output import fail
 
+T = TypeVar("T")
+
+_NOT_THE_API = "--url does not answer as a LangGraph deployment does"
 _KEY_VARIABLE = "LANGGRAPH_API_KEY"
 _HEADER = re.compile(r"\s*([\w-]+)\s*:\s*([!-~][ -~]*?)\s*", re.ASCII)
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
@@ -26,6 +31,7 @@ def connected(
     """What goes wrong with the deployment inside the block ends the command with one line."""
     if urlsplit(url).scheme not in ("http", "https"):
         fail("--url starts with http:// or https://")
+    warnings.filterwarnings("ignore", "Reconnecting without")  # the SDK's advice to programmers
     try:
         with httpx.Client(
             base_url=url,
@@ -41,7 +47,12 @@ def connected(
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         fail(f"the deployment cannot be reached: {str(error) or type(error).__name__}")
     except json.JSONDecodeError:
-        fail("the answer from --url is not JSON; is it a LangGraph deployment?")
+        fail(_NOT_THE_API)
+
+
+def search_results(answer: list[T]) -> list[T]:
+    """A search is a command's first request, so this is where some other service shows itself."""
+    return answer if isinstance(answer, list) else fail(_NOT_THE_API)
 
 
 def is_uuid(text: str) -> bool:

@@ -33,7 +33,10 @@ def prepare() -> Encoding | None:
     if not _ENV_FILE.exists() or _ENV_FILE.is_dir():  # some name their virtual environment so
         return None
     text, encoding = read_text(_ENV_FILE)
-    load_dotenv(stream=io.StringIO(text, newline=None), override=True)
+    try:
+        load_dotenv(stream=io.StringIO(text, newline=None), override=True)
+    except UnicodeEncodeError:
+        fail(f"{_ENV_FILE} has characters that this locale lacks; set LC_ALL to a UTF-8 one")
     return encoding
 
 

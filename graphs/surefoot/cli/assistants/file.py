@@ -9,7 +9,7 @@ from yaml import Node
 
 from surefoot.cli.graphs import GRAPH_NAMES, settings_of
 from surefoot.cli.options import GraphName
-from surefoot.cli.output import fail
+from surefoot.cli.output import fail, one_line
 from surefoot.cli.running import read_text
 from surefoot.cli.settings.reader import Reader, compose
 
@@ -55,7 +55,7 @@ def _definitions(reader: Reader, nodes: list[Node]) -> list[Definition]:
     for number, node in enumerate(nodes):
         path = ("assistants", number)
         entry = reader.read(node, _Entry, path)
-        name, graph = str(entry.get("name", "")).strip(), entry.get("graph")
+        name, graph = one_line(str(entry.get("name", ""))), entry.get("graph")
         if name and name in definitions:
             reader.complain((*path, "name"), f"another assistant is named {name!r}")
         settings = {}

@@ -3,7 +3,7 @@
 from langgraph_sdk.client import SyncLangGraphClient
 from langgraph_sdk.schema import Assistant
 
-from surefoot.cli.deployment import is_uuid
+from surefoot.cli.deployment import is_uuid, search_results
 from surefoot.cli.output import fail
 from surefoot.text import did_you_mean
 
@@ -17,7 +17,7 @@ def list_assistants(client: SyncLangGraphClient) -> list[Assistant]:
         page = client.assistants.search(
             limit=_PAGE, offset=len(found), sort_by="assistant_id", sort_order="asc"
         )
-        found += page
+        found += search_results(page)
         if len(page) < _PAGE:
             return [a for a in found if (a["metadata"] or {}).get("created_by") != "system"]
 

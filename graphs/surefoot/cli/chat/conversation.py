@@ -96,7 +96,7 @@ class Conversation:
             return Status.WAITING
         reason = state.values.get("stop_reason")
         if reason is None:
-            say("error", "the run was ended by someone else before it had an answer")
+            say("error", "the run was cancelled on the deployment before it had an answer")
             return Status.FAILED
         screen.answer(state.messages[-1])
         if reason == "completed":

@@ -5,6 +5,7 @@ list of phrases, and `7:30` is never 450.
 """
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -26,6 +27,7 @@ _DEEPEST = 40
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _INTEGER = re.compile(r"[-+]?\d{1,18}(_\d{3}){0,4}", re.ASCII)
 _DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
+_LOOK_ALIKE = re.compile("[\u00a0\u3000：]")
 _PLAIN_TAGS = {f"tag:yaml.org,2002:{kind}" for kind in ("str", "seq", "map")}
 
 
@@ -47,6 +49,8 @@ def compose(text: str) -> Node | None:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         cause = ", ".join(filter(None, (error.context, error.problem)))
+        if slip := _LOOK_ALIKE.search("".join(text.split("\n")[max(0, line - 2) : line])):
+            cause += f"; this line or the one before has a {unicodedata.name(slip[0]).lower()}"
         raise ValueError(f"line {line} is not valid YAML: {cause}") from None
     except yaml.YAMLError as error:
         raise ValueError(f"not valid YAML: {str(error).splitlines()[0]}") from None

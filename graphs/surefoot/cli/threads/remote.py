@@ -10,7 +10,7 @@ from langgraph_sdk.errors import ConflictError, NotFoundError
 from langgraph_sdk.schema import RunCreateMetadata, StreamMode
 
 from surefoot.cli.assistants.finding import find_assistant
-from surefoot.cli.deployment import is_uuid
+from surefoot.cli.deployment import is_uuid, search_results
 from surefoot.cli.graphs import DEFAULT_GRAPH
 from surefoot.cli.output import fail
 from surefoot.cli.threads.thread import Run, RunFailed, Snapshot, Watcher, graph_of_thread
@@ -100,7 +100,7 @@ class RemoteThread:
             named = self._client.threads.search(
                 metadata={_NAME: name}, limit=1, select=["thread_id", "metadata"]
             )
-            return named[0] if named else None
+            return next(iter(search_results(named)), None)
         try:
             return self._client.threads.get(name)
         except NotFoundError:
