@@ -112,6 +112,7 @@ class Environment(BaseModel):
     agent_thread_id: str | None = None
     agent_sqlite_path: str | None = None
     postgres_url: SecretStr | None = None
+    langgraph_api_key: _Key | None = None
     env: str | None = None
     surefoot_model: str | None = None
     surefoot_tokenizer: _Tokenizer = "tiktoken"

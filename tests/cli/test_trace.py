@@ -32,7 +32,7 @@ def test_each_turn_keeps_its_own_retries_guidance_tokens_and_stop(anywhere, thre
     latest = surefoot("trace", thread, "--turns", "1")
 
     assert (
-        labels(first) == "user model call result model check model check answer retry stopped usage"
+        labels(first) == "user retry model call result model check model check answer stopped usage"
     )
     assert ("check", "Unsupported: It is 7,999,111.") in first
     assert "HTTP 503" in dict(first)["retry"]

@@ -1,7 +1,6 @@
 """A client for the deployment that `--url` and `--header` name."""
 
 import json
-import os
 import re
 import warnings
 from collections.abc import Iterator
@@ -13,11 +12,11 @@ import httpx
 from langgraph_sdk.client import SyncLangGraphClient
 
 from surefoot.cli.output import fail
+from surefoot.environment import read_environment
 
 T = TypeVar("T")
 
 _NOT_THE_API = "--url does not answer as a LangGraph deployment does"
-_KEY_VARIABLE = "LANGGRAPH_API_KEY"
 _HEADER = re.compile(r"\s*([\w-]+)\s*:\s*([!-~][ -~]*?)\s*", re.ASCII)
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 # A run's stream carries a heartbeat, so a silence this long means that the server is gone.
@@ -42,7 +41,7 @@ def connected(
             yield SyncLangGraphClient(http)
     except httpx.HTTPStatusError as error:
         status, suspects = error.response.status_code, filter(None, ("--header", also_check))
-        hint = f"; check {', '.join(suspects)} or {_KEY_VARIABLE}" if status in (401, 403) else ""
+        hint = f"; check {', '.join(suspects)} or LANGGRAPH_API_KEY" if status in (401, 403) else ""
         fail(f"the deployment answered {status}: {str(error)[:500]}{hint}")
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         fail(f"the deployment cannot be reached: {str(error) or type(error).__name__}")
@@ -66,11 +65,9 @@ def _headers(lines: list[str]) -> dict[str, str]:
         if not (header := _HEADER.fullmatch(line)):
             fail("a --header is written as 'Name: value', in ASCII")
         given[header[1].lower()] = header[2]
-    key = os.environ.get(_KEY_VARIABLE, "").strip()
+    key = read_environment().langgraph_api_key
     if key and not given.keys() & {"authorization", "x-api-key"}:
-        if not (key.isascii() and key.isprintable()):
-            fail(f"{_KEY_VARIABLE} holds a character that is not visible ASCII")
-        given["x-api-key"] = key
+        given["x-api-key"] = key.get_secret_value()
     return given
 
 

@@ -99,6 +99,7 @@ class _Asking:
             reasoning_text(reply) or reply.text,
             model=model.name,
             duration_ms=attempt.duration_ms,
+            **({"errors_before": step.fault_count} if step.fault_count else {}),
             **{key: value for key, value in (attempt.usage or {}).items() if key != "model_calls"},
         )
 

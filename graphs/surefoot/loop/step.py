@@ -67,6 +67,10 @@ class Step:
         usage = add_usage(read(self.state, "usage", {}), self.update.get("usage", {}))
         return usage["input_tokens"] + usage["output_tokens"]
 
+    @property
+    def fault_count(self) -> int:
+        return len(read(self.state, "errors", [])) + len(self.update.get("errors", []))
+
     async def models(self) -> list[PreparedModel]:
         """The agent's model, then its fallbacks."""
         model = self.spec.model

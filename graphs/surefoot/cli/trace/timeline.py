@@ -30,7 +30,7 @@ class Timeline:
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
         self._told = 0  # steps
-        self._faults = list(turn.values.get("errors") or ())
+        self._faults = dict(enumerate(turn.values.get("errors") or ()))  # those not told yet
         self._speaker: str | None = None
         self._places = {
             (step["type"], step["metadata"].get("tool_call_id")): at
@@ -79,26 +79,32 @@ class Timeline:
             self._speaker = handoff["target"]
             return
         failed, text = message.status == "error", plain_text(message.content)
-        own = [f for f in self._faults if (f["source"], f["name"]) == ("tool", message.name)]
+        source = ("tool", message.name)
+        own = [at for at, f in self._faults.items() if (f["source"], f["name"]) == source]
         retries = max(0, known.get("attempts", 1) - 1)
-        for fault in own[:retries]:
+        faults = [self._faults.pop(number) for number in own[: retries + failed]]
+        for fault in faults[:retries]:  # the last is in the result's own text
             yield Entry("retry", _describe_fault(fault))
-        for fault in own[: retries + failed]:  # the last is in the result's own text
-            self._faults.remove(fault)
         took = f" ({_seconds(known)})" if known else ""
         yield Entry("failure" if failed else "result", f"{message.name}{took}: {text}", at)
 
     def _steps_until(self, place: int) -> Iterator[Entry]:
         steps, self._told = self._turn.steps[self._told : place], max(self._told, place)
         for step in steps:
+            yield from self._faults_until(step["metadata"].get("errors_before", 0))
             yield from _step(step)
+
+    def _faults_until(self, count: int) -> Iterator[Entry]:
+        """Those of the turn's first `count` faults that have not been told."""
+        for at in [at for at in self._faults if at < count]:
+            fault = self._faults.pop(at)
+            retried = fault["source"] in ("model", "tool") and fault["category"] != "permanent"
+            yield Entry("retry" if retried else "fault", _describe_fault(fault))
 
     def _unplaced(self) -> Iterator[Entry]:
         """What the thread keeps for the turn as a whole, with no time."""
         values = self._turn.values
-        for fault in self._faults:
-            retried = fault["source"] in ("model", "tool") and fault["category"] != "permanent"
-            yield Entry("retry" if retried else "fault", _describe_fault(fault))
+        yield from self._faults_until(len(values.get("errors") or ()))
         if self._turn.steps:
             return
         if values.get("guidance"):
