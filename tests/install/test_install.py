@@ -30,8 +30,8 @@ def wheel(tmp_path_factory):
 
 @pytest.fixture
 def git():
-    """The last commit, without what is not committed yet."""
-    return f"git+{ROOT.as_uri()}"
+    """The last commit. The pip that comes with Python 3.11 refuses such a URL without a host."""
+    return ROOT.as_uri().replace("file://", "git+file://localhost", 1)
 
 
 @pytest.fixture
