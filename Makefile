@@ -4,7 +4,7 @@ JOBS ?= 10
 PYTHONS ?= 3.11 3.14
 BIN := .venv/bin
 
-.PHONY: dev demo test test-cluster test-install lint check bench constraints
+.PHONY: dev demo test test-cluster test-install lint check docs bench constraints
 
 dev: .venv/.server .env  ## Serve the graphs, with Studio. Pass more flags in ARGS.
 	$(BIN)/langgraph dev --n-jobs-per-worker $(JOBS) $(ARGS)
@@ -29,6 +29,9 @@ lint: .venv/.dev
 	$(BIN)/mypy
 
 check: lint test
+
+docs: .venv/.server  ## Write the settings page from the schemas.
+	$(BIN)/python scripts/settings_page.py
 
 bench: .venv/.server .venv/bench/.done  ## Run the benchmarks that need no outside data.
 	$(BIN)/python benchmarks/cost.py

@@ -3,10 +3,11 @@
 import json
 import re
 import time
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from langgraph_sdk import get_sync_client
 from typer.testing import CliRunner
@@ -86,7 +87,8 @@ def eventually(condition):
 
 
 def reports(*arguments, **options):
-    return CliRunner().invoke(app, ["reports", *arguments], **options)
+    with TemporaryDirectory() as folder, chdir(folder):  # away from a developer's .env
+        return CliRunner().invoke(app, ["reports", *arguments], **options)
 
 
 @dataclass
