@@ -13,14 +13,12 @@ from typing import Any
 from langgraph_sdk import Auth
 
 from surefoot.environment import read_environment
-from surefoot.report_keeper.storage.platform import user_namespace
+from surefoot.users import SERVER, user_namespace
 
 auth = Auth()
 
 _Filter = dict[str, Any]
 
-_SERVER = "system"
-"""Whom the servers name as the creator of each graph's default assistant."""
 _WRITES = ("create", "create_run", "update")
 _LISTINGS = ("search", "list_namespaces")
 
@@ -46,8 +44,8 @@ async def authenticate(headers: Mapping[Any, Any]) -> Auth.types.MinimalUserDict
     }
     if len(users) != 1:
         raise _refusal("Send one user's key, as X-Api-Key or as Authorization: Bearer.")
-    if _SERVER in users:  # Aegra would let everyone run this user's assistants
-        raise _refusal(f"The name {_SERVER} is the server's own: change it in SUREFOOT_API_KEYS.")
+    if SERVER in users:  # Aegra would let everyone run this user's assistants
+        raise _refusal(f"The name {SERVER} is the server's own: change it in SUREFOOT_API_KEYS.")
     return {"identity": users.pop()}
 
 
@@ -72,8 +70,8 @@ async def own_or_default(ctx: Auth.types.AuthContext, value: Any) -> _Filter:
     """Everyone may read and run the default assistants. Nobody may change them, or pose as one."""
     own = await owner_only(ctx, value)
     if ctx.action in ("read", "search"):
-        return {"$or": [own, {"created_by": _SERVER}]}
-    if ctx.action in _WRITES and value["metadata"].get("created_by") == _SERVER:
+        return {"$or": [own, {"created_by": SERVER}]}
+    if ctx.action in _WRITES and value["metadata"].get("created_by") == SERVER:
         value["metadata"]["created_by"] = ctx.user.identity
     return own
 

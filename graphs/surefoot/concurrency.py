@@ -76,7 +76,7 @@ class _Async:
         if deadline is None:
             return await pending
         # Not `asyncio.timeout`, which would wait for work that ignores its cancellation.
-        work = asyncio.ensure_future(pending)
+        work = asyncio.ensure_future(pending if awaitable is None else _without_exit(pending))
         try:
             done, _ = await asyncio.wait([work], timeout=deadline)
         except asyncio.CancelledError as cancelled:
@@ -89,6 +89,14 @@ class _Async:
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
+
+
+async def _without_exit(pending: Awaitable[T]) -> T:
+    """Raised in a task, a `SystemExit` would stop the whole event loop."""
+    try:
+        return await pending
+    except SystemExit as error:
+        raise RuntimeError(f"SystemExit: {error}") from error
 
 
 BLOCKING: Runner = _Blocking()

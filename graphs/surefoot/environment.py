@@ -144,6 +144,13 @@ def read_environment() -> Environment:
     raise ValueError(f"Invalid environment variable {problems}")
 
 
+def provider_of(model: str) -> str:
+    """DeepSeek's models may be named without their provider. For any other, it is then empty."""
+    if ":" in model:
+        return model.partition(":")[0]
+    return "deepseek" if model.startswith("deepseek-") else ""
+
+
 def configured_providers() -> set[str]:
     """The model providers for which this deployment has a key or an address."""
     return {

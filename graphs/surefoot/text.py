@@ -13,6 +13,8 @@ from langchain_core.messages import BaseMessage
 from surefoot.environment import api_keys
 
 REDACTED = "[redacted]"
+TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+"""What every provider accepts."""
 _ATTACHMENTS = ("image", "image_url", "audio", "input_audio", "video", "file", "document")
 
 # Lone surrogates cannot be encoded, and PostgreSQL's JSON refuses NUL.
@@ -43,6 +45,16 @@ def storable(value: Any) -> Any:
 
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def json_text(value: Any) -> str:
+    """JSON to be read, by a person or a model."""
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def with_name_characters(name: str) -> str:
+    """With `_` for each character that a tool's name cannot have."""
+    return re.sub(r"[^a-zA-Z0-9_-]", "_", name)
 
 
 def did_you_mean(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
@@ -108,4 +120,4 @@ def _block_text(block: Any) -> str:
         return str(block["text"])
     if kind in _ATTACHMENTS:
         return f"[{kind} content omitted]"
-    return json.dumps(block, ensure_ascii=False, default=str)
+    return json_text(block)

@@ -164,3 +164,14 @@ print([name for name in ("langgraph", "matplotlib") if name in sys.modules])
     output = subprocess.check_output([sys.executable, "-c", program], text=True)
 
     assert output.endswith(f"{HEADER}[]\n")
+
+
+@pytest.mark.parametrize("options", [["--url", ""], ["-H", "X-Api-Key: key"]])
+def test_options_meant_for_a_deployment_never_reach_the_local_folder(surefoot, tmp_path, options):
+    (tmp_path / ".env").write_text("DATA_ROOT=records\n")
+    (tmp_path / "a.csv").write_text("date,steps\n2026-10-14,8000\n")
+
+    result = surefoot("reports", "import", "a.csv", "--vertical", "walks", *options)
+
+    assert (result.returncode, "--url" in result.stderr) == (1, True)
+    assert not (tmp_path / "records").exists()

@@ -128,3 +128,12 @@ def test_in_development_only_the_supervisor_reads_the_makefile(
     assert results(thread.say("Targets?"))[0].content == "all:\n"
     thread.say("@math Hi")
     assert "read_makefile" not in tool_names(provider.requests[-1])
+
+
+def test_a_member_s_clock_is_in_its_own_time_zone(provider, team):
+    provider.add(Call("get_time_date"), "Late.")
+    agents = [{**member("a"), "timezone": "Asia/Tokyo"}]
+
+    state = team(agents=agents, timezone="Europe/Oslo").say("@a Time?")
+
+    assert "Asia/Tokyo" in results(state)[0].content

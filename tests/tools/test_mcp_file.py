@@ -22,7 +22,7 @@ def read(tmp_path):
     [
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
-        CLEAN.replace("mcpServers", "servers"),
+        CLEAN.replace("mcpServers", "servers").replace('"url"', '"transportType": "http", "url"'),
         CLEAN.removeprefix('{"mcpServers": ')[:-1],
         "// ours\r\n" + CLEAN.replace("}}}}", '}, /* it\'s "last" */ },\r\n}}'),
         CLEAN.replace('"url"', '"type": "http", "autoApprove": [], "disabled": false, "url"'),

@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from surefoot.cli.output import fail
+
 GraphName = Literal["react-reliable", "report-keeper", "supervisor"]
 
 Url = Annotated[str | None, typer.Option(help="A deployment, such as http://127.0.0.1:2024.")]
@@ -11,3 +13,10 @@ Headers = Annotated[
     list[str] | None,
     typer.Option("--header", "-H", help="For --url, such as 'Authorization: Bearer TOKEN'."),
 ]
+
+
+def is_remote(url: str | None, headers: list[str]) -> bool:
+    """An empty `--url` is an unset shell variable, not a wish to stay local."""
+    if url is None and headers:
+        fail("--header needs --url")
+    return url is not None

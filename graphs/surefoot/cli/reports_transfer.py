@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from surefoot.cli.deployment import connected
+from surefoot.cli.options import is_remote
 from surefoot.cli.output import fail, say_each
 from surefoot.environment import read_environment
 from surefoot.report_keeper.journal import Journal
@@ -33,10 +34,11 @@ def opened(
     root: Path | None, url: str | None, user: str | None, headers: list[str], language: Language
 ) -> Iterator[Journal]:
     """The records that the options name."""
-    if root and url:
+    remote = is_remote(url, headers)
+    if root and remote:
         fail("give --root or --url, not both")
     with ExitStack() as stack:
-        store = _remote(url, user, headers, stack) if url else _folder(root, user)
+        store = _remote(url or "", user, headers, stack) if remote else _folder(root, user)
         yield Journal(store, Author(datetime.now().astimezone().date(), language))
 
 

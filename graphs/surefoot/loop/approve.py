@@ -3,7 +3,6 @@
 The pause has the payload of LangChain's human-in-the-loop middleware, which its chat UIs render.
 """
 
-import json
 from functools import partial
 from typing import Annotated, Any, Literal, NotRequired
 
@@ -21,7 +20,7 @@ from typing_extensions import TypedDict
 
 from surefoot.loop.step import Step
 from surefoot.reliability.history import USER_WORDS, AnyCall, with_calls
-from surefoot.text import storable
+from surefoot.text import json_text, storable
 from surefoot.tools.names import refers_to
 
 
@@ -61,7 +60,7 @@ async def approve(step: Step) -> None:
         if decision["type"] == "edit":
             edited[call["id"]] = arguments = storable(decision["edited_action"]["args"])
             approved[call["id"] or ""] = (
-                f"[The user changed this call's arguments to {_json(arguments)}, on purpose.]"
+                f"[The user changed this call's arguments to {json_text(arguments)}, on purpose.]"
             )
     if edited:
         written.insert(0, _with_edits(reply, edited))
@@ -108,13 +107,9 @@ def _with_edits(reply: AIMessage, edited: dict[str | None, dict[str, Any]]) -> A
     calls: list[ToolCall] = [
         {**c, "args": edited.get(c["id"], c["args"])} for c in reply.tool_calls
     ]
-    metadata = {**reply.response_metadata, USER_WORDS: _json(list(edited.values()))}
+    metadata = {**reply.response_metadata, USER_WORDS: json_text(list(edited.values()))}
     reply = with_calls(reply, calls, reply.invalid_tool_calls)
     return reply.model_copy(update={"response_metadata": metadata})
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
 
 
 def _rejection(call: ToolCall, reason: str | None) -> ToolMessage:

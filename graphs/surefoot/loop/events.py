@@ -1,9 +1,10 @@
-"""What the loop sends on the `custom` stream while it happens. `type` tells the events apart."""
+"""What the loop streams. On the `custom` stream, `type` tells the events apart."""
 
-from typing import Literal, TypedDict
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, TypedDict
 
 from surefoot.reliability.errors import Category
-from surefoot.reliability.reflection import Progress
+from surefoot.reliability.reflection import Action, Progress
 
 
 class RetryEvent(TypedDict):
@@ -44,7 +45,7 @@ class GuidanceEvent(TypedDict):
     progress: Progress
     loop_detected: bool
     guidance: str
-    action: Literal["warn", "guidance", "terminate"]
+    action: Action
 
 
 class RetractEvent(TypedDict):
@@ -67,3 +68,13 @@ class HandoffEvent(TypedDict):
 
 
 Event = HandoffEvent | RetryEvent | FallbackEvent | TrimEvent | GuidanceEvent | RetractEvent
+
+
+def messages_in(updates: Mapping[str, Any]) -> Iterator[Any]:
+    """The new messages in an item of the `updates` stream, which replays some on resuming."""
+    if updates.get("__metadata__", {}).get("cached"):
+        return
+    for node in ("agent", "tools"):
+        writes = updates.get(node) or []
+        for write in writes if isinstance(writes, list) else [writes]:
+            yield from (write or {}).get("messages", ())

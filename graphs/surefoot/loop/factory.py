@@ -16,25 +16,22 @@ from langgraph.runtime import Runtime
 from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 from langgraph.warnings import LangGraphDeprecatedSinceV10
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from surefoot.concurrency import BLOCKING, Runner
 from surefoot.loop import state as states
+from surefoot.loop.arguments import read_fallbacks, read_model, read_policies, state_keys
 from surefoot.loop.graph import Version, add_plain_loop, add_reliable_loop
 from surefoot.loop.plain import PlainAgent
 from surefoot.loop.prompt import read_prompt
 from surefoot.loop.spec import (
-    DEFAULT_MAX_STEPS,
-    Config,
     DynamicModel,
     FixedSpec,
     Policies,
     Spec,
-    read_feature,
-    resolve_feature,
 )
 from surefoot.loop.structured import ResponseFormat
-from surefoot.models import AnyRunnable, PreparedModel, bind_tools, load_chat_model, prepare_model
+from surefoot.models import AnyRunnable, PreparedModel, bind_tools, prepare_model
 from surefoot.reliability.budget import TokenBudgetConfig
 from surefoot.reliability.grounding import GroundingConfig
 from surefoot.reliability.reflection import ReflectionConfig
@@ -162,51 +159,6 @@ def _context_schema(given: type[Any] | None, deprecated: dict[str, Any]) -> type
     return given
 
 
-def read_policies(
-    token_budget: TokenBudgetConfig | int | None,
-    reflection: ReflectionConfig | bool | None,
-    grounding: GroundingConfig | bool | None,
-    reasoning_trace: bool,
-    error_handling: ErrorHandlingConfig | bool | None,
-    max_steps: int | None,
-    max_run_tokens: int | None,
-) -> Policies:
-    """Validate a Python caller's reliability arguments."""
-    return Policies(
-        token_budget=_feature("token_budget", TokenBudgetConfig, token_budget),
-        reflection=_feature("reflection", ReflectionConfig, reflection),
-        grounding=_feature("grounding", GroundingConfig, grounding),
-        reasoning_trace=bool(reasoning_trace),
-        error_handling=_feature("error_handling", ErrorHandlingConfig, error_handling),
-        max_steps=_positive("max_steps", max_steps) or DEFAULT_MAX_STEPS,
-        max_run_tokens=_positive("max_run_tokens", max_run_tokens),
-    )
-
-
-def read_fallbacks(
-    given: Sequence[str | AnyRunnable] | None, tools: Sequence[Any], loop_retries: bool
-) -> list[PreparedModel]:
-    if isinstance(given, str | Runnable):
-        raise ValueError("fallback_models: expected a list of models")
-    return [_load(model, tools, loop_retries) for model in given or ()]
-
-
-def _feature(argument: str, kind: type[Config], given: object) -> Config | None:
-    try:
-        feature = read_feature(kind, False if given is None else given)
-    except ValidationError:
-        raise
-    except ValueError as wrong_form:
-        raise ValueError(f"{argument}: {wrong_form}") from None
-    return resolve_feature(kind, feature, load_chat_model)
-
-
-def _positive(argument: str, given: int | None) -> int | None:
-    if given is not None and (type(given) is not int or given < 1):
-        raise ValueError(f"{argument}: expected a whole number of at least 1, got {given!r}")
-    return given
-
-
 def _state_schema(given: type[Any] | None, reliable: bool, *, structured: bool) -> type[Any]:
     if given is None:
         schema = states.ReliableState if reliable else states.AgentState
@@ -221,15 +173,6 @@ def _state_schema(given: type[Any] | None, reliable: bool, *, structured: bool) 
     return given
 
 
-def state_keys(policies: Policies) -> states.Keys:
-    return {
-        **states.TURN_KEYS,
-        **(states.REFLECTION_KEYS if policies.reflection else {}),
-        **(states.GROUNDING_KEYS if policies.grounding else {}),
-        **(states.TRACE_KEYS if policies.reasoning_trace else {}),
-    }
-
-
 def _split_tools(tools: Sequence[Any] | ToolNode) -> tuple[ToolNode, list[dict[str, Any]]]:
     """The tools that we run, and those that the provider runs."""
     if isinstance(tools, ToolNode):
@@ -238,16 +181,11 @@ def _split_tools(tools: Sequence[Any] | ToolNode) -> tuple[ToolNode, list[dict[s
     return ToolNode(ours), [tool for tool in tools if isinstance(tool, dict)]
 
 
-def _load(model: str | AnyRunnable, tools: Sequence[Any], loop_retries: bool) -> PreparedModel:
-    loaded = load_chat_model(model) if isinstance(model, str) else model
-    return prepare_model(loaded, tools, loop_retries=loop_retries)
-
-
 def _prepare(
     model: str | AnyRunnable | ModelChooser, tools: Sequence[Any], loop_retries: bool
 ) -> PreparedModel | DynamicModel:
     if isinstance(model, str | Runnable):
-        return _load(model, tools, loop_retries)
+        return read_model(model, tools, loop_retries)
     choose = _chooser(model)
 
     async def prepared(runner: Runner, state: Any, runtime: Runtime[Any]) -> PreparedModel:

@@ -25,10 +25,12 @@ from surefoot.concurrency import ASYNC, BLOCKING, Runner, run_blocking
 __all__ = [
     "RunnableCallable",
     "ToolAttempt",
+    "call_of_prebuilt_task",
     "can_checkpoint",
     "coerce_to_runnable",
     "guard_tools",
     "messages_delta_reducer",
+    "prebuilt_task",
     "runtime_of",
     "state_of_task",
     "write_state",
@@ -47,6 +49,16 @@ def runtime_of(config: RunnableConfig) -> Runtime[Any] | None:
     """`None` on an edge that `update_state` follows, outside any run."""
     runtime: Runtime[Any] | None = config[CONF].get(CONFIG_KEY_RUNTIME)
     return runtime
+
+
+def prebuilt_task(call: Any, state: Any) -> dict[str, Any]:
+    """One call, as the prebuilt agent sends it to `ToolNode`."""
+    return {"__type": "tool_call_with_context", "tool_call": call, "state": state}
+
+
+def call_of_prebuilt_task(node_input: Any) -> Any:
+    is_one = isinstance(node_input, dict) and node_input.get("__type") == "tool_call_with_context"
+    return node_input["tool_call"] if is_one else None
 
 
 def state_of_task(node_input: Any, config: RunnableConfig) -> Any:

@@ -2,14 +2,13 @@
 
 import logging
 import time
-from typing import Literal
 
 from surefoot.loop.events import GuidanceEvent
 from surefoot.loop.side_call import SideCall
 from surefoot.loop.state import read
 from surefoot.loop.step import Step
 from surefoot.reliability.history import current_turn
-from surefoot.reliability.reflection import Assessment, ReflectionConfig, assess_progress
+from surefoot.reliability.reflection import Action, Assessment, ReflectionConfig, assess_progress
 from surefoot.reliability.review import read_review, review_request
 
 logger = logging.getLogger(__name__)
@@ -59,18 +58,14 @@ async def _assess(step: Step, config: ReflectionConfig, *, due: bool) -> Assessm
     return by_rules
 
 
-def _action(
-    config: ReflectionConfig, assessment: Assessment, earlier_strikes: int
-) -> Literal["warn", "guidance", "terminate"]:
+def _action(config: ReflectionConfig, assessment: Assessment, earlier_strikes: int) -> Action:
     if config.on_stuck == "warn":
         return "warn"
     ends = config.on_stuck == "terminate" or earlier_strikes >= _WARNINGS
     return "terminate" if ends and assessment.in_trouble else "guidance"
 
 
-def _act(
-    step: Step, assessment: Assessment, action: Literal["warn", "guidance", "terminate"]
-) -> None:
+def _act(step: Step, assessment: Assessment, action: Action) -> None:
     guidance = assessment.guidance or ""
     step.update["guidance"] = guidance
     if action == "terminate":

@@ -9,7 +9,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph import END
 from langgraph.types import Send
 
-from surefoot.loop.internals import write_state
+from surefoot.loop.internals import prebuilt_task, write_state
 from surefoot.loop.limits import GraphSteps, steps_left
 from surefoot.loop.state import TURN, read
 from surefoot.reliability.history import AnyCall, pending_calls
@@ -111,7 +111,7 @@ class PlainRoutes(Routes):
         return [call for call in pending_calls(messages) if isinstance(call["args"], dict)]
 
     def _task(self, call: AnyCall, state: Any) -> Any:
-        return {"__type": "tool_call_with_context", "tool_call": call, "state": state}
+        return prebuilt_task(call, state)
 
 
 def _ended(state: Any) -> bool:

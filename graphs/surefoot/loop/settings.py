@@ -19,7 +19,14 @@ from pydantic import (
 )
 
 from surefoot.environment import Environment
-from surefoot.loop.spec import DEFAULT_MAX_STEPS, Config, Policies, read_feature, resolve_feature
+from surefoot.loop.spec import (
+    DEFAULT_BUDGET,
+    DEFAULT_MAX_STEPS,
+    Config,
+    Policies,
+    read_feature,
+    resolve_feature,
+)
 from surefoot.models import AnyRunnable
 from surefoot.reliability.budget import TokenBudgetConfig
 from surefoot.reliability.grounding import GroundingConfig
@@ -173,7 +180,7 @@ class AgentSettings(BaseModel):
             errors["max_retries"] = environment.deepseek_max_retries
         if environment.deepseek_timeout_ms is not None:
             errors["model_timeout"] = environment.deepseek_timeout_ms / 1000
-        return {"token_budget": {"max_tokens": 64_000}, "error_handling": errors}
+        return {"token_budget": {"max_tokens": DEFAULT_BUDGET}, "error_handling": errors}
 
     @model_validator(mode="before")
     @classmethod

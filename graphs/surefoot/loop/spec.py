@@ -23,6 +23,8 @@ from surefoot.reliability.tokens import ToolLike, schema_text
 from surefoot.tools.names import FRESH_UNTIL
 
 DEFAULT_MAX_STEPS = 40
+DEFAULT_BUDGET = 64_000
+"""Where the features are on by default."""
 
 Config = TypeVar(
     "Config", TokenBudgetConfig, ReflectionConfig, GroundingConfig, ErrorHandlingConfig

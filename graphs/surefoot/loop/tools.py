@@ -11,7 +11,7 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
 from surefoot.loop.approve import needs_approval
-from surefoot.loop.internals import ToolAttempt, guard_tools
+from surefoot.loop.internals import ToolAttempt, call_of_prebuilt_task, guard_tools
 from surefoot.loop.step import Step
 from surefoot.loop.tool_output import (
     add_notice,
@@ -50,8 +50,8 @@ def _calls(step: Step) -> list[AnyCall]:
     """This task's calls: those that it was sent, or with `version="v1"` all that are waiting."""
     if isinstance(step.input, list):
         return step.input
-    if isinstance(step.input, dict) and step.input.get("__type") == "tool_call_with_context":
-        return [step.input["tool_call"]]  # a task that the prebuilt agent left in the thread
+    if call := call_of_prebuilt_task(step.input):
+        return [call]  # a task that the prebuilt agent left in the thread
     return pending_calls(step.messages)
 
 

@@ -20,8 +20,8 @@ from langgraph.prebuilt import ToolNode
 from langgraph.runtime import Runtime, get_runtime
 
 from surefoot.concurrency import ASYNC, BLOCKING, Runner, run_blocking
-from surefoot.loop.factory import read_fallbacks, read_policies, state_keys
-from surefoot.loop.spec import Spec
+from surefoot.loop.arguments import read_fallbacks, read_policies, state_keys
+from surefoot.loop.spec import DEFAULT_BUDGET, Spec
 from surefoot.loop.state import PRIVATE_KEYS, Keys, extend_schema, turn_start
 from surefoot.loop.step import Step
 from surefoot.middleware.model_step import ModelStep
@@ -43,7 +43,7 @@ class ReliabilityMiddleware(AgentMiddleware[Any, Any, Any]):
     def __init__(
         self,
         *,
-        token_budget: TokenBudgetConfig | int | None = 64_000,
+        token_budget: TokenBudgetConfig | int | None = DEFAULT_BUDGET,
         reflection: ReflectionConfig | bool | None = True,
         grounding: GroundingConfig | bool | None = True,
         reasoning_trace: bool = True,

@@ -10,6 +10,7 @@ from surefoot.environment import (
     PROVIDER_VARIABLES,
     Environment,
     configured_providers,
+    provider_of,
     read_environment,
 )
 from surefoot.models.deepseek import DeepSeek, thinking_body
@@ -30,7 +31,7 @@ def load_chat_model(
     environment = read_environment()
     name = model or environment.default_model
     kwargs.setdefault("max_retries", 0)
-    provider = _provider(name)
+    provider = provider_of(name)
     if provider == "deepseek":
         return _deepseek(name.removeprefix("deepseek:"), thinking, environment, kwargs)
     if provider == "openai":
@@ -49,8 +50,8 @@ def load_configured_model(model: str | None, *, setting: str, thinking: bool) ->
             f"{setting}: this deployment does not offer {name!r}. "
             f"Allowed: {', '.join(dict.fromkeys((default, *offered)))}."
         )
-    provider = _provider(name)
-    allowed = {*configured_providers(), _provider(default)}
+    provider = provider_of(name)
+    allowed = {*configured_providers(), provider_of(default)}
     if name != default and (not provider or provider not in allowed or name.endswith(":")):
         missing = provider in PROVIDER_VARIABLES and provider not in allowed
         hint = f" To add {provider}, set {PROVIDER_VARIABLES[provider][0]}." if missing else ""
@@ -64,14 +65,8 @@ def load_configured_model(model: str | None, *, setting: str, thinking: bool) ->
         raise ValueError(f"{setting}: {missing_package}") from missing_package
 
 
-def _provider(name: str) -> str:
-    if ":" in name:
-        return name.partition(":")[0]
-    return "deepseek" if name.startswith("deepseek-") else ""
-
-
 def _in_full(name: str) -> str:
-    return f"deepseek:{name}" if name.startswith("deepseek-") else name
+    return f"{provider}:{name}" if ":" not in name and (provider := provider_of(name)) else name
 
 
 def _deepseek(

@@ -18,7 +18,7 @@ from langchain_core.messages import (
     convert_to_messages,
 )
 
-from surefoot.text import plain_text
+from surefoot.text import TOOL_NAME, plain_text, with_name_characters
 
 NO_RESULT = (
     "Error: this call has no result, because the run was interrupted. "
@@ -33,8 +33,6 @@ USER_WORDS = "user_words"  # what the user typed in answer to a request for appr
 AnyCall = ToolCall | InvalidToolCall
 
 _CALL_ID = re.compile(r"[\w.:|-]{1,128}", re.ASCII)
-_TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
-_NOT_IN_A_NAME = re.compile(r"[^a-zA-Z0-9_-]")
 _CALL_BLOCKS = ("tool_call", "invalid_tool_call", "tool_use", "function_call")
 _essence = itemgetter("id", "name", "args")
 
@@ -161,7 +159,7 @@ def _is_sound(messages: Sequence[Any]) -> bool:
             if odd or not (says_something or message.tool_calls):
                 return False
             for call in message.tool_calls:
-                if not usable_id(call["id"], taken) or not _TOOL_NAME.fullmatch(call["name"]):
+                if not usable_id(call["id"], taken) or not TOOL_NAME.fullmatch(call["name"]):
                     return False
                 taken.add(call["id"])
                 waiting.append(call["id"])
@@ -184,7 +182,7 @@ class _Exchange:
                 # Not random: a repair that differed between requests would miss the prefix cache.
                 call_id, number = f"call_repaired_{number}", number + 1
             taken.add(call_id)
-            name = _NOT_IN_A_NAME.sub("_", call["name"] or "unnamed")[:64]
+            name = with_name_characters(call["name"] or "unnamed")[:64]
             arguments = call["args"] if isinstance(call["args"], dict) else {}
             calls.append(ToolCall(name=name, args=arguments, id=call_id, type="tool_call"))
             result = self.results.get(position)

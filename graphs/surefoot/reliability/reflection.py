@@ -27,6 +27,8 @@ _WAY_OUT = (
     "Take a different approach, or answer now with what you have and say what is still missing."
 )
 
+Action = Literal["warn", "guidance", "terminate"]
+
 
 class ReflectionConfig(PolicyConfig):
     """Notices loops and runs of failures, and steers or stops the agent."""
@@ -50,7 +52,7 @@ class ReflectionConfig(PolicyConfig):
         le=100,
         description="Tool rounds between assessments. Exact loops are looked for at every round.",
     )
-    on_stuck: Literal["warn", "guidance", "terminate"] = Field(
+    on_stuck: Action = Field(
         default="guidance",
         description="Only report it; guide the model and end the turn if it goes on regardless; "
         "or end the turn at once.",

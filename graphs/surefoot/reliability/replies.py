@@ -9,7 +9,7 @@ from typing import Any, Literal
 from langchain_core.messages import AIMessage, InvalidToolCall, ToolCall, ToolCallChunk
 
 from surefoot.reliability.history import AnyCall, calls_of, usable_id, with_calls
-from surefoot.text import shorten, storable
+from surefoot.text import json_text, shorten, storable
 
 Defect = Literal["aborted", "empty", "filtered", "forbidden_call", "markup", "truncated"]
 
@@ -70,7 +70,7 @@ def settle_reply(reply: AIMessage, streamed: Sequence[ToolCallChunk], taken: set
         parsed = [read_call(chunk["name"], chunk["args"], chunk["id"]) for chunk in streamed]
         calls = parsed if any(call["type"] == "invalid_tool_call" for call in parsed) else calls
     if calls and _finish(reply) and isinstance(arguments := calls[-1]["args"], dict):
-        raw = json.dumps(arguments, ensure_ascii=False, default=str) if arguments else ""
+        raw = json_text(arguments) if arguments else ""
         calls[-1] = _invalid(calls[-1]["name"], raw, calls[-1]["id"], "the reply was cut off")
 
     valid: list[ToolCall] = []

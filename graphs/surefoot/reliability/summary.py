@@ -1,6 +1,5 @@
 """Folding the messages that left the request into a running summary."""
 
-import json
 from collections.abc import Sequence
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
@@ -8,7 +7,7 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from surefoot.reliability.clipping import clip_text
 from surefoot.reliability.history import calls_of
 from surefoot.reliability.tokens import text_tokens, total_tokens
-from surefoot.text import plain_text
+from surefoot.text import json_text, plain_text
 
 _INSTRUCTIONS = (
     "You keep the running summary of a conversation between a user and an assistant. Rewrite it "
@@ -50,8 +49,7 @@ def summary_request(
 def transcribe(message: BaseMessage) -> str:
     """One message as a line of a transcript, for a model that reads about a conversation."""
     calls = "".join(
-        f" [calls {call['name']} with {json.dumps(call['args'], ensure_ascii=False, default=str)}]"
-        for call in calls_of(message)
+        f" [calls {call['name']} with {json_text(call['args'])}]" for call in calls_of(message)
     )
     text = message.text if message.type == "ai" else plain_text(message.content)
     return f"{_SPEAKERS.get(message.type, message.type)}: {text}{calls}"

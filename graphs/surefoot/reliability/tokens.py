@@ -1,6 +1,5 @@
 """Counting tokens: with tiktoken once it has loaded, and by a script-aware estimate until then."""
 
-import json
 import logging
 import math
 import re
@@ -23,7 +22,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from surefoot.concurrency import Runner, running_loop
 from surefoot.environment import read_environment
-from surefoot.text import attachments_in, plain_text
+from surefoot.text import attachments_in, json_text, plain_text
 
 logger = logging.getLogger(__name__)
 
@@ -137,7 +136,7 @@ def count_tokens(
 def schema_text(tools: Sequence[ToolLike]) -> str:
     """The tools' schemas, much as a request carries them."""
     schemas = (tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in tools)
-    return "".join(json.dumps(schema, ensure_ascii=False, default=str) for schema in schemas)
+    return "".join(json_text(schema) for schema in schemas)
 
 
 def text_tokens(text: str) -> int:

@@ -1,13 +1,12 @@
 """The reasoning trace: a short record of each thing that the agent did."""
 
-import json
 from datetime import UTC, datetime
 from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
 from surefoot.reliability.history import AnyCall
-from surefoot.text import shorten, storable
+from surefoot.text import json_text, shorten, storable
 
 StepType = Literal["thinking", "action", "observation", "reflection"]
 
@@ -39,5 +38,5 @@ def reasoning_step(kind: StepType, content: str, iteration: int, **metadata: Any
 def describe_call(call: AnyCall) -> str:
     arguments = call["args"]
     if isinstance(arguments, dict):
-        arguments = json.dumps(arguments, ensure_ascii=False, default=str)
+        arguments = json_text(arguments)
     return f"{call['name']}({arguments or ''})"

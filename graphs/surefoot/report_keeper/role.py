@@ -16,10 +16,8 @@ from surefoot.tools.clock import clock_in, find_zone
 
 
 def keeper_role(
-    *, timezone: str, language: str = "zh", metrics: Mapping[str, MetricSettings] | None = None
+    *, timezone: str, language: Language = "zh", metrics: Mapping[str, MetricSettings] | None = None
 ) -> Role:
-    if language not in WORDS:
-        raise ValueError(f"unknown language {language!r}; allowed: {', '.join(WORDS)}")
     desk = Desk(find_zone(timezone), language, tuple((metrics or {}).items()))
     return Role(
         tools=[*writing_tools(desk), *reading_tools(desk), clock_in(timezone), calculator],

@@ -13,9 +13,7 @@ from surefoot.tools.clock import clock_in
 _LONGEST_MAKEFILE = 50_000
 
 
-def default_tools(
-    member: Member, *, supervisor: str | None, timezone: str, dev: bool
-) -> list[BaseTool]:
+def default_tools(member: Member, *, supervisor: str | None, dev: bool) -> list[BaseTool]:
     """`supervisor` is the name of the agent's supervisor, or its own if it leads the team."""
 
     def list_tools_available(runtime: CallRuntime) -> str:
@@ -53,7 +51,7 @@ def default_tools(
         list_intents_available,
     ]
     tools = [
-        clock_in(timezone).model_copy(update={"name": "get_time_date"}),
+        clock_in(member.timezone).model_copy(update={"name": "get_time_date"}),
         *(_tool(listing, return_direct=True) for listing in listings),
     ]
     if supervisor or member.members:

@@ -21,7 +21,6 @@ def _team(settings: Settings, deployment: Deployment) -> Team:
     return Team(
         settings.roster(equip),
         max_handoffs=settings.max_handoffs,
-        timezone=settings.timezone,
         dev=deployment.environment.env == "dev",
         supervisor=SUPERVISOR,
         postscripts=[keeper_postscript(settings.report_language)],

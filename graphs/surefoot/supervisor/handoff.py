@@ -14,6 +14,7 @@ from surefoot.loop.events import HandoffEvent
 from surefoot.loop.state import TURN, Key, Keys, Latest, Turn, read
 from surefoot.reliability.history import HANDOFF, pending_calls
 from surefoot.text import shorten
+from surefoot.tools.names import TRANSFER
 
 ACTIVE = "active_agent"
 TEAM_KEYS: Keys = {ACTIVE: Key(Annotated[str | None, Latest])}
@@ -29,7 +30,7 @@ def transfer_tool(name: str, description: str, hand_over: HandOver) -> Structure
 
     return StructuredTool.from_function(
         transfer,
-        name=f"transfer_to_{name}",
+        name=TRANSFER + name,
         description=description or f"Hand the user over to {name}.",
         metadata={HANDOFF: name},
     )

@@ -55,6 +55,7 @@ class Member:
     """Builds its spec, given what its place in the team adds to its own role."""
     members: Sequence["Member"] = ()
     intents: Sequence[Intent] = ()
+    timezone: str = "UTC"
 
 
 class Roster:

@@ -16,7 +16,7 @@ from surefoot.supervisor.prompt import SYSTEM_PROMPT
 from surefoot.supervisor.roster import MAX_MEMBERS, NAME_PATTERN, SUPERVISOR, Intent, Member, Roster
 from surefoot.supervisor.team import DEFAULT_MAX_HANDOFFS
 from surefoot.supervisor.toolkits import keeps_reports, member_tool_names
-from surefoot.tools.names import known_tool
+from surefoot.tools.names import TRANSFER, known_tool
 from surefoot.tools.registry import OneOf
 
 
@@ -96,6 +96,7 @@ class Settings(AgentSettings, RecordSettings):
                 partial(equip, settings),
                 members,
                 settings.intents,
+                settings.timezone,
             )
 
         return Roster(member(self._root()))
@@ -126,9 +127,9 @@ class Settings(AgentSettings, RecordSettings):
             roster = self.roster(_unequipped)
         except ValueError as error:
             raise ValueError(f"agents: {error}") from None
-        handoffs = [f"transfer_to_{member.name}" for member in roster if member is not roster.root]
+        handoffs = [TRANSFER + member.name for member in roster if member is not roster.root]
         for name in (name for member in self._everyone() for name in member.approve_tools):
-            if name.startswith("transfer_to_") and "*" not in name:
+            if name.startswith(TRANSFER) and "*" not in name:
                 known_tool(name, handoffs)
         return self
 

@@ -36,7 +36,6 @@ class Team:
         roster: Roster,
         *,
         max_handoffs: int,
-        timezone: str,
         dev: bool,
         supervisor: str | None,
         postscripts: Sequence[Postscript] = (),
@@ -48,7 +47,7 @@ class Team:
         self._roster = roster
         self._supervisor = supervisor
         self._postscripts = postscripts
-        self._default_tools = partial(default_tools, timezone=timezone, dev=dev)
+        self._default_tools = partial(default_tools, dev=dev)
         self._specs = {m.name: FixedSpec(partial(self._active_spec, m)) for m in roster}
         self._consulted_graph: Callable[[str], CompiledStateGraph[Any, Any, Any, Any]] = cache(
             self._compile_consulted

@@ -6,6 +6,7 @@ from dataclasses import replace
 from surefoot.loop.role import Role
 from surefoot.report_keeper.prompt import SYSTEM_PROMPT as KEEPER_RULES
 from surefoot.report_keeper.records.metrics import MetricSettings
+from surefoot.report_keeper.rendering.words import Language
 from surefoot.report_keeper.role import keeper_role
 from surefoot.tools.names import KEEPER_TOOLS, REPORTS
 from surefoot.tools.registry import named_tools, tool_names
@@ -22,7 +23,7 @@ def keeps_reports(names: Sequence[str]) -> bool:
 
 
 def role_with(
-    names: Sequence[str], timezone: str, language: str, metrics: Mapping[str, MetricSettings]
+    names: Sequence[str], timezone: str, language: Language, metrics: Mapping[str, MetricSettings]
 ) -> Role:
     """Any of the keeper's tools brings its briefing and its rules along."""
     role = Role(named_tools([name for name in names if name not in _KEEPER_NAMES], timezone))

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError, model_validator
 
+from surefoot.encoding import decode
 from surefoot.environment import expand_variables
 from surefoot.text import did_you_mean
 
@@ -17,6 +18,7 @@ _SERVER_NAME = re.compile(r"(?!.*__)[A-Za-z0-9]([A-Za-z0-9_-]{0,30}[A-Za-z0-9])?
 _COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*")|//[^\r\n]*|/\*[^*]*(?:\*(?!/)[^*]*)*(?:\*/)?')
 _LAST_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*")|,(?=\s*[}\]])')
 
+_TRANSPORT_FIELDS = ("transport", "type", "transportType")
 _UNSUPPORTED = {
     "envFile": "use env, with ${NAME}",
     **dict.fromkeys(
@@ -29,7 +31,7 @@ Transport = Literal["stdio", "sse", "http", "streamable_http", "streamable-http"
 
 
 class ServerEntry(BaseModel, coerce_numbers_to_str=True):
-    transport: Transport | None = Field(None, validation_alias=AliasChoices("transport", "type"))
+    transport: Transport | None = Field(None, validation_alias=AliasChoices(*_TRANSPORT_FIELDS))
     url: str | None = Field(None, pattern=r"^https?://\S+$")
     headers: dict[str, str] = {}
     command: str | None = None
@@ -53,7 +55,11 @@ class ServerEntry(BaseModel, coerce_numbers_to_str=True):
     @classmethod
     def _has_no_typo(cls, given: Any) -> Any:
         """Other clients' fields are passed over, unless they matter or look like one of ours."""
-        for name in given.keys() - cls.model_fields.keys() if isinstance(given, dict) else ():
+        for name in (
+            given.keys() - {*cls.model_fields, *_TRANSPORT_FIELDS}
+            if isinstance(given, dict)
+            else ()
+        ):
             if given[name] and name in _UNSUPPORTED:
                 raise ValueError(f"{name} is not supported: {_UNSUPPORTED[name]}")
             if hint := did_you_mean(name, [*cls.model_fields, "disabled"], cutoff=0.8):
@@ -92,10 +98,7 @@ def _parse(file: Path) -> dict[str, Any]:
         data = opened.read(_LARGEST_FILE + 1)
     if len(data) > _LARGEST_FILE:
         raise ValueError("it is larger than 1 MB")
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError:
-        raise ValueError("it is not text in UTF-8 or UTF-16") from None
+    text = decode(data)[0]
     for extra in (_COMMENT, _LAST_COMMA):  # blanked, so that an error's line and column stay true
         text = extra.sub(lambda found: found[1] or re.sub(r"\S", " ", found[0]), text)
     document = json.loads(text, object_pairs_hook=_without_repeats)

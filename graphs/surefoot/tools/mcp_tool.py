@@ -1,7 +1,5 @@
 """A tool of the adapter's, made fit for any server's names, arguments and results."""
 
-import json
-import re
 import zlib
 from collections.abc import Awaitable, Callable, Container
 from functools import partial
@@ -11,6 +9,7 @@ from langchain_core.tools import BaseTool, StructuredTool
 from mcp.types import AudioContent, CallToolResult, ContentBlock, ResourceLink, TextContent
 
 from surefoot.concurrency import BLOCKING, run_blocking
+from surefoot.text import json_text, with_name_characters
 
 WHOLE = "arguments"
 """Arguments pass the adapter under this one name: it keeps `config` and `runtime` for itself."""
@@ -44,7 +43,7 @@ class McpTool(BaseTool):
 
 def usable_name(name: str, taken: Container[str] = ()) -> str:
     """MCP allows names that providers refuse."""
-    plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+    plain = with_name_characters(name)
     if len(plain) <= 64 and name.isascii() and (plain == name or plain not in taken):
         return plain
     return f"{plain[:55]}_{zlib.crc32(name.encode()):08x}"
@@ -54,7 +53,7 @@ def readable(result: CallToolResult) -> CallToolResult:
     """With text for what would not reach the model, or would make the adapter raise."""
     content = list(map(_readable_block, result.content))
     if not content and result.structuredContent is not None:
-        content = [_text(json.dumps(result.structuredContent, ensure_ascii=False))]
+        content = [_text(json_text(result.structuredContent))]
     return result.model_copy(update={"content": content})
 
 

@@ -5,8 +5,6 @@ from fnmatch import fnmatchcase
 
 from surefoot.text import did_you_mean
 
-NAME_PATTERN = r"[A-Za-z0-9_-]{1,64}"
-"""What every provider accepts."""
 SEPARATOR = "__"
 """Between an MCP server's name and that of one of its tools."""
 FRESH_UNTIL = "fresh_until"
@@ -14,6 +12,7 @@ FRESH_UNTIL = "fresh_until"
 
 # The graphs' own tools, which a deployment may guard and may not register.
 REPORTS = "reports"
+TRANSFER = "transfer_to_"
 KEEPER_TOOLS = (
     "save_daily_report",
     "remove_record",
@@ -22,7 +21,7 @@ KEEPER_TOOLS = (
     "read_reports",
 )
 TEAM_TOOLS = (
-    "transfer_to_*",
+    f"{TRANSFER}*",
     "consult",
     "request_help",
     "get_time_date",

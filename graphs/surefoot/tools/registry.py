@@ -1,7 +1,6 @@
 """The tools that settings can name: ours, and those that the deployment registers."""
 
 import asyncio
-import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,11 +12,12 @@ from pydantic import GetCoreSchemaHandler
 from pydantic_core import core_schema
 
 from surefoot.environment import read_environment
+from surefoot.text import TOOL_NAME
 from surefoot.tools.arithmetic import calculator
 from surefoot.tools.clock import clock_in
 from surefoot.tools.imported import import_tools
 from surefoot.tools.mcp_file import read_servers
-from surefoot.tools.names import NAME_PATTERN, RESERVED, SEPARATOR, known_tool, refers_to
+from surefoot.tools.names import RESERVED, SEPARATOR, known_tool, refers_to
 from surefoot.tools.search import web_search
 
 if TYPE_CHECKING:
@@ -127,7 +127,7 @@ def _load(paths: tuple[str, ...], mcp_file: Path | None) -> Registry:
     for path in dict.fromkeys(paths):
         for tool in import_tools(path):
             name = tool.name
-            if not re.fullmatch(NAME_PATTERN, name):
+            if not TOOL_NAME.fullmatch(name):
                 raise ValueError(
                     f"SUREFOOT_TOOLS: {path} has a tool called {name!r}, but providers take up to "
                     "64 ASCII letters, digits, _ or -"

@@ -6,6 +6,7 @@ from langgraph_sdk.schema import Assistant
 from surefoot.cli.deployment import is_uuid, search_results
 from surefoot.cli.output import fail
 from surefoot.text import did_you_mean
+from surefoot.users import SERVER
 
 _PAGE = 100
 
@@ -19,7 +20,7 @@ def list_assistants(client: SyncLangGraphClient) -> list[Assistant]:
         )
         found += search_results(page)
         if len(page) < _PAGE:
-            return [a for a in found if (a["metadata"] or {}).get("created_by") != "system"]
+            return [a for a in found if (a["metadata"] or {}).get("created_by") != SERVER]
 
 
 def with_name(assistants: list[Assistant], name: str) -> Assistant | None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from surefoot.cli.chat.keyboard import discard_typeahead, read_line
 from surefoot.cli.output import say
+from surefoot.text import json_text
 
 _DECISIONS = ("approve", "edit", "reject")
 
@@ -22,7 +23,7 @@ def show_interrupt(question: Any) -> None:
     for action in _actions(question):
         _show_action(action)
     if not _actions(question):
-        say("question", question if isinstance(question, str) else _json(question))
+        say("question", question if isinstance(question, str) else json_text(question))
 
 
 def _answer(question: Any) -> Any:
@@ -70,8 +71,4 @@ def _actions(question: Any) -> Sequence[Mapping[str, Any]]:
 
 
 def _show_action(action: Mapping[str, Any]) -> None:
-    say("needs approval", f"{action['name']}({_json(action['args'])})")  # never shortened
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
+    say("needs approval", f"{action['name']}({json_text(action['args'])})")  # never shortened

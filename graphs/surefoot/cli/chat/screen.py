@@ -8,7 +8,8 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
 from surefoot.cli.describing import describe_event
 from surefoot.cli.output import one_line, say, write
-from surefoot.cli.threads.thread import as_messages
+from surefoot.cli.threads.thread import read_messages
+from surefoot.loop.events import messages_in
 from surefoot.reliability.history import HANDOFF, calls_of
 from surefoot.reliability.trace import describe_call
 from surefoot.text import plain_text, shorten
@@ -25,15 +26,12 @@ class Screen:
 
     def watch(self, mode: str, item: Any) -> None:
         if mode == "messages":
-            self._token(*as_messages(item[:1]))
+            self._token(*read_messages(item[:1]))
         elif mode == "custom":
             self._event(item)
-        elif mode == "updates" and "__metadata__" not in item:  # which marks a replayed update
-            for node in ("agent", "tools"):
-                updates = item.get(node) or []
-                for update in updates if isinstance(updates, list) else [updates]:
-                    for message in as_messages((update or {}).get("messages", ())):
-                        self._step(message)
+        elif mode == "updates":
+            for message in read_messages(messages_in(item)):
+                self._step(message)
 
     def answer(self, message: BaseMessage) -> None:
         if message.id not in self._streamed:

@@ -17,7 +17,7 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from surefoot.cli.output import fail
 from surefoot.cli.settings.shape import Shape
-from surefoot.environment import PROVIDER_VARIABLES
+from surefoot.environment import PROVIDER_VARIABLES, provider_of
 from surefoot.text import did_you_mean
 
 Path = tuple[str | int, ...]
@@ -180,9 +180,8 @@ def _names_a_model(path: Path) -> bool:
 
 def _model_problem(name: str) -> str | None:
     """Only the deployment knows which providers it has, but a near miss is a typo anywhere."""
-    provider, colon, _ = name.partition(":")
-    if not colon:
-        return None if name.startswith("deepseek-") else "expected provider:model"
+    if not (provider := provider_of(name)):
+        return "expected provider:model"
     hint = provider not in PROVIDER_VARIABLES and did_you_mean(provider, PROVIDER_VARIABLES, 0.82)
     return f"unknown provider {provider!r}.{hint}" if hint else None
 

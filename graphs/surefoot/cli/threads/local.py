@@ -17,11 +17,10 @@ from surefoot.cli.graphs import load_graph
 from surefoot.cli.output import error_text, fail
 from surefoot.cli.threads.thread import Run, RunFailed, Snapshot, Watcher, graph_of_thread
 from surefoot.environment import read_environment
-from surefoot.supervisor.embedded.checkpointer import open_sqlite
+from surefoot.savers import connect_sqlite, open_sqlite, sqlite_place
 from surefoot.text import redact
 
 _DEFAULT_DATABASE = "data/agent.sqlite"
-_MEMORY = ":memory:"
 
 
 class _Store(SqliteStore):
@@ -31,9 +30,7 @@ class _Store(SqliteStore):
 
 @contextmanager
 def open_local(name: str, graph: str | None, *, create: bool) -> Iterator["LocalThread"]:
-    place = read_environment().agent_sqlite_path or _DEFAULT_DATABASE
-    if place != _MEMORY:
-        place = str(Path(place).expanduser().absolute())
+    place = sqlite_place(read_environment().agent_sqlite_path or _DEFAULT_DATABASE)
     if not create and not Path(place).is_file():
         fail(f"there is no database at {place}; set AGENT_SQLITE_PATH, or give --url")
     with ExitStack() as stack:
@@ -43,8 +40,7 @@ def open_local(name: str, graph: str | None, *, create: bool) -> Iterator["Local
             fail(str(error))
         try:
             # The store manages its own transactions, so it cannot share the saver's connection.
-            own = sqlite3.connect(place, timeout=30, check_same_thread=False, isolation_level=None)
-            stack.callback(own.close)
+            own = stack.enter_context(connect_sqlite(place, isolation_level=None))
             runner = stack.enter_context(asyncio.Runner())
             yield LocalThread(name, graph, place, saver, _Store(own), runner)
         except sqlite3.Error as error:

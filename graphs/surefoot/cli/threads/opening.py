@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from surefoot.cli.output import fail
+from surefoot.cli.options import is_remote
 from surefoot.cli.threads.thread import Thread
 
 
@@ -19,14 +19,12 @@ def open_thread(
     create: bool = False,
 ) -> Iterator[Thread]:
     """Each side imports only what it needs: a deployment's thread needs no LangGraph."""
-    if url is not None:  # an empty one is an unset shell variable, not a wish to stay local
+    if is_remote(url, headers):
         from surefoot.cli.deployment import connected
         from surefoot.cli.threads.remote import RemoteThread
 
-        with connected(url, headers) as client:
+        with connected(url or "", headers) as client:
             yield RemoteThread(client, name, graph, assistant)
-    elif headers:
-        fail("--header needs --url")
     else:
         from surefoot.cli.threads.local import open_local
 

@@ -32,7 +32,7 @@ class Snapshot:
 
     @cached_property
     def messages(self) -> list[BaseMessage]:
-        return as_messages(self.values.get("messages", ()))
+        return read_messages(self.values.get("messages", ()))
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def graph_of_thread(name: str, own: str | None, wanted: str | None) -> str:
     return own or wanted or DEFAULT_GRAPH
 
 
-def as_messages(items: Iterable[Any]) -> list[BaseMessage]:
+def read_messages(items: Iterable[Any]) -> list[BaseMessage]:
     """Messages as they are, or from the JSON that a server makes of them."""
     return [item if isinstance(item, BaseMessage) else _from_json(item) for item in items]
 

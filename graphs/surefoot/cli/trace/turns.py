@@ -7,7 +7,7 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
-from surefoot.cli.threads.thread import Snapshot, Thread, as_messages
+from surefoot.cli.threads.thread import Snapshot, Thread, read_messages
 from surefoot.reliability.trace import ReasoningStep
 
 
@@ -34,7 +34,7 @@ def latest_turns(thread: Thread, count: int) -> Iterator[Turn]:
         yield Turn(
             number=sum(_field(message, "type") == "human" for message in _raw(end)),
             started_at=start.created_at,
-            messages=as_messages(_raw(end)[len(_raw(start)) :]),
+            messages=read_messages(_raw(end)[len(_raw(start)) :]),
             steps=_steps(end)[len(_steps(start)) :],
             values=end.values,
             last=thread.state(end.parent) if broke_off and end.parent else end,

@@ -8,6 +8,8 @@ from pydantic.json_schema import SkipJsonSchema
 from surefoot.reliability.grounding.result import GroundingStrategy
 from surefoot.reliability.policy import PolicyConfig, SideModel
 
+DEFAULT_THRESHOLD = 0.7
+
 StrategyName = Literal["rules", "llm", "hybrid"]
 
 
@@ -16,11 +18,11 @@ class GroundingConfig(PolicyConfig):
 
     enabled: bool = Field(default=True, description="Whether answers are checked.")
     threshold: float = Field(
-        default=0.7,
+        default=DEFAULT_THRESHOLD,
         ge=0,
         le=1,
         description="An answer that scores below this is sent back. "
-        "So is one with an unsupported figure or link, whatever its score.",
+        "So is one with an unsupported figure, date, code or link, whatever its score.",
     )
     max_retries: int = Field(
         default=2,

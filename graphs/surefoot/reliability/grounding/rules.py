@@ -1,6 +1,7 @@
 """The rules strategy: a score and a verdict with no model call."""
 
 from surefoot.reliability.grounding.claims import Claim
+from surefoot.reliability.grounding.config import DEFAULT_THRESHOLD
 from surefoot.reliability.grounding.evidence import Evidence
 from surefoot.reliability.grounding.result import GroundingResult
 from surefoot.reliability.grounding.support import examine
@@ -15,7 +16,7 @@ MAX_WORDING_PENALTY = 0.29
 
 
 def check_grounding(
-    answer: str, evidence: list[str], question: str = "", *, threshold: float = 0.7
+    answer: str, evidence: list[str], question: str = "", *, threshold: float = DEFAULT_THRESHOLD
 ) -> GroundingResult:
     """Check an answer's figures, dates, links, names and quotations against the evidence.
 

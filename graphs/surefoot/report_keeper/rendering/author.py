@@ -26,7 +26,7 @@ class Author:
         return history_of(shelf, self.preferences)
 
     def report_name(self, on: date) -> str:
-        return f"{on}-{self.words.report}.md"
+        return self.words.report_name(on)
 
     def words_of(self, name: str) -> Words:
         """A report stays in the language that its file name is in."""

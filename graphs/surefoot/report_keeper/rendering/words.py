@@ -1,6 +1,7 @@
 """File names, headings and labels in each language."""
 
 from dataclasses import dataclass
+from datetime import date
 from typing import Literal
 
 from surefoot.report_keeper.notes.sections import Section
@@ -32,6 +33,9 @@ class Words:
     not_saved: str
     not_updated: str
     doubts: dict[str, str]
+
+    def report_name(self, on: date) -> str:
+        return f"{on}-{self.report}.md"
 
 
 WORDS: dict[Language, Words] = {

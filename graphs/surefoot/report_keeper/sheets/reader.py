@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
 
-from surefoot.report_keeper.notes.encoding import decode
+from surefoot.encoding import NotText, decode
 from surefoot.report_keeper.records.dates import DateOrder
 from surefoot.report_keeper.records.limits import MAX_SHEET_BYTES, RecordError, quoted
 from surefoot.report_keeper.records.names import checked_name, split_name, with_unit
@@ -99,6 +99,8 @@ def _text(data: bytes, encoding: str | None) -> str:
         raise RecordError("it is a workbook or an archive; save it as CSV")
     try:
         return data.decode(encoding) if encoding else decode(data, "cp1252")[0]
+    except NotText as error:
+        raise RecordError(str(error)) from None
     except (LookupError, UnicodeError) as error:
         raise RecordError(f"it cannot be read as {encoding}: {error}") from None
 

@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from surefoot.report_keeper.notes.encoding import Encoding, decode
+from surefoot.encoding import Encoding, NotText, decode
 from surefoot.report_keeper.records.limits import RecordError
 
 # Writers hold the root's lock, so one name will do, and the next write clears what a crash left.
@@ -49,7 +49,10 @@ def read_file(path: Path | str, limit: int) -> tuple[str, Encoding]:
         raise RecordError("it is a link or a folder, not a plain file")
     _check_size(status.st_size, limit)
     with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-        return decode(file.read())
+        try:
+            return decode(file.read())
+        except NotText as error:
+            raise RecordError(str(error)) from None
 
 
 def write_file(path: Path, data: bytes, limit: int) -> None:

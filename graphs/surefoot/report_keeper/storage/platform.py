@@ -21,17 +21,13 @@ from surefoot.report_keeper.rendering.words import WORDS
 from surefoot.report_keeper.storage.entries import Ledger, add_up, entry_for
 from surefoot.report_keeper.storage.store import Committed
 from surefoot.report_keeper.trends.dependence import dependents, stamps
+from surefoot.users import user_namespace
 
 T = TypeVar("T")
 Namespace = tuple[str, ...]
 
 _PAGE = 1000
 _READINGS = 5
-
-
-def user_namespace(user: str) -> Namespace:
-    """A user's own part of the store. Its labels cannot hold a full stop."""
-    return ("users", user.replace("%", "%25").replace(".", "%2E"))
 
 
 def records_namespace(user: str | None) -> Namespace:
@@ -89,7 +85,7 @@ class PlatformStore:
             current = stamps(history)
             documents: dict[str, str | None] = {}
             for on in sorted(dependents(history, changes) | changes.keys()):
-                documents |= {f"{vertical}/{on}-{w.report}.md": None for w in WORDS.values()}
+                documents |= {f"{vertical}/{w.report_name(on)}": None for w in WORDS.values()}
                 if day := history.days.get(on):
                     whole = Change(on, day.values, day.assessment, day.recommendations)
                     text = write_report("", history, whole, author.words, current[on])

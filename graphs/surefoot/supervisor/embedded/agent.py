@@ -15,8 +15,9 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command
 
 from surefoot.environment import read_environment
-from surefoot.loop.factory import read_policies
+from surefoot.loop.arguments import read_policies
 from surefoot.loop.graph import full_loop
+from surefoot.loop.spec import DEFAULT_BUDGET
 from surefoot.models import AnyRunnable
 from surefoot.reliability.budget import TokenBudgetConfig
 from surefoot.reliability.grounding import GroundingConfig
@@ -35,6 +36,7 @@ from surefoot.supervisor.handoff import ACTIVE, TEAM_KEYS
 from surefoot.supervisor.roster import Intent, Member, Roster
 from surefoot.supervisor.team import DEFAULT_MAX_HANDOFFS, Team
 from surefoot.text import storable
+from surefoot.tools.names import TRANSFER
 
 if TYPE_CHECKING:
     from fastapi import APIRouter
@@ -61,7 +63,7 @@ class Agent:
         *,
         intents: Sequence[str | dict[str, Any]] = (),
         max_handoffs: int = DEFAULT_MAX_HANDOFFS,
-        token_budget: TokenBudgetConfig | int | None = 64_000,
+        token_budget: TokenBudgetConfig | int | None = DEFAULT_BUDGET,
         reflection: ReflectionConfig | bool | None = True,
         grounding: GroundingConfig | bool | None = True,
         reasoning_trace: bool = True,
@@ -154,9 +156,7 @@ class Agent:
     def default_tools(self) -> list[BaseTool]:
         """The tools that it has without being given them, its handoff tools aside."""
         own = {tool.name for tool in self._equipment.tools}
-        return [
-            t for t in self.tools if t.name not in own and not t.name.startswith("transfer_to_")
-        ]
+        return [t for t in self.tools if t.name not in own and not t.name.startswith(TRANSFER)]
 
     def hello(self) -> str:
         return "Hello"
@@ -268,7 +268,14 @@ class Agent:
 
     def _as_member(self) -> Member:
         members = [agent._as_member() for agent in self._agents]
-        return Member(self.name, self.description, self._equipment.spec, members, self._intents)
+        return Member(
+            self.name,
+            self.description,
+            self._equipment.spec,
+            members,
+            self._intents,
+            "Europe/Paris",
+        )
 
     def _everyone(self) -> list["Agent"]:
         return [self, *(other for agent in self._agents for other in agent._everyone())]
@@ -280,7 +287,6 @@ class Agent:
             team = Team(
                 self._roster,
                 max_handoffs=self._max_handoffs,
-                timezone="Europe/Paris",
                 dev=read_environment().env == "dev",
                 supervisor=supervisor,
             )

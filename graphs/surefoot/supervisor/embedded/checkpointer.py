@@ -1,27 +1,19 @@
 """Where an `Agent` keeps its threads: PostgreSQL, SQLite or memory."""
 
 import atexit
-import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.checkpoint.sqlite import SqliteSaver
 
 from surefoot.environment import read_environment
-from surefoot.supervisor.embedded.threaded import ThreadedSaver
+from surefoot.savers import open_sqlite
 
 _lock = threading.Lock()
 _shared: dict[str, BaseCheckpointSaver[Any]] = {}
 _connections = ExitStack()
-
-
-class _SqliteSaver(ThreadedSaver, SqliteSaver):
-    pass
 
 
 def create_checkpointer() -> BaseCheckpointSaver[Any]:
@@ -37,7 +29,8 @@ def create_checkpointer() -> BaseCheckpointSaver[Any]:
         return InMemorySaver()
     with _lock:
         if place not in _shared:
-            _shared[place] = _open_postgres(place) if url else _open_sqlite(place)
+            opening = _open_postgres if url else open_sqlite
+            _shared[place] = _connections.enter_context(opening(place))
         return _shared[place]
 
 
@@ -49,32 +42,11 @@ def close_shared_checkpointer() -> None:
         _connections.close()
 
 
-def _open_postgres(url: str) -> BaseCheckpointSaver[Any]:
+def _open_postgres(url: str) -> AbstractContextManager[BaseCheckpointSaver[Any]]:
     try:
         from surefoot.supervisor.embedded.postgres import open_saver
     except ImportError as missing:
         raise RuntimeError(
             "POSTGRES_URL is set, which needs Surefoot's `postgres` extra."
         ) from missing
-    return _connections.enter_context(open_saver(url))
-
-
-def _open_sqlite(place: str) -> BaseCheckpointSaver[Any]:
-    return _connections.enter_context(open_sqlite(place))
-
-
-@contextmanager
-def open_sqlite(place: str) -> Iterator[SqliteSaver]:
-    """A saver for sync and async callers, in `:memory:` or in a file, which is made if need be."""
-    with ExitStack() as stack:
-        try:
-            if place != ":memory:":
-                place = str(path := Path(place).expanduser())
-                path.parent.mkdir(parents=True, exist_ok=True)
-            connection = sqlite3.connect(place, timeout=30, check_same_thread=False)
-            stack.callback(connection.close)
-            saver = _SqliteSaver(connection)
-            saver.setup()
-        except (OSError, sqlite3.Error) as error:
-            raise RuntimeError(f"AGENT_SQLITE_PATH: cannot open {place}: {error}") from error
-        yield saver
+    return open_saver(url)

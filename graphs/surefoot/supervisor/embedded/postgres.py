@@ -11,7 +11,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import dict_row
 from psycopg_pool import ConnectionPool
 
-from surefoot.supervisor.embedded.threaded import ThreadedSaver
+from surefoot.savers import ThreadedSaver
 from surefoot.text import REDACTED
 
 _SETUP_LOCK = 0x53757265  # any number that all our processes agree on

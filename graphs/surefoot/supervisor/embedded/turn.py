@@ -9,6 +9,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, Interrupt, StateSnapshot
 
+from surefoot.loop.events import messages_in
 from surefoot.reliability.errors import diagnose
 from surefoot.reliability.history import calls_of
 from surefoot.supervisor.embedded.events import (
@@ -87,8 +88,7 @@ class TurnRun:
             self._state = data
             return
         self._interrupts += data.get("__interrupt__", ())
-        replayed = data.get("__metadata__", {}).get("cached")
-        for message in () if replayed else _messages_in(data):
+        for message in (m for m in messages_in(data) if isinstance(m, BaseMessage)):
             if calls_of(message):
                 yield self._report(ToolUsageEvent(message))
             elif message.type == "tool":
@@ -130,10 +130,3 @@ def _require_interrupt(thread: StateSnapshot) -> None:
 
 def _text(message: BaseMessage) -> str:
     return str(message.text) if message.type == "ai" else plain_text(message.content)
-
-
-def _messages_in(updates: dict[str, Any]) -> Iterator[BaseMessage]:
-    for node in ("agent", "tools"):
-        writes = updates.get(node) or []
-        for write in writes if isinstance(writes, list) else [writes]:
-            yield from (m for m in write.get("messages", ()) if isinstance(m, BaseMessage))

@@ -4,14 +4,16 @@ import codecs
 from contextlib import suppress
 from dataclasses import dataclass
 
-from surefoot.report_keeper.records.limits import RecordError
-
 _MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF32_LE: "utf-32-le",
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
+
+
+class NotText(ValueError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def decode(data: bytes, *fallbacks: str) -> tuple[str, Encoding]:
             if "\n" not in text and "\r" in text:
                 return text.replace("\r", "\n"), Encoding(codec, mark, carriage_returns=True)
             return text, Encoding(codec, mark)
-    raise RecordError("it is not text in UTF-8, UTF-16 or GB18030; save it as UTF-8")
+    raise NotText("it is not text in UTF-8, UTF-16 or GB18030; save it as UTF-8")
 
 
 def newline_of(text: str) -> str:
