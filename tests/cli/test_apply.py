@@ -97,8 +97,7 @@ def test_two_users_who_apply_one_file_each_get_their_own(apply, clients):
 
 
 def test_more_assistants_than_a_page_are_all_found_again(apply, clients):
-    # One has the name of the server's own assistant for that graph.
-    names = ["supervisor", *(f"a{number}" for number in range(120))]
+    names = [f"a{number}" for number in range(121)]
     text = "assistants:\n" + "".join(f"- {{name: {n}, graph: supervisor}}\n" for n in names)
 
     assert apply(text).stdout.endswith("121 new, 0 changed, 0 unchanged.\n")
@@ -116,3 +115,23 @@ def test_nothing_is_written_if_the_file_is_invalid_or_a_name_is_ambiguous(apply,
     assert "a.yaml:11: assistants[1].graph" in sole_error(invalid)
     assert "2 assistants named 'twin'" in sole_error(ambiguous)
     assert helpers(alice) == []
+
+
+def test_an_assistant_cannot_take_a_graph_s_name(surefoot, tmp_path):
+    (tmp_path / "a.yaml").write_text("assistants: [{name: supervisor, graph: supervisor}]")
+
+    result = surefoot("assistants", "apply", "a.yaml", "--check")
+
+    assert (result.returncode, "the graph's own assistant" in result.stderr) == (1, True)
+
+
+def test_a_thread_does_not_follow_its_assistant_to_another_graph(remote, clients, tmp_path, thread):
+    surefoot, provider = remote
+    provider.add("Hello.")
+    for graph, options in (("react-reliable", ["--assistant", "moved"]), ("report-keeper", [])):
+        (tmp_path / "a.yaml").write_text(f"assistants: [{{name: moved, graph: {graph}}}]")
+        surefoot("assistants", "apply", "a.yaml")
+        result = surefoot("chat", "Hi", "--thread", thread, *options)
+
+    assert "no longer serves react-reliable" in result.stderr
+    assert len(provider.requests) == 1

@@ -65,7 +65,7 @@ def test_a_terminal_streams_each_turn_once_and_obeys_nothing_in_it(anywhere):
     with surefoot.at_terminal("chat", *FAST) as terminal:
         terminal.reply("> ", "Hi")
         terminal.expect("This reply")
-        terminal.expect("\nretract: half a reply")
+        terminal.expect("\nretract: a reply that could not be used")
         terminal.reply("\n> ", "And?")
         terminal.expect("Top up")
         terminal.reply("\n> ", "Bye")

@@ -8,6 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from surefoot.cli import app
+from surefoot.testing import Call
 
 HEADER = "date,vertical,metric,value\n"
 EXPORT = HEADER + (
@@ -175,3 +176,11 @@ def test_options_meant_for_a_deployment_never_reach_the_local_folder(surefoot, t
 
     assert (result.returncode, "--url" in result.stderr) == (1, True)
     assert not (tmp_path / "records").exists()
+
+
+def test_records_that_chat_kept_in_its_database_can_be_exported(surefoot, provider):
+    entry = {"vertical": "body", "date": "2026-10-14", "metrics": {"weight_kg": 71.8}}
+    provider.add(Call("save_daily_report", entry), "Saved.")
+    surefoot("chat", "--graph", "report-keeper", "71.8 kg on 2026-10-14")
+
+    assert surefoot("reports", "export").stdout == HEADER + "2026-10-14,body,weight_kg,71.8\n"

@@ -42,7 +42,7 @@ def connected(
     except httpx.HTTPStatusError as error:
         status, suspects = error.response.status_code, filter(None, ("--header", also_check))
         hint = f"; check {', '.join(suspects)} or LANGGRAPH_API_KEY" if status in (401, 403) else ""
-        fail(f"the deployment answered {status}: {str(error)[:500]}{hint}")
+        fail(f"the deployment answered {status}: {str(error)[:500].rstrip('.')}{hint}")
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         fail(f"the deployment cannot be reached: {str(error) or type(error).__name__}")
     except json.JSONDecodeError:

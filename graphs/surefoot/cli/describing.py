@@ -18,7 +18,7 @@ def describe_event(event: Mapping[str, Any]) -> str:
             return f"to {event['tokens']:,} tokens, leaving out {dropped}"
         case "retract":
             claims = " ".join(event["claims"])
-            return f"unsupported: {claims}" if claims else "half a reply"
+            return f"unsupported: {claims}" if claims else "a reply that could not be used"
         case "handoff":
             return f"from {event['source']} to {event['target']}"
         case "guidance":

@@ -14,7 +14,7 @@ Language = Literal["zh", "en"]
 DateOrder = Literal["ymd", "dmy", "mdy"]
 DecimalMark = Literal[".", ","]
 
-_ROOT = "The records folder. By default DATA_ROOT."
+_ROOT = "The records folder. By default DATA_ROOT, or else the database of `chat`."
 Root = Annotated[Path | None, typer.Option(help=_ROOT, file_okay=False)]
 ExistingRoot = Annotated[Path | None, typer.Option(help=_ROOT, file_okay=False, exists=True)]
 User = Annotated[str | None, typer.Option(help="Whose records, where users are authenticated.")]

@@ -38,7 +38,7 @@ def opened(
     if root and remote:
         fail("give --root or --url, not both")
     with ExitStack() as stack:
-        store = _remote(url or "", user, headers, stack) if remote else _folder(root, user)
+        store = _remote(url or "", user, headers, stack) if remote else _local(root, user, stack)
         yield Journal(store, Author(datetime.now().astimezone().date(), language))
 
 
@@ -88,10 +88,17 @@ def _write(plan: Plan, journal: Journal) -> None:
         journal.store.publish(journal.author)
 
 
-def _folder(root: Path | None, user: str | None) -> RecordStore:
-    if not (root := root or read_environment().data_root):
+def _local(root: Path | None, user: str | None, stack: ExitStack) -> RecordStore:
+    """Where `surefoot chat` would look: in the folder, or else in its database."""
+    if root := root or read_environment().data_root:
+        return FolderStore(root, user)
+    from surefoot.cli.database import database_place, open_store
+    from surefoot.report_keeper.storage.platform import PlatformStore
+
+    if not Path(place := database_place()).is_file():
         fail("say where the records are: give --root or --url, or set DATA_ROOT")
-    return FolderStore(root, user)
+    say_each("note", [f"using the records in {place}"])
+    return PlatformStore(stack.enter_context(open_store(place)), user)
 
 
 def _remote(url: str, user: str | None, headers: list[str], stack: ExitStack) -> RecordStore:

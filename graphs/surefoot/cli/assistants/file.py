@@ -58,6 +58,8 @@ def _definitions(reader: Reader, nodes: list[Node]) -> list[Definition]:
         name, graph = one_line(str(entry.get("name", ""))), entry.get("graph")
         if name and name in definitions:
             reader.complain((*path, "name"), f"another assistant is named {name!r}")
+        if name in GRAPH_NAMES:  # /mcp would have two tools of that name, and serve neither
+            reader.complain((*path, "name"), f"{name!r} is the name of the graph's own assistant")
         settings = {}
         if graph in GRAPH_NAMES and "settings" in entry:
             settings = reader.read(entry["settings"], settings_of(graph), (*path, "settings"))

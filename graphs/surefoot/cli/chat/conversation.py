@@ -92,7 +92,8 @@ class Conversation:
         if state.interrupts:
             again = f"surefoot chat --thread {shlex.quote(self.thread.name)}"
             remote = ", with the same --url" if self.thread.is_remote else ""
-            say("waiting", f"to decide, run `{again}` at a terminal{remote}")
+            advice = f"to decide, run `{again}` at a terminal{remote}"
+            say("waiting", advice if self.thread.is_kept else "nothing ran, and nothing is kept")
             return Status.WAITING
         reason = state.values.get("stop_reason")
         if reason is None:

@@ -8,6 +8,7 @@ from surefoot.cli.doctor.finding import Finding
 from surefoot.cli.output import error_text
 from surefoot.cli.running import prepare
 from surefoot.environment import read_environment
+from surefoot.users import SERVER
 
 
 async def check_environment() -> AsyncIterator[Finding]:
@@ -36,6 +37,8 @@ async def check_environment() -> AsyncIterator[Finding]:
         yield Finding(error_text(error), "model_api_failed")
     if environment.tavily_api_key is None:
         yield Finding("TAVILY_API_KEY is not set, so web_search is unavailable", warning=True)
+    if any(user == SERVER for user, _ in environment.surefoot_api_keys):
+        yield Finding(f"SUREFOOT_API_KEYS: the server refuses a user named {SERVER}", warning=True)
     if environment.data_root:
         yield _folder(environment.data_root)
     try:

@@ -1,36 +1,27 @@
 """A thread in SQLite, whose graph runs in this process."""
 
 import asyncio
-import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.store.base import Op, Result
 from langgraph.store.sqlite import SqliteStore
 from langgraph.types import Command, StateSnapshot, StreamMode
 
+from surefoot.cli.database import database_place, open_store
 from surefoot.cli.graphs import load_graph
 from surefoot.cli.output import error_text, fail
 from surefoot.cli.threads.thread import Run, RunFailed, Snapshot, Watcher, graph_of_thread
-from surefoot.environment import read_environment
-from surefoot.savers import connect_sqlite, open_sqlite, sqlite_place
+from surefoot.savers import open_sqlite
 from surefoot.text import redact
-
-_DEFAULT_DATABASE = "data/agent.sqlite"
-
-
-class _Store(SqliteStore):
-    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
-        return await asyncio.to_thread(self.batch, ops)
 
 
 @contextmanager
 def open_local(name: str, graph: str | None, *, create: bool) -> Iterator["LocalThread"]:
-    place = sqlite_place(read_environment().agent_sqlite_path or _DEFAULT_DATABASE)
+    place = database_place()
     if not create and not Path(place).is_file():
         fail(f"there is no database at {place}; set AGENT_SQLITE_PATH, or give --url")
     with ExitStack() as stack:
@@ -38,13 +29,8 @@ def open_local(name: str, graph: str | None, *, create: bool) -> Iterator["Local
             saver = stack.enter_context(open_sqlite(place))
         except RuntimeError as error:
             fail(str(error))
-        try:
-            # The store manages its own transactions, so it cannot share the saver's connection.
-            own = stack.enter_context(connect_sqlite(place, isolation_level=None))
-            runner = stack.enter_context(asyncio.Runner())
-            yield LocalThread(name, graph, place, saver, _Store(own), runner)
-        except sqlite3.Error as error:
-            fail(f"{place}: {error}")
+        store = stack.enter_context(open_store(place))
+        yield LocalThread(name, graph, place, saver, store, stack.enter_context(asyncio.Runner()))
 
 
 class LocalThread:
@@ -61,6 +47,7 @@ class LocalThread:
     ) -> None:
         self.name = name
         self.place = f"database {place}"
+        self.is_kept = place != ":memory:"
         latest = saver.get_tuple(self._config())
         self.exists = latest is not None
         own = dict(latest.metadata).get("graph_id") if latest else None

@@ -23,7 +23,7 @@ _LONGEST_HISTORY = 1000  # that the API gives at once
 class RemoteThread:
     """The thread of this name or id, or a new one. It is made by its first run."""
 
-    is_remote = True
+    is_remote = is_kept = True
 
     def __init__(
         self,
@@ -41,6 +41,7 @@ class RemoteThread:
 
         own = (found and found["metadata"]) or {}
         self._assistant = own.get("assistant_id") or graph or DEFAULT_GRAPH
+        self._is_remembered = not assistant and "assistant_id" in own
         if assistant:
             chosen = find_assistant(client, assistant)
             self._assistant, graph = chosen["assistant_id"], chosen["graph_id"]
@@ -64,6 +65,8 @@ class RemoteThread:
             seen, limit = limit, min(2 * limit, _LONGEST_HISTORY)
 
     def run(self, run: Run, watch: Watcher) -> None:
+        if self._is_remembered:
+            self._check_assistant()
         if not self.exists:
             metadata = {} if self.name == self._id else {_NAME: self.name}
             self._client.threads.create(thread_id=self._id, metadata=metadata)
@@ -94,6 +97,13 @@ class RemoteThread:
                     self._client.runs.cancel(self._id, created["run_id"])
                 self._client.runs.join(self._id, created["run_id"])
             raise
+
+    def _check_assistant(self) -> None:
+        """The one that the thread used last may have been deleted, or given another graph."""
+        with suppress(NotFoundError):
+            if self._client.assistants.get(self._assistant)["graph_id"] == self.graph:
+                return
+        fail(f"this thread's assistant no longer serves {self.graph}; name another in --assistant")
 
     def _find(self, name: str) -> Any:
         if not is_uuid(name):

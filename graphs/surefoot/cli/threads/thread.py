@@ -53,6 +53,7 @@ class Thread(Protocol):
     name: str
     place: str
     is_remote: bool
+    is_kept: bool
     exists: bool
     graph: str
 
