@@ -5,19 +5,12 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
+from surefoot.cli.graphs import GRAPH_NAMES, settings_of
 from surefoot.environment import Environment
 from surefoot.loop.settings import AgentSettings
-from surefoot.react_reliable.settings import Settings as ReactSettings
-from surefoot.report_keeper.settings import Settings as KeeperSettings
-from surefoot.supervisor.settings import Settings as TeamSettings
 
 PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
 MARK = "<!-- The rest is written by `make docs`, from the schemas. -->\n"
-GRAPHS: dict[str, type[AgentSettings]] = {
-    "react-reliable": ReactSettings,
-    "report-keeper": KeeperSettings,
-    "supervisor": TeamSettings,
-}
 _WORDS = {"integer": "whole number", "string": "text", "boolean": "`true`, `false`"}
 _LONGEST_DEFAULT = 60
 
@@ -34,7 +27,8 @@ def _sections() -> Iterator[str]:
     shared["system_prompt"]["default"] = ...
     yield f"## Every graph\n\n{_table(shared)}"
     objects: dict[str, Schema] = {}
-    for name, settings in GRAPHS.items():
+    for name in GRAPH_NAMES:
+        settings = settings_of(name)
         schema = settings.model_json_schema()
         objects |= schema["$defs"]
         own = {key: field for key, field in schema["properties"].items() if key not in shared}

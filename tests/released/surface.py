@@ -10,8 +10,8 @@ from typing import get_args, is_typeddict
 import typer
 from pydantic import BaseModel
 
-from scripts.settings_page import GRAPHS
 from surefoot.cli import app
+from surefoot.cli.graphs import GRAPH_NAMES, load_graph
 from surefoot.environment import Environment
 from surefoot.loop import events, state
 
@@ -26,8 +26,8 @@ def surface():
     lines += [f"stop_reason {reason}" for reason in get_args(state.StopReason)]
     for event in get_args(events.Event):
         lines += [f"event {event.__name__}.{field}" for field in event.__annotations__]
-    for name, settings in GRAPHS.items():
-        graph = import_module(settings.__module__.replace(".settings", ".graph")).graph
+    for name in GRAPH_NAMES:
+        graph = load_graph(name)
         lines += [f"{name} input {key}" for key in graph.get_input_jsonschema()["properties"]]
         lines += [f"{name} output {key}" for key in graph.get_output_jsonschema()["properties"]]
         schema = graph.get_context_jsonschema()

@@ -16,6 +16,7 @@ from langgraph_sdk import get_sync_client
 from surefoot.react_reliable.graph import graph
 from surefoot.supervisor.graph import graph as supervisor
 from surefoot.testing import Call, DevServer, Reply
+from surefoot.testing.dev_server import free_port
 from surefoot.tools.registry import check_registry
 from tests.supervisor.support import SUM, consult
 from tests.support import answer, last, results, tool_names
@@ -29,8 +30,7 @@ FAST = {"initial_delay": 0.001}
 class HttpDocs(ExitStack):
     def __init__(self, transport="streamable-http"):
         super().__init__()
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self.transport = transport
         path = "sse" if transport == "sse" else "mcp"
         self.entry = {"type": transport, "url": f"http://127.0.0.1:{self.port}/{path}"}

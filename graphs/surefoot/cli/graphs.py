@@ -3,13 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, get_args
 
-from pydantic import BaseModel
-
 from surefoot.cli.options import GraphName
 from surefoot.cli.output import fail
 
 if TYPE_CHECKING:
     from langgraph.graph.state import CompiledStateGraph
+
+    from surefoot.loop.settings import AgentSettings
 
 DEFAULT_GRAPH: GraphName = "react-reliable"
 GRAPH_NAMES: tuple[str, ...] = get_args(GraphName)
@@ -21,8 +21,8 @@ def load_graph(name: str, **parts: Any) -> "CompiledStateGraph[Any, Any, Any, An
     return graph.copy(parts)
 
 
-def settings_of(name: str) -> type[BaseModel]:
-    settings: type[BaseModel] = _module(name, "settings").Settings
+def settings_of(name: str) -> "type[AgentSettings]":
+    settings: type[AgentSettings] = _module(name, "settings").Settings
     return settings
 
 

@@ -1,18 +1,12 @@
 """The `approve` node: a person decides on a reply's guarded calls before any of its calls runs.
 
 The pause has the payload of LangChain's human-in-the-loop middleware, which its chat UIs render.
+Its types are not imported, since that would load all of `langchain.agents` with every graph.
 """
 
 from functools import partial
 from typing import Annotated, Any, Literal, NotRequired
 
-from langchain.agents.middleware.human_in_the_loop import (
-    ActionRequest,
-    ApproveDecision,
-    EditDecision,
-    HITLRequest,
-    ReviewConfig,
-)
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 from langgraph.types import interrupt
 from pydantic import AfterValidator, BaseModel, Discriminator
@@ -24,12 +18,26 @@ from surefoot.text import json_text, storable
 from surefoot.tools.names import refers_to
 
 
-class Rejection(TypedDict):
+class ApproveDecision(TypedDict):
+    type: Literal["approve"]
+
+
+class Action(TypedDict):
+    name: str
+    args: dict[str, Any]
+
+
+class EditDecision(TypedDict):
+    type: Literal["edit"]
+    edited_action: Action
+
+
+class RejectDecision(TypedDict):
     type: Literal["reject"]
     message: NotRequired[str | None]
 
 
-Decision = ApproveDecision | EditDecision | Rejection
+Decision = ApproveDecision | EditDecision | RejectDecision
 
 
 def needs_approval(step: Step, call: AnyCall) -> bool:
@@ -73,16 +81,16 @@ def _ask(calls: list[ToolCall]) -> list[Decision]:
     """An answer that does not fit is refused and not stored, so it can be given again."""
     if not calls:
         return []
-    request = HITLRequest(
-        action_requests=[
-            ActionRequest(name=c["name"], args=c["args"], description=f"Run {c['name']}?")
+    request = {
+        "action_requests": [
+            {"name": c["name"], "args": c["args"], "description": f"Run {c['name']}?"}
             for c in calls
         ],
-        review_configs=[
-            ReviewConfig(action_name=c["name"], allowed_decisions=["approve", "edit", "reject"])
+        "review_configs": [
+            {"action_name": c["name"], "allowed_decisions": ["approve", "edit", "reject"]}
             for c in calls
         ],
-    )
+    }
 
     class Approval(BaseModel):
         decisions: Annotated[

@@ -55,11 +55,9 @@ class ServerEntry(BaseModel, coerce_numbers_to_str=True):
     @classmethod
     def _has_no_typo(cls, given: Any) -> Any:
         """Other clients' fields are passed over, unless they matter or look like one of ours."""
-        for name in (
-            given.keys() - {*cls.model_fields, *_TRANSPORT_FIELDS}
-            if isinstance(given, dict)
-            else ()
-        ):
+        if not isinstance(given, dict):
+            return given
+        for name in given.keys() - {*cls.model_fields, *_TRANSPORT_FIELDS}:
             if given[name] and name in _UNSUPPORTED:
                 raise ValueError(f"{name} is not supported: {_UNSUPPORTED[name]}")
             if hint := did_you_mean(name, [*cls.model_fields, "disabled"], cutoff=0.8):

@@ -1,6 +1,5 @@
 """How a stored assistant differs from its definition."""
 
-import json
 from collections.abc import Iterator
 from difflib import unified_diff
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from langgraph_sdk.schema import Assistant
 
 from surefoot.cli.assistants.file import Definition
+from surefoot.text import json_text
 
 _ABSENT = object()
 
@@ -55,4 +55,4 @@ def _change(path: str, old: Any, new: Any) -> Iterator[str]:
         return
     for sign, value in (("-", old), ("+", new)):
         if value is not _ABSENT:
-            yield f"{sign} {path}: {json.dumps(value, ensure_ascii=False)}"
+            yield f"{sign} {path}: {json_text(value)}"

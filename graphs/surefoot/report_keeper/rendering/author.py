@@ -25,9 +25,6 @@ class Author:
     def history(self, shelf: Shelf) -> History:
         return history_of(shelf, self.preferences)
 
-    def report_name(self, on: date) -> str:
-        return self.words.report_name(on)
-
     def words_of(self, name: str) -> Words:
         """A report stays in the language that its file name is in."""
         return next((w for w in WORDS.values() if name.endswith(f"{w.report}.md")), self.words)

@@ -50,7 +50,7 @@ class FolderStore:
             current = stamps(history)
 
             def write(change: Change) -> None:
-                name = listing.names.get(change.date) or author.report_name(change.date)
+                name = listing.names.get(change.date) or author.words.report_name(change.date)
                 words, stamp = author.words_of(name), current[change.date]
                 edit = partial(
                     write_report, history=history, change=change, words=words, stamp=stamp

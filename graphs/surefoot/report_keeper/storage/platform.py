@@ -89,7 +89,7 @@ class PlatformStore:
                 if day := history.days.get(on):
                     whole = Change(on, day.values, day.assessment, day.recommendations)
                     text = write_report("", history, whole, author.words, current[on])
-                    documents[f"{vertical}/{author.report_name(on)}"] = text
+                    documents[f"{vertical}/{author.words.report_name(on)}"] = text
             self._write(documents | dict.fromkeys(orphaned_charts(author.history(before), history)))
 
         return Committed(author.history(_until_settled(lambda: self.shelf(vertical), render)), [])
