@@ -131,3 +131,15 @@ def test_an_ordinary_change_or_a_related_new_metric_is_no_doubt(folder, attempt,
     folder.write(known, f"{days_ago(2)}.md")
 
     assert attempt([HumanMessage(str(metrics))], metrics)["saved"]
+
+
+@pytest.mark.parametrize(
+    ("metric", "aggregation", "saved"), [("chapters", "total", True), ("steps", "level", False)]
+)
+def test_settings_decide_whether_a_first_value_may_be_a_sum(
+    folder, attempt, metric, aggregation, saved
+):
+    folder.configure(**{metric: {"aggregation": aggregation}})
+    words = HumanMessage(f"{metric}: 13 at noon and 14 after work")
+
+    assert attempt([words], {metric: 27})["saved"] is saved

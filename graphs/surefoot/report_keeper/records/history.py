@@ -73,6 +73,11 @@ class History:
             raise RecordError(f"{name} needs a unit: it could be {' or '.join(known)}")
         return known[0] if known else self._preferred(name)[0]
 
+    def is_total(self, name: str) -> bool:
+        """Whether a day's amounts add up, also for a metric with no record yet."""
+        series = self.series.get(name) or Series(name, [], [], self._preferred(name)[1])
+        return series.aggregation == "total"
+
     def in_own_unit(self, measurement: Measurement) -> Measurement:
         name = self.own_name(measurement.name)
         value = convert(measurement.value, split_name(measurement.name).unit, split_name(name).unit)

@@ -11,7 +11,6 @@ from surefoot.report_keeper.journal import Journal, draft_change
 from surefoot.report_keeper.records.days import Change, Day
 from surefoot.report_keeper.records.history import History
 from surefoot.report_keeper.records.limits import RecordError
-from surefoot.report_keeper.records.metrics import usual_aggregation
 from surefoot.report_keeper.records.names import fold, same_metric, split_name
 from surefoot.report_keeper.records.units import convert
 from surefoot.report_keeper.records.values import plain
@@ -96,7 +95,6 @@ def _day_value(name: str, readings: list[Reading], history: History, plan: Plan)
         values = " and ".join(sorted(plain(value) for _, value in distinct)[:10])
         plan.problems.append(f"{where}: {name} is given as {values} on {readings[0].date}")
         return None
-    series = history.series.get(name)
-    adds_up = (series.aggregation if series else usual_aggregation(name)) == "total"
+    adds_up = history.is_total(name)
     plan.notices.append(f"{where}: {name} is the {'sum' if adds_up else 'latest'} of these")
     return sum(timed.values(), Decimal()) if adds_up else timed[max(timed)]

@@ -12,7 +12,6 @@ from typing_extensions import TypedDict
 
 from surefoot.report_keeper.records.days import Change
 from surefoot.report_keeper.records.history import History, Series
-from surefoot.report_keeper.records.metrics import usual_aggregation
 from surefoot.report_keeper.records.names import fold, split_name
 from surefoot.report_keeper.records.units import HOURS, KILOGRAMS, UNITS, convert
 from surefoot.report_keeper.records.values import plain
@@ -75,7 +74,7 @@ def doubts_about(
         series = history.series.get(name)
         if not series and (other := _lookalike_metric(name, history.series.keys() - change.values)):
             yield Doubt(kind="metric", name=name, other=other)
-        if not _is_stated(name, value, series, change.date, spoken):
+        if not _is_stated(name, value, history, change.date, spoken):
             yield Doubt(kind="unsaid", name=name, value=plain(value))
         if series and (at := _jumps_from(series, change.date, value)) is not None:
             known, on = plain(series.values[at]), str(series.dates[at])
@@ -112,15 +111,14 @@ def _alike(one: str, other: str) -> bool:
     )
 
 
-def _is_stated(name: str, value: Decimal, series: Series | None, on: date, spoken: Spoken) -> bool:
-    unit = split_name(name).unit
+def _is_stated(name: str, value: Decimal, history: History, on: date, spoken: Spoken) -> bool:
+    series, unit = history.series.get(name), split_name(name).unit
     so_far = next(iter(series.values[series.span(on, on)]), None) if series else None
     if value == so_far or spoken.states(value, unit):
         return True
     if value == 1 and not unit and spoken.mentions(name):  # a habit that was kept
         return True
-    adds_up = (series.aggregation if series else usual_aggregation(name)) == "total"
-    return adds_up and spoken.adds_up_to(value, unit, so_far or Decimal())
+    return history.is_total(name) and spoken.adds_up_to(value, unit, so_far or Decimal())
 
 
 def _jumps_from(series: Series, on: date, value: Decimal) -> int | None:
