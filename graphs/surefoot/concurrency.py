@@ -46,13 +46,12 @@ class _Blocking:
     ) -> T:
         if blocking is None:
             # On a thread, because the caller's may already have a running loop.
-            return spawn(
-                lambda: asyncio.run(ASYNC.call(None, awaitable, deadline=deadline))
-            ).result()
-        if deadline is None:
+            work = spawn(lambda: asyncio.run(ASYNC.call(None, awaitable, deadline=deadline)))
+        elif deadline is None:
             return blocking()
-        work = spawn(blocking)
-        if not futures.wait([work], deadline).done:
+        else:
+            work = spawn(blocking)
+        if deadline is not None and not futures.wait([work], deadline).done:
             raise DeadlineExceeded(deadline)
         return work.result()
 

@@ -108,6 +108,39 @@ def test_a_hang_becomes_a_result_with_an_unknown_outcome(provider, open_thread, 
     assert state["errors"][0]["category"] == "timeout"
 
 
+@pytest.mark.own_loop
+def test_an_async_tool_runs_times_out_and_interrupts_for_any_caller(provider, open_thread):
+    @tool
+    async def fetch(how: str) -> str:
+        """Fetch."""
+        await asyncio.sleep(3600 if how == "hang" else 0)
+        return interrupt("Which row?") if how == "ask" else "row 1"
+
+    fetch.metadata = {"timeout": 1}
+    provider.add(*(Call("fetch", {"how": how}) for how in ("work", "hang", "ask")), "Done.")
+    thread = open_thread(agent([fetch]))
+
+    thread.say("Fetch.")
+    worked, hung, asked = results(thread.send(Command(resume="row 2")))
+
+    assert (worked.content, asked.content) == ("row 1", "row 2")
+    assert "timed out" in hung.content
+
+
+@pytest.mark.own_loop
+def test_an_async_tool_that_blocks_times_out_for_a_sync_caller(provider, hang):
+    @tool
+    async def fetch() -> str:
+        """Hang."""
+        hang()
+
+    fetch.metadata = {"timeout": 0.1}
+    provider.add(FETCH, "It hung.")
+    state = agent([fetch], checkpointer=None).invoke({"messages": "Fetch."})
+
+    assert "timed out" in results(state)[0].content
+
+
 async def test_an_async_tool_that_ignores_cancellation_still_times_out(provider):
     done = asyncio.Event()
 

@@ -83,17 +83,15 @@ def guard_tools(
 
     async def guarded(runner: Runner, request: ToolCallRequest) -> Any:
         arguments = (request.tool_call, "tool_calls", request.runtime)
-        blocking = partial(node._run_one, *arguments)  # type: ignore[arg-type]
-        awaitable = partial(node._arun_one, *arguments)  # type: ignore[arg-type]
+        blocking: Callable[[], Any] | None = partial(node._run_one, *arguments)  # type: ignore[arg-type]
+        awaitable: Callable[[], Any] | None = partial(node._arun_one, *arguments)  # type: ignore[arg-type]
         # LangChain would run a sync tool in the loop's shared pool, where a hang holds a worker.
-        own_thread = node._awrap_tool_call is None and (
-            node._wrap_tool_call or _is_sync(request.tool)
-        )
+        if node._awrap_tool_call is None and (node._wrap_tool_call or _is_sync(request.tool)):
+            awaitable = None
+        elif _is_async_only(request.tool):
+            blocking = None
         return await guard(
-            request,
-            lambda deadline: runner.call(
-                blocking, None if own_thread else awaitable, deadline=deadline
-            ),
+            request, lambda deadline: runner.call(blocking, awaitable, deadline=deadline)
         )
 
     twin = copy(node)
@@ -108,3 +106,7 @@ def _is_sync(tool: BaseTool | None) -> bool:
     if hasattr(tool, "coroutine"):
         return getattr(tool, "coroutine") is None  # noqa: B009
     return tool is not None and type(tool)._arun is BaseTool._arun
+
+
+def _is_async_only(tool: BaseTool | None) -> bool:
+    return getattr(tool, "func", ...) is None and not _is_sync(tool)
