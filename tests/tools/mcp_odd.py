@@ -1,5 +1,7 @@
 """An MCP server on stdio that uses what the protocol allows and the adapter does not expect."""
 
+import os
+
 import anyio
 from mcp import McpError, types
 from mcp.server.lowlevel import Server
@@ -11,7 +13,7 @@ ARGUMENTS = {name: {"type": "string"} for name in ("config", "runtime", "self", 
 
 @server.list_tools()
 async def list_tools():
-    schemas = dict.fromkeys(("files.read", "files_read", "media", "refuse"), ARGUMENTS)
+    schemas = dict.fromkeys(("files.read", "files_read", "media", "refuse", "hang"), ARGUMENTS)
     schemas["broken"] = {"x": {"$ref": "#/definitions/Missing"}}
     return [
         types.Tool(
@@ -27,6 +29,9 @@ async def call_tool(request):
     name, arguments = request.params.name, request.params.arguments
     if name == "refuse":
         raise McpError(types.ErrorData(code=-32000, message="The invoice is already paid"))
+    if name == "hang":
+        await anyio.Path(arguments["config"]).write_text(str(os.getpid()))
+        await anyio.sleep_forever()
     if name == "media":
         link = types.ResourceLink(type="resource_link", name="report", uri="file:///report.pdf")
         sound = types.AudioContent(type="audio", data="AAAA", mimeType="audio/wav")

@@ -18,11 +18,13 @@ from surefoot.supervisor.graph import graph as supervisor
 from surefoot.testing import Call, DevServer, Reply
 from surefoot.testing.dev_server import free_port
 from surefoot.tools.registry import check_registry
+from tests.deploy.support import eventually
 from tests.supervisor.support import SUM, consult
 from tests.support import answer, last, results, tool_names
 
 SCRIPT = str(Path(__file__).with_name("mcp_docs.py"))
 STDIO = {"command": sys.executable, "args": [SCRIPT], "env": {"TEAM": "${TEAM:-blue}"}}
+ODD = {"command": sys.executable, "args": [SCRIPT.replace("mcp_docs", "mcp_odd")]}
 SEARCH = Call("docs__pages_search", {"query": "退款"})
 FAST = {"initial_delay": 0.001}
 
@@ -146,7 +148,7 @@ def test_a_tool_that_its_server_no_longer_has_costs_only_itself(provider, regist
 
 
 def test_a_server_s_odd_names_arguments_and_results_get_through(provider, register):
-    register(odd={"command": sys.executable, "args": [SCRIPT.replace("mcp_docs", "mcp_odd")]})
+    register(odd=ODD)
     arguments = {"config": "a", "runtime": "b", "self": "c", "run_manager": "d"}
     names = ("files_read", "media", "refuse")
     provider.add(Reply(calls=[Call(f"odd__{name}", arguments) for name in names]), "Done.")
@@ -157,7 +159,25 @@ def test_a_server_s_odd_names_arguments_and_results_get_through(provider, regist
     assert json.loads(echo) == {"tool": "files_read", **arguments}
     assert media == "report: file:///report.pdf\n[audio content omitted]"
     assert ("already paid" in refusal, len(state["errors"])) == (True, 1)
-    assert len(set(tool_names(provider.requests[0]))) == 4
+    assert len(set(tool_names(provider.requests[0]))) == 5
+
+
+def test_a_call_that_times_out_leaves_no_process(provider, register, tmp_path):
+    register(odd={**ODD, "timeout": 8})
+    provider.add(Call("odd__hang", {"config": str(tmp_path / "pid")}), "It hung.")
+    settings = {"tools": ["odd"], "error_handling": {"max_retries": 0}}
+
+    state = graph.invoke({"messages": "Go."}, context=settings)
+
+    assert "timed out" in results(state)[0].content
+    eventually(lambda: not is_running(int((tmp_path / "pid").read_text())))
+
+
+def is_running(pid):
+    with suppress(ProcessLookupError):
+        os.kill(pid, 0)
+        return True
+    return False
 
 
 def test_a_server_that_comes_up_later_is_used(provider, register):

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Awaitable, Callable, Container
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 from langchain_core.tools import BaseTool, StructuredTool
 from mcp.types import AudioContent, CallToolResult, ContentBlock, ResourceLink, TextContent
@@ -17,6 +17,8 @@ WHOLE = "arguments"
 
 class McpTool(BaseTool):
     call: Callable[..., Awaitable[Any]]
+    # As on a `StructuredTool` that is only async, so that a sync run can cancel a call too.
+    func: ClassVar[None] = None
 
     @classmethod
     def adopt(cls, tool: BaseTool, name: str, timeout: float | None) -> "McpTool":
