@@ -1,6 +1,5 @@
 """`surefoot reports` on a real folder."""
 
-import socket
 import subprocess
 import sys
 
@@ -9,6 +8,7 @@ from typer.testing import CliRunner
 
 from surefoot.cli import app
 from surefoot.testing import Call
+from tests.cli.support import closed_port
 
 HEADER = "date,vertical,metric,value\n"
 EXPORT = HEADER + (
@@ -139,9 +139,7 @@ def test_export_warns_of_a_broken_file_and_import_leaves_it_alone(run, load, roo
 
 
 def test_a_deployment_that_is_down_is_an_error_not_a_traceback():
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+    with closed_port() as url:
         result = CliRunner().invoke(app, ["reports", "export", "--url", url])
 
     assert (result.exit_code, "cannot be reached" in result.stderr) == (1, True)

@@ -11,6 +11,7 @@ from rich.console import Console
 
 from surefoot.cli.describing import describe_event
 from surefoot.cli.scenes import SCENES, Scene
+from surefoot.loop.events import messages_in
 from surefoot.testing import DevServer, ScriptedProvider, ScriptedSearch
 from surefoot.text import shorten
 
@@ -56,7 +57,7 @@ def _play(scene: Scene, client: SyncLangGraphClient, assistant_id: str, console:
         elif part.event == "custom":
             show(part.data["type"], describe_event(part.data), "yellow")
         elif part.event == "updates":
-            for result in (part.data.get("tools") or {}).get("messages", ()):
+            for result in (m for m in messages_in(part.data) if m["type"] == "tool"):
                 show("tool", f"{result['name']}: {result['content']}", "dim")
         elif part.event == "error":
             show("error", json.dumps(part.data), "red")

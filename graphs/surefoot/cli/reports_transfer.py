@@ -14,7 +14,7 @@ from rich.progress import Progress
 
 from surefoot.cli.deployment import connected
 from surefoot.cli.options import is_remote
-from surefoot.cli.output import fail, say_each
+from surefoot.cli.output import fail, say, say_each
 from surefoot.environment import read_environment
 from surefoot.report_keeper.journal import Journal
 from surefoot.report_keeper.records.limits import MAX_SHEET_BYTES, RecordError
@@ -46,7 +46,7 @@ def export(journal: Journal) -> None:
     histories = journal.histories()
     say_each("warning", [problem for history in histories for problem in history.problems])
     if not histories:
-        say_each("warning", ["there are no records here; check --user"])
+        say("warning", "there are no records here; check --user")
     output = io.StringIO()
     write_csv(histories, output)
     sys.stdout.buffer.write(output.getvalue().encode(errors="replace"))  # whatever the locale
@@ -97,7 +97,7 @@ def _local(root: Path | None, user: str | None, stack: ExitStack) -> RecordStore
 
     if not Path(place := database_place()).is_file():
         fail("say where the records are: give --root or --url, or set DATA_ROOT")
-    say_each("note", [f"using the records in {place}"])
+    say("note", f"using the records in {place}")
     return PlatformStore(stack.enter_context(open_store(place)), user)
 
 
@@ -107,9 +107,7 @@ def _remote(url: str, user: str | None, headers: list[str], stack: ExitStack) ->
     from surefoot.report_keeper.storage.remote import RemoteStore
 
     client = stack.enter_context(connected(url, headers, also_check="--user"))
-    say_each(
-        "note", ["--url reaches the deployment's store, which it uses only if DATA_ROOT is unset"]
-    )
+    say("note", "--url reaches the deployment's store, which it uses only if DATA_ROOT is unset")
     return PlatformStore(RemoteStore(client), user)
 
 

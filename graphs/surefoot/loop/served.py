@@ -81,6 +81,7 @@ class FromSettings(Generic[Settings]):
     def __init__(
         self, settings: type[Settings], source_of: Callable[[Settings, Deployment], SpecSource]
     ) -> None:
+        load_registry()  # as the graph is built, so that a bad one stops the server at its start
         self._settings = settings
         self._cached_source = lru_cache(maxsize=128)(
             lambda given, deployment: source_of(settings.model_validate_json(given), deployment)

@@ -3,7 +3,6 @@
 from surefoot.loop.served import served_graph
 from surefoot.report_keeper.role import keeper_role
 from surefoot.report_keeper.settings import Settings
-from surefoot.tools.registry import load_registry
 
 graph = served_graph(
     "report-keeper",
@@ -12,4 +11,3 @@ graph = served_graph(
         timezone=settings.timezone, language=settings.language, metrics=settings.metrics
     ),
 )
-load_registry()

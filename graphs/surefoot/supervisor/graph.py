@@ -10,7 +10,6 @@ from surefoot.supervisor.roster import SUPERVISOR
 from surefoot.supervisor.settings import MemberSettings, Settings
 from surefoot.supervisor.team import Team
 from surefoot.supervisor.toolkits import role_with
-from surefoot.tools.registry import load_registry
 
 
 def _team(settings: Settings, deployment: Deployment) -> Team:
@@ -30,4 +29,3 @@ def _team(settings: Settings, deployment: Deployment) -> Team:
 graph = full_loop(
     FromSettings(Settings, _team), context_schema=Settings, own_keys=TEAM_KEYS
 ).compile(name=SUPERVISOR)
-load_registry()

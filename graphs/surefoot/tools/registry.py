@@ -57,7 +57,7 @@ class Registry:
 
 
 def load_registry() -> Registry:
-    """It reads files the first time, so a graph's module calls it before there is an event loop."""
+    """It reads files the first time, so a served graph calls it before there is an event loop."""
     environment = read_environment()
     registry = _load(environment.surefoot_tools, environment.surefoot_mcp_config)
     try:
