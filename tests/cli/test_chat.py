@@ -75,6 +75,15 @@ def test_a_terminal_streams_each_turn_once_and_obeys_nothing_in_it(anywhere):
     assert "Goodbye.\nthread: " in terminal.screen
 
 
+@pytest.fixture
+def interruptible():
+    """A shell's background job ignores SIGINT, and so would the commands that it starts."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_ends_the_command_at_once_and_leaves_the_thread_usable(anywhere, thread):
     surefoot, provider = anywhere
     stall, reached = stalling()
@@ -95,6 +104,7 @@ def test_ctrl_c_ends_the_command_at_once_and_leaves_the_thread_usable(anywhere, 
     assert "stopped  unfinished" in surefoot("trace", thread).stdout
 
 
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_during_a_tool_returns_to_the_prompt(surefoot, provider, search):
     stall, reached = stalling()
     search.add(stall)
