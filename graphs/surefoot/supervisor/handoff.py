@@ -1,6 +1,5 @@
 """The tools that change the active agent."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -13,7 +12,7 @@ from langgraph.types import Command
 from surefoot.loop.events import HandoffEvent
 from surefoot.loop.state import TURN, Key, Keys, Latest, Turn, read
 from surefoot.reliability.history import HANDOFF, pending_calls
-from surefoot.text import shorten
+from surefoot.text import json_text, shorten
 from surefoot.tools.names import TRANSFER
 
 ACTIVE = "active_agent"
@@ -96,7 +95,7 @@ class Handoffs:
         )
         # Numbered, so that reflection leaves ping-pong to the limit above.
         result = handed_over(runtime, target, via, f"Handed over to {target} (handoff {count}).")
-        quoted = json.dumps(shorten(note, 1000), ensure_ascii=False)
+        quoted = json_text(shorten(note, 1000))
         task = f"{source} passed the next request to you, noting: {quoted}" if note else ""
         changes = Turn(handoffs=count, max_steps=max_steps, model=0, task=task)
         return Command(update={"messages": [result], ACTIVE: target, TURN: changes})

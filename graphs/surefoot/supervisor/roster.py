@@ -53,9 +53,9 @@ class Member:
     description: str
     equip: Callable[[Role], Spec]
     """Builds its spec, given what its place in the team adds to its own role."""
-    members: Sequence["Member"] = ()
-    intents: Sequence[Intent] = ()
-    timezone: str = "UTC"
+    members: Sequence["Member"]
+    intents: Sequence[Intent]
+    timezone: str
 
 
 class Roster:

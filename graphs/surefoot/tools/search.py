@@ -1,7 +1,6 @@
 """The `web_search` tool: a small schema of our own over Tavily's client."""
 
 import inspect
-import json
 import re
 from functools import partial
 from typing import Annotated, Any
@@ -11,7 +10,7 @@ from langchain_tavily._utilities import TavilySearchAPIWrapper
 
 from surefoot.concurrency import ASYNC, BLOCKING, Runner, run_blocking
 from surefoot.environment import read_environment
-from surefoot.text import shorten
+from surefoot.text import json_text, shorten
 
 DEADLINE = 15.0
 MAX_QUERY = 400
@@ -68,7 +67,7 @@ async def _search(runner: Runner, query: str) -> str:
         meaning = _MEANINGS.get(status, "Tavily refused the request")
         raise ToolException(f"Error: the search failed (HTTP {status}). {meaning}.") from None
     results = [_result(entry) for entry in found.get("results") or ()]
-    return json.dumps(results, ensure_ascii=False) if results else "No results. Try other words."
+    return json_text(results) if results else "No results. Try other words."
 
 
 def _result(entry: dict[str, Any]) -> dict[str, Any]:
