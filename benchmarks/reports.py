@@ -26,7 +26,7 @@ from typing import Any
 from langgraph.prebuilt import ToolRuntime
 from langgraph.store.memory import InMemoryStore
 
-from surefoot.concurrency import ASYNC
+from surefoot.common.concurrency import ASYNC
 from surefoot.report_keeper.records.days import Change
 from surefoot.report_keeper.rendering.author import Author
 from surefoot.report_keeper.role import keeper_role

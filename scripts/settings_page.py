@@ -7,7 +7,7 @@ from typing import Any
 
 from surefoot.cli.graphs import GRAPH_NAMES, settings_of
 from surefoot.environment import Environment
-from surefoot.loop.settings import AgentSettings
+from surefoot.serving.settings import AgentSettings
 
 PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
 MARK = "<!-- The rest is written by `make docs`, from the schemas. -->\n"

@@ -14,7 +14,9 @@ LAYERS = {
     "react_reliable": 3,
     "loop": 2,
     "reliability": 1,
-    "models": 1,
+    "providers": 1,
+    "serving": 2.5,
+    "compat": 2.5,
     "tools": 1,
 }
 

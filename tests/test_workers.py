@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from surefoot import workers
-from surefoot.workers import spawn
+from surefoot.common import workers
+from surefoot.common.workers import spawn
 
 
 def test_hung_work_does_not_hold_up_later_work():

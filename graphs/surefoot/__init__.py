@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from surefoot.loop.factory import create_react_agent as create_react_agent
-    from surefoot.models import load_chat_model as load_chat_model
+    from surefoot.compat.factory import create_react_agent as create_react_agent
+    from surefoot.providers import load_chat_model as load_chat_model
     from surefoot.reliability.budget import TokenBudgetConfig as TokenBudgetConfig
     from surefoot.reliability.budget import fit_to_budget as fit_to_budget
     from surefoot.reliability.errors import ModelRequestError as ModelRequestError
@@ -50,9 +50,9 @@ _HOMES = {
     "check_grounding": "reliability.grounding",
     "classify_error": "reliability.errors",
     "count_tokens": "reliability.tokens",
-    "create_react_agent": "loop.factory",
+    "create_react_agent": "compat.factory",
     "fit_to_budget": "reliability.budget",
-    "load_chat_model": "models",
+    "load_chat_model": "providers",
     "repair_history": "reliability.history",
     "AIMessageEvent": "supervisor.embedded.events",
     "Agent": "supervisor.embedded.agent",

@@ -4,8 +4,8 @@ import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
 from surefoot.loop.role import Role
-from surefoot.loop.served import served_graph
-from surefoot.loop.settings import AgentSettings
+from surefoot.serving.served import served_graph
+from surefoot.serving.settings import AgentSettings
 from surefoot.testing import Call, HttpError
 from tests.support import answer, roles, text_of, weather
 

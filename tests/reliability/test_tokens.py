@@ -6,7 +6,7 @@ import tiktoken
 from langchain_core.messages import AIMessage, HumanMessage
 
 from surefoot import count_tokens
-from surefoot.concurrency import ASYNC
+from surefoot.common.concurrency import ASYNC
 from surefoot.reliability import tokens
 from tests.support import weather
 

@@ -10,7 +10,7 @@ from langgraph.store.sqlite import SqliteStore
 
 from surefoot.cli.output import fail
 from surefoot.environment import read_environment
-from surefoot.savers import connect_sqlite, sqlite_place
+from surefoot.serving.savers import connect_sqlite, sqlite_place
 
 
 class _Store(SqliteStore):

@@ -11,9 +11,9 @@ from rich.console import Console
 
 from surefoot.cli.describing import describe_event
 from surefoot.cli.scenes import SCENES, Scene
+from surefoot.common.text import shorten
 from surefoot.loop.events import messages_in
 from surefoot.testing import DevServer, ScriptedProvider, ScriptedSearch
-from surefoot.text import shorten
 
 
 def demo() -> None:

@@ -9,7 +9,7 @@ from surefoot.cli.output import fail
 if TYPE_CHECKING:
     from langgraph.graph.state import CompiledStateGraph
 
-    from surefoot.loop.settings import AgentSettings
+    from surefoot.serving.settings import AgentSettings
 
 DEFAULT_GRAPH: GraphName = "react-reliable"
 GRAPH_NAMES: tuple[str, ...] = get_args(GraphName)

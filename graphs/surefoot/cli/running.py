@@ -10,7 +10,7 @@ import typer
 from dotenv import load_dotenv
 
 from surefoot.cli.output import CommandError, fail, one_line, say_each
-from surefoot.encoding import Encoding, decode
+from surefoot.common.encoding import Encoding, decode
 
 _ENV_FILE = Path(".env")
 

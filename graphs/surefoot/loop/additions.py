@@ -3,10 +3,10 @@
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, SystemMessage
 from langgraph.graph.message import push_message
 
+from surefoot.common.text import storable
 from surefoot.loop.state import BRIEFING, read
 from surefoot.loop.step import Step
 from surefoot.reliability.history import current_turn
-from surefoot.text import storable
 
 _POSTSCRIPT_AT = "postscript_at"
 

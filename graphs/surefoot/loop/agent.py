@@ -6,6 +6,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, convert_to_messages
 from langchain_core.runnables import Runnable
 
+from surefoot.common.text import reasoning_text
 from surefoot.loop.additions import briefing, with_postscript
 from surefoot.loop.approve import needs_approval
 from surefoot.loop.attempt import Attempt
@@ -15,12 +16,11 @@ from surefoot.loop.request import Request
 from surefoot.loop.state import StopReason, read
 from surefoot.loop.step import Step
 from surefoot.loop.view import View
-from surefoot.models import PreparedModel
+from surefoot.providers import PreparedModel
 from surefoot.reliability.errors import Cause, Failure, UnusableReply
 from surefoot.reliability.history import calls_of, current_turn, with_calls
 from surefoot.reliability.replies import COMPLAINTS, find_defect, settle_reply
 from surefoot.reliability.trace import describe_call
-from surefoot.text import reasoning_text
 
 _FILTERED = "I cannot give this answer, because the provider's content filter stopped it."
 _OWN_ID = "surefoot-"  # opens the id of a message that no model has streamed

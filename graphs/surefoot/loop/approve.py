@@ -12,9 +12,9 @@ from langgraph.types import interrupt
 from pydantic import AfterValidator, BaseModel, Discriminator
 from typing_extensions import TypedDict
 
+from surefoot.common.text import json_text, storable
 from surefoot.loop.step import Step
 from surefoot.reliability.history import USER_WORDS, AnyCall, with_calls
-from surefoot.text import json_text, storable
 from surefoot.tools.names import refers_to
 
 

@@ -14,7 +14,7 @@ from surefoot.loop.spec import (
     read_feature,
     resolve_feature,
 )
-from surefoot.models import AnyRunnable, PreparedModel, load_chat_model, prepare_model
+from surefoot.providers import AnyRunnable, PreparedModel, load_chat_model, prepare_model
 from surefoot.reliability.budget import TokenBudgetConfig
 from surefoot.reliability.grounding import GroundingConfig
 from surefoot.reliability.reflection import ReflectionConfig

@@ -6,21 +6,19 @@ from typing import Any, Literal
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph import END, START, StateGraph
-from langgraph.prebuilt import ToolNode
 
-from surefoot.loop.agent import agent
-from surefoot.loop.approve import approve
-from surefoot.loop.ground import ground
-from surefoot.loop.hooks import pre_model_hook
-from surefoot.loop.internals import (
+from surefoot.internals.graph import (
     RunnableCallable,
     coerce_to_runnable,
     runtime_of,
     write_state,
 )
-from surefoot.loop.plain import PlainAgent
+from surefoot.loop.agent import agent
+from surefoot.loop.approve import approve
+from surefoot.loop.ground import ground
+from surefoot.loop.hooks import pre_model_hook
 from surefoot.loop.reflect import reflect
-from surefoot.loop.routes import STRUCTURED, PlainRoutes, Routes
+from surefoot.loop.routes import STRUCTURED, Routes
 from surefoot.loop.spec import SpecSource
 from surefoot.loop.state import (
     FEATURE_KEYS,
@@ -34,7 +32,7 @@ from surefoot.loop.state import (
     extend_schema,
     turn_start,
 )
-from surefoot.loop.step import dual_node, step_node
+from surefoot.loop.step import step_node
 from surefoot.loop.structured import ResponseFormat, structured_response
 from surefoot.loop.tools import tools
 
@@ -109,63 +107,27 @@ def add_reliable_loop(
         )
         return routes.to_model
 
-    _branch(graph, START, begin_turn, routes.to_model)
+    branch(graph, START, begin_turn, routes.to_model)
     after_reply = [*(["tools"] if has_tools else []), routes.to_grounding, routes.to_end]
     if "pre_model_hook" in hooks:
         graph.add_edge("pre_model_hook", "agent")
     if "post_model_hook" in hooks:
-        _branch(graph, "agent", routes.after_agent, "post_model_hook", END)
-        _branch(graph, "post_model_hook", routes.after_hook, *after_reply, routes.to_reflection)
+        branch(graph, "agent", routes.after_agent, "post_model_hook", END)
+        branch(graph, "post_model_hook", routes.after_hook, *after_reply, routes.to_reflection)
     else:
         approval = ["approve"] if wanted["approve"] else []
-        _branch(graph, "agent", routes.after_agent, *approval, *after_reply, END)
+        branch(graph, "agent", routes.after_agent, *approval, *after_reply, END)
     if wanted["approve"]:
-        _branch(graph, "approve", routes.after_reply, "tools", routes.to_reflection)
+        branch(graph, "approve", routes.after_reply, "tools", routes.to_reflection)
     if has_tools:
-        _branch(graph, "tools", routes.after_tools, routes.to_reflection, END)
+        branch(graph, "tools", routes.after_tools, routes.to_reflection, END)
     if wanted["reflect"]:
         graph.add_edge("reflect", routes.to_model)
     if wanted["ground"]:
-        _branch(graph, "ground", routes.after_ground, routes.to_model, routes.to_end)
+        branch(graph, "ground", routes.after_ground, routes.to_model, routes.to_end)
 
 
-def add_plain_loop(
-    graph: Graph, plain: PlainAgent, tool_node: ToolNode, hooks: Mapping[str, Any], version: Version
-) -> None:
-    """Add the loop with no feature on, node for node and edge for edge as the prebuilt agent's."""
-    state = graph.state_schema
-    if "pre_model_hook" in hooks:
-        state = extend_schema(state, HOOK_KEYS, "CallModelInputSchema")
-    graph.add_node(
-        "agent", dual_node(plain.call_model, "call_model", trace=True), input_schema=state
-    )
-    if tool_node.tools_by_name:
-        graph.add_node("tools", tool_node)
-    for name, hook in hooks.items():
-        graph.add_node(name, hook)
-    if plain.response_format:
-        graph.add_node(STRUCTURED, dual_node(plain.structured_response, STRUCTURED, trace=True))
-
-    direct = {name for name, tool in tool_node.tools_by_name.items() if tool.return_direct}
-    routes = PlainRoutes(set(graph.nodes), version, direct)
-    replied = "post_model_hook" if "post_model_hook" in hooks else "agent"
-    graph.add_edge(START, routes.to_model)
-    if "pre_model_hook" in hooks:
-        graph.add_edge("pre_model_hook", "agent")
-    if replied != "agent":
-        graph.add_edge("agent", replied)
-    if "tools" not in graph.nodes:
-        graph.add_edge(replied, routes.to_end)
-        return
-    back = [routes.to_model] if replied != "agent" else []
-    _branch(graph, replied, routes.after_reply, *back, "tools", routes.to_end)
-    if direct:
-        _branch(graph, "tools", routes.after_tools, routes.to_model, END)
-    else:
-        graph.add_edge("tools", routes.to_model)
-
-
-def _branch(graph: Graph, source: str, route: Callable[..., Any], *targets: str) -> None:
+def branch(graph: Graph, source: str, route: Callable[..., Any], *targets: str) -> None:
     # As a runnable with no async form, a route is called in place and not on a pool thread.
     graph.add_conditional_edges(
         source, RunnableCallable(route, trace=False), list(dict.fromkeys(targets))

@@ -8,6 +8,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage, RemoveMessage, ToolMessage, convert_to_messages
 from langgraph.types import Overwrite
 
+from surefoot.common.text import plain_text
 from surefoot.loop.additions import briefing, without_postscript
 from surefoot.loop.events import RetractEvent
 from surefoot.loop.limits import GraphSteps, may_ask_again
@@ -24,7 +25,6 @@ from surefoot.reliability.grounding import (
     retry_guidance,
 )
 from surefoot.reliability.history import calls_of, current_turn, evidence_in, is_finding
-from surefoot.text import plain_text
 
 
 async def ground(step: Step, graph_steps: GraphSteps) -> None:

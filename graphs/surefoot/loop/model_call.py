@@ -7,14 +7,14 @@ from typing import Any, Generic, TypeVar
 from langchain_core.runnables import Runnable
 from langgraph.errors import GraphBubbleUp
 
+from surefoot.environment.redaction import redact
 from surefoot.loop.attempt import Attempt
 from surefoot.loop.events import FallbackEvent, RetractEvent
 from surefoot.loop.request import Request
 from surefoot.loop.step import Step
-from surefoot.models import PreparedModel
+from surefoot.providers import PreparedModel
 from surefoot.reliability.errors import Failure, UnusableReply, diagnose, request_error
 from surefoot.reliability.retry import Retries
-from surefoot.text import redact
 
 T = TypeVar("T")
 

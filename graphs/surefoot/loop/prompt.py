@@ -7,7 +7,7 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, co
 from langchain_core.prompt_values import PromptValue
 from langchain_core.runnables import Runnable
 
-from surefoot.loop.internals import RunnableCallable
+from surefoot.internals.graph import RunnableCallable
 from surefoot.loop.state import with_messages
 from surefoot.loop.step import Step
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from langchain_core.runnables import Runnable
 
+from surefoot.common.text import plain_text
 from surefoot.loop.prompt import apply_prompt
 from surefoot.loop.step import Step
 from surefoot.loop.view import View
@@ -15,7 +16,6 @@ from surefoot.reliability.errors import Failure
 from surefoot.reliability.history import question_index
 from surefoot.reliability.moderation import NOTES, SUMMARY, attachment_suspects, suspects
 from surefoot.reliability.tokens import text_tokens, tokenizer, total_tokens
-from surefoot.text import plain_text
 
 _MOST_HALVINGS = 7
 

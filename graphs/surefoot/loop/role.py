@@ -8,7 +8,7 @@ from langchain_core.messages import BaseMessage
 from langchain_core.tools import BaseTool
 from langgraph.runtime import Runtime
 
-from surefoot.concurrency import Runner
+from surefoot.common.concurrency import Runner
 
 Briefing = Callable[[Runner, Runtime[Any]], Awaitable[str]]
 Postscript = Callable[[Sequence[BaseMessage]], str]

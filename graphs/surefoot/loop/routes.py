@@ -9,7 +9,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph import END
 from langgraph.types import Send
 
-from surefoot.loop.internals import prebuilt_task, write_state
+from surefoot.internals.graph import prebuilt_task, write_state
 from surefoot.loop.limits import GraphSteps, steps_left
 from surefoot.loop.state import TURN, read
 from surefoot.reliability.history import AnyCall, pending_calls

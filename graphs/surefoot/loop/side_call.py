@@ -8,14 +8,14 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable
 from langgraph.errors import GraphBubbleUp
 
+from surefoot.common.text import storable
 from surefoot.loop.attempt import Attempt
 from surefoot.loop.state import Source
 from surefoot.loop.step import Step
-from surefoot.models import PreparedModel, prepare_model
+from surefoot.providers import PreparedModel, prepare_model
 from surefoot.reliability.errors import UnusableReply, diagnose
 from surefoot.reliability.replies import COMPLAINTS, find_defect
 from surefoot.reliability.retry import ErrorHandlingConfig
-from surefoot.text import storable
 
 _UNBUDGETED_INPUT = 16_000
 

@@ -12,9 +12,9 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.prebuilt import ToolNode
 from langgraph.runtime import Runtime
 
-from surefoot.concurrency import Runner
+from surefoot.common.concurrency import Runner
 from surefoot.loop.role import Briefing, Postscript
-from surefoot.models import PreparedModel
+from surefoot.providers import PreparedModel
 from surefoot.reliability.budget import TokenBudgetConfig
 from surefoot.reliability.grounding import GroundingConfig
 from surefoot.reliability.reflection import ReflectionConfig

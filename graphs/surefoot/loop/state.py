@@ -13,7 +13,7 @@ from langgraph.types import Overwrite
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, create_model
 from typing_extensions import TypedDict
 
-from surefoot.loop.internals import messages_delta_reducer
+from surefoot.internals.graph import messages_delta_reducer
 from surefoot.reliability.errors import Category
 from surefoot.reliability.reflection import Progress
 from surefoot.reliability.trace import ReasoningStep, reasoning_step

@@ -10,12 +10,12 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.runtime import Runtime
 
-from surefoot.concurrency import ASYNC, BLOCKING, Runner, run_blocking
+from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
+from surefoot.internals.graph import RunnableCallable, state_of_task
 from surefoot.loop.events import Event, RetryEvent
-from surefoot.loop.internals import RunnableCallable, state_of_task
 from surefoot.loop.spec import Policies, Spec, SpecSource
 from surefoot.loop.state import TURN, Fault, Source, Turn, Usage, add_usage, read
-from surefoot.models import PreparedModel
+from surefoot.providers import PreparedModel
 from surefoot.reliability.budget import TokenBudgetConfig
 from surefoot.reliability.errors import Failure
 from surefoot.reliability.history import as_messages

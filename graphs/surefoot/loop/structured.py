@@ -10,7 +10,7 @@ from surefoot.loop.model_call import ModelCall, ModelsFailed
 from surefoot.loop.request import Request
 from surefoot.loop.step import Step
 from surefoot.loop.view import View
-from surefoot.models import chat_model_in
+from surefoot.providers import chat_model_in
 from surefoot.reliability.errors import UnusableReply
 from surefoot.reliability.tokens import schema_text
 

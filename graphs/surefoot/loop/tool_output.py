@@ -8,9 +8,10 @@ from langchain_core.messages import ToolMessage, convert_to_messages
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command
 
-from surefoot.loop.internals import can_checkpoint
+from surefoot.common.text import plain_text, shorten, storable
+from surefoot.environment.redaction import without_keys
+from surefoot.internals.graph import can_checkpoint
 from surefoot.reliability.results import readable_result
-from surefoot.text import plain_text, shorten, storable, without_keys
 
 Output = ToolMessage | Command[Any]
 

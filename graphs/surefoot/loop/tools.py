@@ -10,8 +10,9 @@ from langgraph.graph import END
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
+from surefoot.common.text import plain_text, shorten
+from surefoot.internals.graph import ToolAttempt, call_of_prebuilt_task, guard_tools
 from surefoot.loop.approve import needs_approval
-from surefoot.loop.internals import ToolAttempt, call_of_prebuilt_task, guard_tools
 from surefoot.loop.step import Step
 from surefoot.loop.tool_output import (
     add_notice,
@@ -25,7 +26,6 @@ from surefoot.reliability.history import AnyCall, current_turn, pending_calls
 from surefoot.reliability.replies import refusal_text
 from surefoot.reliability.results import failure_text
 from surefoot.reliability.retry import Retries
-from surefoot.text import plain_text, shorten
 
 
 async def tools(step: Step) -> list[Any] | None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from langchain_core.messages import BaseMessage
 
+from surefoot.common.text import plain_text, storable
 from surefoot.loop.additions import without_postscript
 from surefoot.loop.events import TrimEvent
 from surefoot.loop.side_call import SideCall
@@ -14,7 +15,6 @@ from surefoot.reliability.clipping import clip_text
 from surefoot.reliability.history import repair_history
 from surefoot.reliability.moderation import NOTES, SUMMARY, WITHHELD, withhold
 from surefoot.reliability.summary import summary_limit, summary_message, summary_request
-from surefoot.text import plain_text, storable
 
 _SUMMARY_CALLS = 4  # in one step; a longer backlog waits for the next
 

@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolM
 from langchain_core.runnables import Runnable, RunnableLambda
 from langgraph.types import Command
 
-from surefoot.concurrency import ASYNC
+from surefoot.common.concurrency import ASYNC
 from surefoot.loop.agent import agent
 from surefoot.loop.ground import ground
 from surefoot.loop.limits import GraphSteps
@@ -18,7 +18,7 @@ from surefoot.loop.reflect import reflect
 from surefoot.loop.state import TURN
 from surefoot.loop.step import Step
 from surefoot.loop.tools import refuse
-from surefoot.models import PreparedModel, prepare_model
+from surefoot.providers import PreparedModel, prepare_model
 
 _NO_GRAPH = GraphSteps(asking=0, tools=0, ending=0)
 _ADDED_UP = (TURN, "usage", "errors", "reasoning_steps")  # a step reads these from its update too

@@ -19,7 +19,7 @@ from langgraph.config import get_config
 from langgraph.prebuilt import ToolNode
 from langgraph.runtime import Runtime, get_runtime
 
-from surefoot.concurrency import ASYNC, BLOCKING, Runner, run_blocking
+from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
 from surefoot.loop.arguments import read_fallbacks, read_policies, state_keys
 from surefoot.loop.spec import DEFAULT_BUDGET, Spec
 from surefoot.loop.state import PRIVATE_KEYS, Keys, extend_schema, turn_start

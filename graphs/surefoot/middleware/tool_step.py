@@ -6,8 +6,8 @@ from typing import Any
 
 from langchain.agents.middleware.types import ToolCallRequest
 
-from surefoot.concurrency import ASYNC
-from surefoot.loop.internals import write_state
+from surefoot.common.concurrency import ASYNC
+from surefoot.internals.graph import write_state
 from surefoot.loop.step import Step
 from surefoot.loop.tools import run_call
 

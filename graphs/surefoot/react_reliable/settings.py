@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from surefoot.loop.settings import AgentSettings, studio, system_prompt_field
 from surefoot.react_reliable.prompt import SYSTEM_PROMPT
+from surefoot.serving.settings import AgentSettings, studio, system_prompt_field
 from surefoot.tools.registry import OneOf, tool_names
 
 

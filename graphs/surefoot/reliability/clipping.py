@@ -5,9 +5,9 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall
 
+from surefoot.common.text import plain_text
 from surefoot.reliability.history import with_calls
 from surefoot.reliability.tokens import message_tokens, text_tokens, total_tokens
-from surefoot.text import plain_text
 
 _NOTICE = "\n[… {omitted} of {total} characters clipped to fit the token budget …]\n"
 _CALLS_NOTICE = (

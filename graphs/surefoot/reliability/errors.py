@@ -12,7 +12,8 @@ from typing import Literal
 from langchain_core.exceptions import ContextOverflowError, OutputParserException
 from pydantic import ValidationError
 
-from surefoot.text import redact, shorten, storable
+from surefoot.common.text import shorten, storable
+from surefoot.environment.redaction import redact
 
 Category = Literal["transient", "rate_limit", "timeout", "permanent"]
 Cause = Literal["overflow", "moderation", "system_position", "unusable_reply", "aborted"]

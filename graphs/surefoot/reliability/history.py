@@ -18,7 +18,7 @@ from langchain_core.messages import (
     convert_to_messages,
 )
 
-from surefoot.text import TOOL_NAME, plain_text, with_name_characters
+from surefoot.common.text import TOOL_NAME, plain_text, with_name_characters
 
 NO_RESULT = (
     "Error: this call has no result, because the run was interrupted. "

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall
 
+from surefoot.common.text import attachments_in
 from surefoot.reliability.history import question_index, with_calls
-from surefoot.text import attachments_in
 
 WITHHELD = "[Withheld: the provider refused a request that included this.]"
 

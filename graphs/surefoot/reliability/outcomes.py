@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from langchain_core.messages import BaseMessage, ToolMessage
 
+from surefoot.common.text import plain_text
 from surefoot.reliability.history import calls_of
-from surefoot.text import plain_text
 
 _OPENING_CHARS = 200
 _FAILURE = re.compile(

@@ -14,11 +14,11 @@ from typing import Literal
 from langchain_core.messages import MessageLikeRepresentation, convert_to_messages
 from pydantic import Field
 
+from surefoot.common.text import plain_text
 from surefoot.reliability.history import calls_of, current_turn
 from surefoot.reliability.outcomes import Outcome, read_rounds
 from surefoot.reliability.policy import PolicyConfig, SideModel
 from surefoot.reliability.rewording import is_rewording
-from surefoot.text import plain_text
 
 Progress = Literal["on_track", "stuck", "blocked", "completed"]
 

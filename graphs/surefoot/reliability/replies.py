@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from langchain_core.messages import AIMessage, InvalidToolCall, ToolCall, ToolCallChunk
 
+from surefoot.common.text import json_text, shorten, storable
 from surefoot.reliability.history import AnyCall, calls_of, usable_id, with_calls
-from surefoot.text import json_text, shorten, storable
 
 Defect = Literal["aborted", "empty", "filtered", "forbidden_call", "markup", "truncated"]
 

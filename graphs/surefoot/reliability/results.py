@@ -4,8 +4,9 @@ from typing import Any
 
 from langchain_core.messages import ToolMessage
 
+from surefoot.common.text import plain_text, storable
+from surefoot.environment.redaction import redact, without_keys
 from surefoot.reliability.errors import Category, Failure
-from surefoot.text import plain_text, redact, storable, without_keys
 
 _ADVICE: dict[Category, str] = {
     "timeout": "The tool may still be running, so the outcome is unknown. Do not assume that it "

@@ -5,12 +5,12 @@ from typing import get_args
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
+from surefoot.common.text import json_values, shorten, storable
 from surefoot.reliability.clipping import clip_text
 from surefoot.reliability.history import current_turn
 from surefoot.reliability.reflection import Assessment, Progress
 from surefoot.reliability.summary import transcribe
 from surefoot.reliability.tokens import total_tokens
-from surefoot.text import json_values, shorten, storable
 
 _INSTRUCTIONS = SystemMessage(
     "You review the progress of an assistant that is using tools to answer a user. The transcript "

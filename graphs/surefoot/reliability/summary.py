@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
+from surefoot.common.text import json_text, plain_text
 from surefoot.reliability.clipping import clip_text
 from surefoot.reliability.history import calls_of
 from surefoot.reliability.tokens import text_tokens, total_tokens
-from surefoot.text import json_text, plain_text
 
 _INSTRUCTIONS = (
     "You keep the running summary of a conversation between a user and an assistant. Rewrite it "

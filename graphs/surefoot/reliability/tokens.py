@@ -20,9 +20,9 @@ from langchain_core.messages import (
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from surefoot.concurrency import Runner, running_loop
+from surefoot.common.concurrency import Runner, running_loop
+from surefoot.common.text import attachments_in, json_text, plain_text
 from surefoot.environment import read_environment
-from surefoot.text import attachments_in, json_text, plain_text
 
 logger = logging.getLogger(__name__)
 

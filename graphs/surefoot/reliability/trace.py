@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
+from surefoot.common.text import json_text, shorten, storable
 from surefoot.reliability.history import AnyCall
-from surefoot.text import json_text, shorten, storable
 
 StepType = Literal["thinking", "action", "observation", "reflection"]
 

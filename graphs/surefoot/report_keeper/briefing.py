@@ -7,7 +7,7 @@ from typing import Any
 
 from langgraph.runtime import Runtime
 
-from surefoot.concurrency import Runner
+from surefoot.common.concurrency import Runner
 from surefoot.reliability.clipping import clip_text
 from surefoot.report_keeper.desk import Desk
 from surefoot.report_keeper.records.history import History, Series

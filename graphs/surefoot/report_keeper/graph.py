@@ -1,8 +1,8 @@
 """The graph that `langgraph.json` serves as `report-keeper`."""
 
-from surefoot.loop.served import served_graph
 from surefoot.report_keeper.role import keeper_role
 from surefoot.report_keeper.settings import Settings
+from surefoot.serving.served import served_graph
 
 graph = served_graph(
     "report-keeper",

@@ -5,11 +5,11 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from surefoot.environment import Environment
-from surefoot.loop.settings import AgentSettings, studio, system_prompt_field
 from surefoot.report_keeper.prompt import SYSTEM_PROMPT
 from surefoot.report_keeper.records.limits import MAX_METRICS_A_DAY, MAX_NAME_CHARS
 from surefoot.report_keeper.records.metrics import MetricSettings
 from surefoot.report_keeper.rendering.words import Language
+from surefoot.serving.settings import AgentSettings, studio, system_prompt_field
 
 _Name = Annotated[str, StringConstraints(min_length=1, max_length=MAX_NAME_CHARS)]
 

@@ -17,7 +17,8 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command, Overwrite
 
-from surefoot.concurrency import ASYNC, BLOCKING, Runner, run_blocking
+from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
+from surefoot.common.text import plain_text
 from surefoot.loop.additions import without_postscript
 from surefoot.loop.spec import FixedSpec, Policies
 from surefoot.loop.state import TURN, Turn
@@ -25,7 +26,6 @@ from surefoot.reliability.errors import diagnose
 from surefoot.reliability.grounding import check_grounding
 from surefoot.reliability.history import EVIDENCE, current_turn, evidence_in, pending_calls
 from surefoot.supervisor.handoff import CallRuntime
-from surefoot.text import plain_text
 
 CONSULT = "consult"
 MAX_AT_ONCE = 16

@@ -2,9 +2,9 @@
 
 from surefoot.loop.graph import full_loop
 from surefoot.loop.role import Role
-from surefoot.loop.served import Deployment, FromSettings
 from surefoot.loop.spec import Spec
 from surefoot.report_keeper.role import keeper_postscript
+from surefoot.serving.served import Deployment, FromSettings
 from surefoot.supervisor.handoff import TEAM_KEYS
 from surefoot.supervisor.roster import SUPERVISOR
 from surefoot.supervisor.settings import MemberSettings, Settings

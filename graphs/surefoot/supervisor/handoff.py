@@ -9,10 +9,10 @@ from langchain_core.tools import BaseTool, StructuredTool
 from langgraph.prebuilt import ToolRuntime
 from langgraph.types import Command
 
+from surefoot.common.text import json_text, shorten
 from surefoot.loop.events import HandoffEvent
 from surefoot.loop.state import TURN, Key, Keys, Latest, Turn, read
 from surefoot.reliability.history import HANDOFF, pending_calls
-from surefoot.text import json_text, shorten
 from surefoot.tools.names import TRANSFER
 
 ACTIVE = "active_agent"

@@ -6,9 +6,9 @@ the others' words and imitates their tool calls. So what others did is retold as
 
 from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, ToolMessage
 
+from surefoot.common.text import plain_text
 from surefoot.reliability.history import HANDOFF
 from surefoot.reliability.trace import describe_call
-from surefoot.text import plain_text
 
 LABEL = "[Team record, not from the user]"
 

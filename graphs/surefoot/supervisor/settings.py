@@ -7,11 +7,11 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from surefoot.loop.role import Role
-from surefoot.loop.settings import AgentSettings, studio, system_prompt_field
 from surefoot.loop.spec import Spec
 from surefoot.reliability.policy import PolicyConfig
 from surefoot.report_keeper.rendering.words import Language
 from surefoot.report_keeper.settings import RecordSettings
+from surefoot.serving.settings import AgentSettings, studio, system_prompt_field
 from surefoot.supervisor.prompt import SYSTEM_PROMPT
 from surefoot.supervisor.roster import MAX_MEMBERS, NAME_PATTERN, SUPERVISOR, Intent, Member, Roster
 from surefoot.supervisor.team import DEFAULT_MAX_HANDOFFS

@@ -13,7 +13,7 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Overwrite
 
-from surefoot.concurrency import Runner
+from surefoot.common.concurrency import Runner
 from surefoot.loop.events import HandoffEvent
 from surefoot.loop.graph import full_loop
 from surefoot.loop.role import Postscript, Role

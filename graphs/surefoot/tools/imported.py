@@ -9,7 +9,7 @@ from types import ModuleType
 
 from langchain_core.tools import BaseTool, tool
 
-from surefoot.text import redact
+from surefoot.environment.redaction import redact
 
 
 def import_tools(path: str) -> list[BaseTool]:

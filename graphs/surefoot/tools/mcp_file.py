@@ -8,9 +8,9 @@ from typing import Any, Literal, Self
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError, model_validator
 
-from surefoot.encoding import decode
+from surefoot.common.encoding import decode
+from surefoot.common.text import did_you_mean
 from surefoot.environment import expand_variables
-from surefoot.text import did_you_mean
 
 _LARGEST_FILE = 1_000_000
 _SERVER_NAME = re.compile(r"(?!.*__)[A-Za-z0-9]([A-Za-z0-9_-]{0,30}[A-Za-z0-9])?")

@@ -13,12 +13,13 @@ from langchain_mcp_adapters.interceptors import MCPToolCallRequest
 from langchain_mcp_adapters.tools import load_mcp_tools
 from mcp.types import CallToolResult
 
-from surefoot.text import did_you_mean, redact
+from surefoot.common.text import did_you_mean
+from surefoot.common.workers import spawn
+from surefoot.environment.redaction import redact
 from surefoot.tools.mcp_file import ServerEntry
 from surefoot.tools.mcp_session import in_session
 from surefoot.tools.mcp_tool import WHOLE, McpTool, readable, usable_name
 from surefoot.tools.names import FRESH_UNTIL, SEPARATOR, refers_to
-from surefoot.workers import spawn
 
 logger = logging.getLogger(__name__)
 

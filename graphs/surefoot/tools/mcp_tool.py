@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 from langchain_core.tools import BaseTool, StructuredTool
 from mcp.types import AudioContent, CallToolResult, ContentBlock, ResourceLink, TextContent
 
-from surefoot.concurrency import BLOCKING, run_blocking
-from surefoot.text import json_text, with_name_characters
+from surefoot.common.concurrency import BLOCKING, run_blocking
+from surefoot.common.text import json_text, with_name_characters
 
 WHOLE = "arguments"
 """Arguments pass the adapter under this one name: it keeps `config` and `runtime` for itself."""

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
-from surefoot.text import did_you_mean
+from surefoot.common.text import did_you_mean
 
 SEPARATOR = "__"
 """Between an MCP server's name and that of one of its tools."""

@@ -11,8 +11,8 @@ from langchain_core.tools import BaseTool
 from pydantic import GetCoreSchemaHandler
 from pydantic_core import core_schema
 
+from surefoot.common.text import TOOL_NAME
 from surefoot.environment import read_environment
-from surefoot.text import TOOL_NAME
 from surefoot.tools.arithmetic import calculator
 from surefoot.tools.clock import clock_in
 from surefoot.tools.imported import import_tools

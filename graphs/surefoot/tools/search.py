@@ -8,9 +8,9 @@ from typing import Annotated, Any
 from langchain_core.tools import StructuredTool, ToolException
 from langchain_tavily._utilities import TavilySearchAPIWrapper
 
-from surefoot.concurrency import ASYNC, BLOCKING, Runner, run_blocking
+from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
+from surefoot.common.text import json_text, shorten
 from surefoot.environment import read_environment
-from surefoot.text import json_text, shorten
 
 DEADLINE = 15.0
 MAX_QUERY = 400

@@ -7,7 +7,7 @@ from typing import Any
 from langgraph_sdk.schema import Assistant
 
 from surefoot.cli.assistants.file import Definition
-from surefoot.text import json_text
+from surefoot.common.text import json_text
 
 _ABSENT = object()
 

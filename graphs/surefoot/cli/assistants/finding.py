@@ -5,8 +5,8 @@ from langgraph_sdk.schema import Assistant
 
 from surefoot.cli.deployment import is_uuid, search_results
 from surefoot.cli.output import fail
-from surefoot.text import did_you_mean
-from surefoot.users import SERVER
+from surefoot.common.text import did_you_mean
+from surefoot.serving.users import SERVER
 
 _PAGE = 100
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from surefoot.cli.chat.keyboard import discard_typeahead, read_line
 from surefoot.cli.output import say
-from surefoot.text import json_text
+from surefoot.common.text import json_text
 
 _DECISIONS = ("approve", "edit", "reject")
 

@@ -12,7 +12,7 @@ from surefoot.cli.chat.screen import Screen
 from surefoot.cli.describing import describe_usage
 from surefoot.cli.output import counted, fail, one_line, say
 from surefoot.cli.threads.thread import Run, RunFailed, Snapshot, Thread
-from surefoot.text import storable
+from surefoot.common.text import storable
 
 
 class Status(IntEnum):

@@ -9,10 +9,10 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from surefoot.cli.describing import describe_event
 from surefoot.cli.output import one_line, say, write
 from surefoot.cli.threads.thread import read_messages
+from surefoot.common.text import plain_text, shorten
 from surefoot.loop.events import messages_in
 from surefoot.reliability.history import HANDOFF, calls_of
 from surefoot.reliability.trace import describe_call
-from surefoot.text import plain_text, shorten
 
 _WIDTH = 200
 

@@ -7,7 +7,7 @@ from surefoot.cli.chat.keyboard import at_terminal
 from surefoot.cli.output import fail
 from surefoot.cli.settings.pairs import read_pairs
 from surefoot.cli.threads.opening import open_thread
-from surefoot.encoding import decode
+from surefoot.common.encoding import decode
 from surefoot.environment import read_environment
 
 

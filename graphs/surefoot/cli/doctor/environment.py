@@ -8,7 +8,7 @@ from surefoot.cli.doctor.finding import Finding
 from surefoot.cli.output import error_text
 from surefoot.cli.running import prepare
 from surefoot.environment import read_environment
-from surefoot.users import SERVER
+from surefoot.serving.users import SERVER
 
 
 async def check_environment() -> AsyncIterator[Finding]:
@@ -27,7 +27,7 @@ async def check_environment() -> AsyncIterator[Finding]:
         yield Finding(text, warning=True)
 
     # Only now, since libraries read their own variables when they are imported.
-    from surefoot.models import load_chat_model
+    from surefoot.providers import load_chat_model
     from surefoot.tools.registry import check_registry
 
     try:

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from surefoot.cli.doctor.environment import check_environment
 from surefoot.cli.doctor.finding import Finding
 from surefoot.cli.output import one_line, write
-from surefoot.text import redact
+from surefoot.environment.redaction import redact
 
 
 def examine() -> bool:

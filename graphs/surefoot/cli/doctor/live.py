@@ -12,9 +12,9 @@ from surefoot.cli.describing import describe_usage
 from surefoot.cli.doctor.finding import Code, Finding
 from surefoot.cli.graphs import load_graph
 from surefoot.cli.output import error_text
+from surefoot.common.text import plain_text, shorten
 from surefoot.environment import read_environment
 from surefoot.reliability.errors import ModelRequestError
-from surefoot.text import plain_text, shorten
 
 _MOST_STEPS = 6
 _QUESTION = "Use the calculator tool to work out 48271 * 7919, then give the result in digits."

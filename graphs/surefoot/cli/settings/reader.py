@@ -17,8 +17,8 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from surefoot.cli.output import fail
 from surefoot.cli.settings.shape import Shape
+from surefoot.common.text import did_you_mean
 from surefoot.environment import PROVIDER_VARIABLES, provider_of
-from surefoot.text import did_you_mean
 
 Path = tuple[str | int, ...]
 

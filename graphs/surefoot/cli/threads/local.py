@@ -15,8 +15,8 @@ from surefoot.cli.database import database_place, open_store
 from surefoot.cli.graphs import load_graph
 from surefoot.cli.output import error_text, fail
 from surefoot.cli.threads.thread import Run, RunFailed, Snapshot, Watcher, graph_of_thread
-from surefoot.savers import open_sqlite
-from surefoot.text import redact
+from surefoot.environment.redaction import redact
+from surefoot.serving.savers import open_sqlite
 
 
 @contextmanager

@@ -6,7 +6,8 @@ from surefoot.cli.output import fail, one_line, write
 from surefoot.cli.threads.opening import open_thread
 from surefoot.cli.trace.timeline import Timeline
 from surefoot.cli.trace.turns import Turn, latest_turns
-from surefoot.text import redact, shorten
+from surefoot.common.text import shorten
+from surefoot.environment.redaction import redact
 
 _WIDTH = 160
 _WHOLE = ("stopped",)  # an error's remedy comes last

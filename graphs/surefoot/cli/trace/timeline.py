@@ -14,9 +14,9 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from surefoot.cli.describing import describe_tokens, describe_usage
 from surefoot.cli.output import counted
 from surefoot.cli.trace.turns import Turn
+from surefoot.common.text import plain_text, reasoning_text
 from surefoot.reliability.history import HANDOFF, calls_of
 from surefoot.reliability.trace import ReasoningStep, describe_call
-from surefoot.text import plain_text, reasoning_text
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
+from surefoot.common.text import json_values, storable
 from surefoot.reliability.grounding.claims import Claim
 from surefoot.reliability.grounding.evidence import Evidence
 from surefoot.reliability.grounding.passages import select_passages
@@ -12,7 +13,6 @@ from surefoot.reliability.grounding.result import GroundingResult
 from surefoot.reliability.grounding.rules import assess
 from surefoot.reliability.grounding.support import examine
 from surefoot.reliability.grounding.text import clip
-from surefoot.text import json_values, storable
 
 MAX_CLAIMS = 60
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from operator import itemgetter
 from zlib import crc32
 
-from surefoot.encoding import newline_of
+from surefoot.common.encoding import newline_of
 
 _BLOCK = re.compile(
     r"^<!-- surefoot:(?P<name>\w+) (?P<digest>\w{8})(?: (?P<stamp>\w{8}))? -->[ \t]*\r?\n"

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from yaml import MappingNode
 
-from surefoot.encoding import newline_of
+from surefoot.common.encoding import newline_of
 from surefoot.report_keeper.notes.fields import Field, find_fields, top_level
 from surefoot.report_keeper.notes.frontmatter import Frontmatter, as_yaml
 from surefoot.report_keeper.notes.reader import read_field, read_note

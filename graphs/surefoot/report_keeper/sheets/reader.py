@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
 
-from surefoot.encoding import NotText, decode
+from surefoot.common.encoding import NotText, decode
 from surefoot.report_keeper.records.dates import DateOrder
 from surefoot.report_keeper.records.limits import MAX_SHEET_BYTES, RecordError, quoted
 from surefoot.report_keeper.records.names import checked_name, split_name, with_unit

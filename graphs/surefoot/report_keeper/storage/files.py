@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from surefoot.encoding import Encoding, NotText, decode
+from surefoot.common.encoding import Encoding, NotText, decode
 from surefoot.report_keeper.records.limits import RecordError
 
 # Writers hold the root's lock, so one name will do, and the next write clears what a crash left.

@@ -21,7 +21,7 @@ from surefoot.report_keeper.rendering.words import WORDS
 from surefoot.report_keeper.storage.entries import Ledger, add_up, entry_for
 from surefoot.report_keeper.storage.store import Committed
 from surefoot.report_keeper.trends.dependence import dependents, stamps
-from surefoot.users import user_namespace
+from surefoot.serving.users import user_namespace
 
 T = TypeVar("T")
 Namespace = tuple[str, ...]

@@ -7,6 +7,7 @@ from typing import Annotated, TypeVar
 
 from langchain_core.tools import BaseTool
 
+from surefoot.common.text import shorten
 from surefoot.report_keeper.desk import Desk, ToolRun
 from surefoot.report_keeper.journal import Journal
 from surefoot.report_keeper.records.dates import read_date
@@ -24,7 +25,6 @@ from surefoot.report_keeper.tools.results import (
 from surefoot.report_keeper.trends.figures import figures_at, mean
 from surefoot.report_keeper.trends.reviews import Period, reviews
 from surefoot.report_keeper.trends.standing import extremes, standing
-from surefoot.text import shorten
 
 T = TypeVar("T")
 

@@ -14,11 +14,12 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command
 
+from surefoot.common.text import storable
 from surefoot.environment import read_environment
 from surefoot.loop.arguments import read_policies
 from surefoot.loop.graph import full_loop
 from surefoot.loop.spec import DEFAULT_BUDGET
-from surefoot.models import AnyRunnable
+from surefoot.providers import AnyRunnable
 from surefoot.reliability.budget import TokenBudgetConfig
 from surefoot.reliability.grounding import GroundingConfig
 from surefoot.reliability.reflection import ReflectionConfig
@@ -35,7 +36,6 @@ from surefoot.supervisor.embedded.turn import DONE, TurnRun, as_sse, error_sse
 from surefoot.supervisor.handoff import ACTIVE, TEAM_KEYS
 from surefoot.supervisor.roster import Intent, Member, Roster
 from surefoot.supervisor.team import DEFAULT_MAX_HANDOFFS, Team
-from surefoot.text import storable
 from surefoot.tools.names import TRANSFER
 
 if TYPE_CHECKING:

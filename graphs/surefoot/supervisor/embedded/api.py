@@ -7,11 +7,11 @@ from weakref import WeakValueDictionary
 
 from pydantic import ValidationError
 
+from surefoot.environment.redaction import redact
 from surefoot.reliability.budget import TokenBudgetError
 from surefoot.reliability.errors import ModelRequestError
 from surefoot.supervisor.embedded.query import CompletionQuery
 from surefoot.supervisor.embedded.turn import AgentInterrupted
-from surefoot.text import redact
 
 try:
     from fastapi import APIRouter, HTTPException, Request

@@ -9,7 +9,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 
 from surefoot.environment import read_environment
-from surefoot.savers import open_sqlite
+from surefoot.serving.savers import open_sqlite
 
 _lock = threading.Lock()
 _shared: dict[str, BaseCheckpointSaver[Any]] = {}

@@ -14,7 +14,7 @@ from langgraph.prebuilt import ToolNode
 from surefoot.loop.prompt import read_prompt
 from surefoot.loop.role import Role
 from surefoot.loop.spec import Policies, Spec
-from surefoot.models import AnyRunnable, PreparedModel, load_chat_model, prepare_model
+from surefoot.providers import AnyRunnable, PreparedModel, load_chat_model, prepare_model
 from surefoot.reliability.history import HANDOFF
 from surefoot.supervisor.consultation import CONSULT
 from surefoot.supervisor.embedded.configuration import AgentConfiguration

@@ -11,8 +11,8 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import dict_row
 from psycopg_pool import ConnectionPool
 
-from surefoot.savers import ThreadedSaver
-from surefoot.text import REDACTED
+from surefoot.environment.redaction import REDACTED
+from surefoot.serving.savers import ThreadedSaver
 
 _SETUP_LOCK = 0x53757265  # any number that all our processes agree on
 _WAIT = 10

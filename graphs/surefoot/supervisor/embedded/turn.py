@@ -9,6 +9,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, Interrupt, StateSnapshot
 
+from surefoot.common.text import plain_text
 from surefoot.loop.events import messages_in
 from surefoot.reliability.errors import diagnose
 from surefoot.reliability.history import calls_of
@@ -19,7 +20,6 @@ from surefoot.supervisor.embedded.events import (
     ToolResponseEvent,
     ToolUsageEvent,
 )
-from surefoot.text import plain_text
 
 Part = dict[str, Any] | Event
 """A node's update as LangGraph streams it, or an event."""

@@ -13,16 +13,16 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.runtime import Runtime
 
-from surefoot.concurrency import Runner, running_loop
+from surefoot.common.concurrency import Runner, running_loop
 from surefoot.environment import Environment, read_environment
-from surefoot.loop.caps import capped
 from surefoot.loop.graph import full_loop
 from surefoot.loop.role import Role
-from surefoot.loop.settings import AgentSettings
 from surefoot.loop.spec import FixedSpec, Spec, SpecSource
 from surefoot.loop.state import SETTINGS, read
-from surefoot.models import PreparedModel, load_configured_model, prepare_model
+from surefoot.providers import PreparedModel, load_configured_model, prepare_model
 from surefoot.reliability.tokens import text_tokens
+from surefoot.serving.caps import capped
+from surefoot.serving.settings import AgentSettings
 from surefoot.tools.registry import load_registry
 
 Settings = TypeVar("Settings", bound=AgentSettings)

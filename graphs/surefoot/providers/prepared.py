@@ -16,8 +16,8 @@ from langchain_deepseek import ChatDeepSeek
 from langchain_openai.chat_models.base import BaseChatOpenAI
 from pydantic import SecretStr
 
-from surefoot.models.deepseek import DeepSeek
-from surefoot.models.strict import with_strict_calls
+from surefoot.providers.deepseek import DeepSeek
+from surefoot.providers.strict import with_strict_calls
 
 AnyRunnable = Runnable[Any, Any]
 BindableTool = BaseTool | dict[str, Any]

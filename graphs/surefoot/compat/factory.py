@@ -18,11 +18,11 @@ from langgraph.types import Checkpointer
 from langgraph.warnings import LangGraphDeprecatedSinceV10
 from pydantic import BaseModel
 
-from surefoot.concurrency import BLOCKING, Runner
+from surefoot.common.concurrency import BLOCKING, Runner
+from surefoot.compat.plain import PlainAgent, add_plain_loop
 from surefoot.loop import state as states
 from surefoot.loop.arguments import read_fallbacks, read_model, read_policies, state_keys
-from surefoot.loop.graph import Version, add_plain_loop, add_reliable_loop
-from surefoot.loop.plain import PlainAgent
+from surefoot.loop.graph import Version, add_reliable_loop
 from surefoot.loop.prompt import read_prompt
 from surefoot.loop.spec import (
     DynamicModel,
@@ -31,7 +31,7 @@ from surefoot.loop.spec import (
     Spec,
 )
 from surefoot.loop.structured import ResponseFormat
-from surefoot.models import AnyRunnable, PreparedModel, bind_tools, prepare_model
+from surefoot.providers import AnyRunnable, PreparedModel, bind_tools, prepare_model
 from surefoot.reliability.budget import TokenBudgetConfig
 from surefoot.reliability.grounding import GroundingConfig
 from surefoot.reliability.reflection import ReflectionConfig

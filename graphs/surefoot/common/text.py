@@ -10,24 +10,13 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
-from surefoot.environment import api_keys
-
-REDACTED = "[redacted]"
 TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 """What every provider accepts."""
 _ATTACHMENTS = ("image", "image_url", "audio", "input_audio", "video", "file", "document")
 
 # Lone surrogates cannot be encoded, and PostgreSQL's JSON refuses NUL.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_CREDENTIAL = re.compile(
-    r"\b(?:sk|tvly)-[\w*-]{8,}"
-    r"|(?<=Bearer )[\w.~+/=-]{8,}"
-    r"|(?:(?<=[?&]key=)|(?<=[_-]key=)|(?<=apikey=)|(?<=token=))[^\s&'\"]{8,}"
-    r"|(?<=://)[^\s/:@]{0,200}:[^\s/@]{1,200}(?=@)",
-    re.IGNORECASE,
-)
 _MOST_JSON_STARTS = 200
-_SHORTEST_KEY = 8  # anything shorter is a placeholder, and likely an ordinary word
 
 
 def storable(value: Any) -> Any:
@@ -61,28 +50,6 @@ def did_you_mean(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence to append to an error about an unknown name, or nothing if none is close."""
     close = get_close_matches(name[:200].lower(), list(known), n=1, cutoff=cutoff)
     return f" Did you mean {close[0]!r}?" if close else ""
-
-
-def hide_keys(text: str, more: Iterable[str] = ()) -> str:
-    """Replace the environment's API keys, and `more`, wherever they occur."""
-    for key in (*api_keys(), *more):
-        if len(key) >= _SHORTEST_KEY:
-            text = text.replace(key, REDACTED)
-    return text
-
-
-def without_keys(value: Any) -> Any:
-    """JSON-like data with the environment's API keys hidden in all its texts."""
-    if type(value) is list:
-        return [without_keys(item) for item in value]
-    if type(value) is dict:
-        return {name: without_keys(item) for name, item in value.items()}
-    return hide_keys(value) if isinstance(value, str) else value
-
-
-def redact(text: str, more: Iterable[str] = ()) -> str:
-    """For error texts: hide known keys, and also whatever looks like a credential."""
-    return _CREDENTIAL.sub(REDACTED, hide_keys(text, more))
 
 
 def plain_text(content: str | list[Any]) -> str:

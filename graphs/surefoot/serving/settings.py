@@ -27,7 +27,7 @@ from surefoot.loop.spec import (
     read_feature,
     resolve_feature,
 )
-from surefoot.models import AnyRunnable
+from surefoot.providers import AnyRunnable
 from surefoot.reliability.budget import TokenBudgetConfig
 from surefoot.reliability.grounding import GroundingConfig
 from surefoot.reliability.policy import ModelName

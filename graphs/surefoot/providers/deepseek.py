@@ -5,8 +5,8 @@ from typing import Any
 from langchain_core.language_models import LanguageModelInput
 from langchain_deepseek import ChatDeepSeek
 
-from surefoot.models.strict import StrictCalls
-from surefoot.text import plain_text, reasoning_text
+from surefoot.common.text import plain_text, reasoning_text
+from surefoot.providers.strict import StrictCalls
 
 
 def thinking_body(thinking: bool) -> dict[str, Any]:

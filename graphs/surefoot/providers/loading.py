@@ -13,7 +13,7 @@ from surefoot.environment import (
     provider_of,
     read_environment,
 )
-from surefoot.models.deepseek import DeepSeek, thinking_body
+from surefoot.providers.deepseek import DeepSeek, thinking_body
 
 _OPENAI_URL = "https://api.openai.com/v1"
 _OPENAI_PROTOCOL = {"stream_usage": True, "require_finish_signal": True}

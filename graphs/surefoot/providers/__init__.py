@@ -1,7 +1,7 @@
 """Loading chat models, and all that is particular to one provider."""
 
-from surefoot.models.loading import load_chat_model, load_configured_model
-from surefoot.models.prepared import (
+from surefoot.providers.loading import load_chat_model, load_configured_model
+from surefoot.providers.prepared import (
     AnyRunnable,
     PreparedModel,
     bind_tools,

@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from concurrent import futures
 from typing import Any, Protocol, TypeVar
 
-from surefoot.workers import spawn
+from surefoot.common.workers import spawn
 
 T = TypeVar("T")
 

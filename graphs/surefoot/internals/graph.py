@@ -20,7 +20,7 @@ from langgraph.pregel._messages import _messages_delta_reducer as messages_delta
 from langgraph.pregel._write import ChannelWrite, ChannelWriteEntry
 from langgraph.runtime import Runtime
 
-from surefoot.concurrency import ASYNC, BLOCKING, Runner, run_blocking
+from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
 
 __all__ = [
     "RunnableCallable",

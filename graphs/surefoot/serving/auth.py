@@ -13,7 +13,7 @@ from typing import Any
 from langgraph_sdk import Auth
 
 from surefoot.environment import read_environment
-from surefoot.users import SERVER, user_namespace
+from surefoot.serving.users import SERVER, user_namespace
 
 auth = Auth()
 

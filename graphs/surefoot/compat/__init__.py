@@ -1,0 +1,1 @@
+"""The loop behind the interfaces of LangGraph's and LangChain's own agents."""

@@ -1,0 +1,21 @@
+"""The deployment's environment: the variables that we read, and keeping its keys out of text."""
+
+from surefoot.environment.variables import (
+    PROVIDER_VARIABLES,
+    Environment,
+    configured_providers,
+    expand_variables,
+    provider_of,
+    read_environment,
+    without_own_variables,
+)
+
+__all__ = [
+    "PROVIDER_VARIABLES",
+    "Environment",
+    "configured_providers",
+    "expand_variables",
+    "provider_of",
+    "read_environment",
+    "without_own_variables",
+]

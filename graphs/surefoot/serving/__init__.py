@@ -1,0 +1,1 @@
+"""What a deployment needs around the loop: settings, caps, users and their keys."""
