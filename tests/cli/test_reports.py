@@ -62,6 +62,14 @@ def test_a_sheet_as_people_save_it_imports_like_a_clean_one(run, load, sheet):
     assert run("export").stdout == EXPORT
 
 
+@pytest.mark.parametrize("days", [1, 3, 28])
+def test_a_german_sheet_from_windows_keeps_its_letters(run, load, days):
+    rows = "".join(f"{day:02}.02.2026;178;71,8\r\n" for day in range(1, days + 1))
+    load(f"Datum;Größe (cm);Gewicht (kg)\r\n{rows}".encode("cp1252"), "--date-order", "dmy")
+
+    assert run("export").stdout.count(",健康,Größe_cm,178\n") == days
+
+
 def test_an_import_writes_reports_and_the_overview_and_a_second_changes_nothing(load, root):
     load(WIDE, "--language", "en")
 
@@ -152,17 +160,19 @@ def test_the_env_file_can_name_the_records(load, surefoot, tmp_path):
     assert surefoot("reports", "export").stdout == EXPORT
 
 
-def test_help_and_export_load_neither_langgraph_nor_the_plotting_library(root):
+def test_help_and_export_load_neither_langgraph_nor_the_plotting_library(load, root):
+    load(WIDE)
     program = f"""
 import sys
 from surefoot.cli import app
 app(["--help"], standalone_mode=False)
 app(["reports", "export", "--root", {str(root)!r}], standalone_mode=False)
-print([name for name in ("langgraph", "matplotlib") if name in sys.modules])
+slow = ("langgraph", "langchain", "langsmith", "matplotlib")
+print([name for name in sys.modules if name.startswith(slow)])
 """
     output = subprocess.check_output([sys.executable, "-c", program], text=True)
 
-    assert output.endswith(f"{HEADER}[]\n")
+    assert output.endswith(f"{EXPORT}[]\n")
 
 
 @pytest.mark.parametrize("options", [["--url", ""], ["-H", "X-Api-Key: key"]])

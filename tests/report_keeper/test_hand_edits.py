@@ -132,6 +132,35 @@ def test_a_save_leaves_the_persons_bytes_as_they_were(folder):
     assert text.index("一、") < text.index("二、") < text.index("模型的看法") < text.index("四、")
 
 
+@pytest.mark.parametrize("language", ["zh", "en"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("mark", "codec"),
+    [("\ufeff", "utf-8"), ("\ufeff", "utf-16-le"), ("\ufeff", "utf-16-be"), ("", "gb18030")],
+)
+def test_a_save_keeps_the_encoding_and_the_line_endings(folder, mark, codec, newline, language):
+    folder.configure(language)
+    path = folder.write(f"{mark}{CLEAN}加油 💪\n".replace("\n", newline).encode(codec))
+
+    folder.save(DAY, {"体重_kg": 72})
+
+    saved = path.read_bytes().decode(codec)
+    assert saved.startswith(f"{mark}{CLEAN}".replace("71.8", "72").replace("\n", newline))
+    assert f"加油 💪{newline}" in saved
+    assert not {"\r", "\n"} & set(saved.replace(newline, ""))
+
+
+def test_a_western_windows_note_becomes_utf_8_to_take_chinese_text(folder):
+    note = "---\r\nmetrics:\r\n  Größe_cm: 178\r\n---\r\nMüde – „zu spät“\r\n"
+    path = folder.write(note.encode("cp1252"))
+    assert folder.values() == {DAY: {"Größe_cm": 178}}
+
+    folder.save(DAY, {"步数": 100})
+
+    assert "Müde – „zu spät“\r\n" in path.read_bytes().decode("utf-8")
+    assert folder.values() == {DAY: {"Größe_cm": 178, "步数": 100}}
+
+
 def test_what_is_typed_inside_generated_parts_survives(folder):
     folder.save(DAY, {"体重_kg": 71.8}, assessment="初稿")
     typed = folder.report(DAY).replace("初稿", "初稿，我改过")

@@ -64,7 +64,7 @@ def test_a_command_runs_in_the_file_s_folder_with_variables_filled_in(read, monk
         ('{"a": {"command": "x", "excludeTools": ["b"]}}', "excludeTools is not supported"),
         ('{"a": {"command": "x", "timeout": 30000}}', "a.timeout"),
         ('{"my docs": {"command": "x"}}', "'my docs' is not usable"),
-        (b'{"a": "\xe9"}', "UTF-8"),
+        (b'{"a": "\x81"}', "UTF-8"),
         pytest.param(" " * 1_000_001, "larger than 1 MB", id="huge"),
     ],
 )

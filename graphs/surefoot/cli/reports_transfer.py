@@ -12,7 +12,6 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
-from surefoot.cli.deployment import connected
 from surefoot.cli.options import is_remote
 from surefoot.cli.output import fail, say, say_each
 from surefoot.environment import read_environment
@@ -103,6 +102,7 @@ def _local(root: Path | None, user: str | None, stack: ExitStack) -> RecordStore
 
 def _remote(url: str, user: str | None, headers: list[str], stack: ExitStack) -> RecordStore:
     # These import LangGraph, which a folder does not need.
+    from surefoot.cli.deployment import connected
     from surefoot.report_keeper.storage.platform import PlatformStore
     from surefoot.report_keeper.storage.remote import RemoteStore
 

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from difflib import get_close_matches
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from langchain_core.messages import BaseMessage
+if TYPE_CHECKING:
+    from langchain_core.messages import BaseMessage
 
 TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 """What every provider accepts."""
@@ -62,7 +63,7 @@ def attachments_in(content: str | list[Any]) -> int:
     return sum(isinstance(block, dict) and block.get("type") in _ATTACHMENTS for block in blocks)
 
 
-def reasoning_text(message: BaseMessage) -> str:
+def reasoning_text(message: "BaseMessage") -> str:
     """The model's own reasoning, wherever its client keeps it."""
     reasoning = message.additional_kwargs.get("reasoning_content")
     if not reasoning and isinstance(message.content, list):

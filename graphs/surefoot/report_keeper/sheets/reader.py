@@ -98,7 +98,7 @@ def _text(data: bytes, encoding: str | None) -> str:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise RecordError("it is a workbook or an archive; save it as CSV")
     try:
-        return data.decode(encoding) if encoding else decode(data, "cp1252")[0]
+        return data.decode(encoding) if encoding else decode(data)[0]
     except NotText as error:
         raise RecordError(str(error)) from None
     except (LookupError, UnicodeError) as error:
