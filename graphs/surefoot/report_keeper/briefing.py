@@ -8,11 +8,11 @@ from typing import Any
 from langgraph.runtime import Runtime
 
 from surefoot.common.concurrency import Runner
+from surefoot.quantities.numbers import plain
 from surefoot.reliability.clipping import clip_text
 from surefoot.report_keeper.desk import Desk
 from surefoot.report_keeper.records.history import History, Series
 from surefoot.report_keeper.records.limits import RecordError
-from surefoot.report_keeper.records.values import plain
 from surefoot.report_keeper.trends.standing import standing
 
 logger = logging.getLogger(__name__)

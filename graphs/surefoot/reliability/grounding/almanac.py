@@ -5,9 +5,9 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta, timezone
 from itertools import combinations
 
+from surefoot.quantities.moments import Clock, Day, Reading
+from surefoot.quantities.text import pattern
 from surefoot.reliability.grounding.figures import Figure
-from surefoot.reliability.grounding.moments import Clock, Day, Reading
-from surefoot.reliability.grounding.text import pattern
 
 MAX_STAMPS = 12
 

@@ -10,8 +10,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, combinations, permutations
 
+from surefoot.quantities.text import pattern
 from surefoot.reliability.grounding.figures import Figure
-from surefoot.reliability.grounding.text import pattern
 
 MAX_LUCK_WHEN_ANNOUNCED = 0.2
 MAX_LUCK_OTHERWISE = 0.01

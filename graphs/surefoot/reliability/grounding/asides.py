@@ -1,6 +1,6 @@
 """The parts of a sentence that assert nothing: questions, offers and suggestions to the user."""
 
-from surefoot.reliability.grounding.text import pattern
+from surefoot.quantities.text import pattern
 
 _CLAUSE = r"(?:^|(?<=[,;:(，—])|(?<=\ -))[\ *_]{0,4}(?:(?:and|or|but|so|also|please)\ ){0,2}"
 _LOOKING = r"(?:try|search|look|check|consult|ask|compare)"

@@ -8,6 +8,9 @@ from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
 
+from surefoot.quantities.moments import Clock, Day, Moment, Reading, take_moments
+from surefoot.quantities.numerals import LARGE_WORDS, chinese_to_digits, spelled_numbers
+from surefoot.quantities.text import has_han
 from surefoot.reliability.grounding.figures import (
     FLOAT_DIGITS,
     is_whole_token,
@@ -15,9 +18,7 @@ from surefoot.reliability.grounding.figures import (
     read_token,
     token_values,
 )
-from surefoot.reliability.grounding.moments import Clock, Day, Moment, Reading, take_moments
-from surefoot.reliability.grounding.numerals import LARGE_WORDS, chinese_to_digits, spelled_numbers
-from surefoot.reliability.grounding.text import has_han, normalize
+from surefoot.reliability.grounding.text import normalize
 from surefoot.reliability.grounding.words import latin_words, stem
 
 # Only the two ends of a text with more numbers than this are parsed, which bounds the work.

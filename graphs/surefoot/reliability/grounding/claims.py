@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass, field
 
+from surefoot.quantities.moments import Moment, take_moments
+from surefoot.quantities.numerals import to_digits
+from surefoot.quantities.text import blank, pattern
 from surefoot.reliability.grounding.almanac import ZONE
 from surefoot.reliability.grounding.asides import find_aside
 from surefoot.reliability.grounding.figures import Figure, find_figures
 from surefoot.reliability.grounding.identifiers import Identifier, take_identifiers
 from surefoot.reliability.grounding.links import Link, take_links
-from surefoot.reliability.grounding.moments import Moment, take_moments
 from surefoot.reliability.grounding.names import Name, Quotation, find_names, find_quotations
-from surefoot.reliability.grounding.numerals import to_digits
-from surefoot.reliability.grounding.text import blank, clip, normalize, pattern
+from surefoot.reliability.grounding.text import clip, normalize
 from surefoot.reliability.grounding.weekdays import Weekday, find_weekdays
 from surefoot.reliability.grounding.words import latin_words, terms
 from surefoot.reliability.grounding.working import without_latex

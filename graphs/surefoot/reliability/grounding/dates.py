@@ -1,8 +1,8 @@
 """Deciding whether a date or a time is stated in the evidence, whole or in pieces."""
 
+from surefoot.quantities.moments import Day, Moment
+from surefoot.quantities.text import pattern
 from surefoot.reliability.grounding.evidence import Evidence
-from surefoot.reliability.grounding.moments import Day, Moment
-from surefoot.reliability.grounding.text import pattern
 
 _BARE_DAY = pattern(
     r"""(?:day,?\ (?:the\ )?|\bon\ the\ |[本这]个?月\ ?) (\d\d?)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from surefoot.quantities.moments import Reading
+from surefoot.quantities.text import has_han
 from surefoot.reliability.grounding.blocks import Block
-from surefoot.reliability.grounding.moments import Reading
-from surefoot.reliability.grounding.text import has_han
 from surefoot.reliability.grounding.words import terms
 
 MIN_BLOCK_CHARS = 8000

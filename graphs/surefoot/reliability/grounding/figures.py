@@ -5,26 +5,18 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 
-from surefoot.reliability.grounding.text import blank, pattern
-from surefoot.reliability.grounding.units import UNIT
+from surefoot.quantities.numerals import SCALE_EXPONENTS, THOUSAND
+from surefoot.quantities.text import blank, pattern
+from surefoot.quantities.units import unit_at
 
 MAX_NUMBER_CHARS = 120
 FLOAT_DIGITS = 14
 
-_SCALES = {
-    **dict.fromkeys(("k", "thousand", "千"), 3),
-    **dict.fromkeys(("m", "mn", "million", "百万"), 6),
-    **dict.fromkeys(("b", "bn", "billion"), 9),
-    **dict.fromkeys(("trillion", "万亿"), 12),
-    "万": 4,
-    "千万": 7,
-    "亿": 8,
-}
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 _DIGITS = r"\d++(?:[.,]\d++)*+"
 _POWER = r"e[-+]?\d{1,3}\b | \ ?[x×*]\ ?10(?:\^\{?[-+]?\d{1,3}\}?|⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,3})"
-_SCALE = r"""[kmb]\b | \ ?(?:(?:thousand|[mb]illion|trillion|[mb]n)\b
-    | [多余]?(?:万亿|[百千]万|[万亿]|千(?![米克瓦卡])))"""
+_SCALE = rf"""[kmb]\b | \ ?(?:(?:thousand|[mb]illion|trillion|[mb]n)\b
+    | [多余]?(?:万亿|[百千]万|[万亿]|{THOUSAND}))"""
 _NUMBER = pattern(
     rf"""(?=[-\d.$€£¥零负]|\b[mnuegcr])
     (?P<minus>(?<![\w%)°-])(?<!\d\ )-|minus\ |negative\ |零下|负)?
@@ -73,6 +65,7 @@ class Figure:
     below: float
     above: float
     unit: str
+    """This is a name in `UNITS`, or empty. Every currency counts as "money"."""
     scale: str
 
     @cached_property
@@ -87,7 +80,7 @@ class Figure:
 
     @property
     def exponent(self) -> int:
-        return _SCALES.get(self.scale, 0)
+        return SCALE_EXPONENTS.get(self.scale, 0)
 
 
 def find_figures(text: str) -> list[Figure]:
@@ -99,8 +92,9 @@ def find_figures(text: str) -> list[Figure]:
 def _figures(match: re.Match[str]) -> list[Figure]:
     text, start, end = match.string, match.start(), match.end()
     gap = _BEFORE_UNIT.match(text, end)
-    unit = UNIT.match(text, gap.end() if gap else end)
-    unit_name = "money" if match["currency"] else (unit and unit.lastgroup) or ""
+    unit = unit_at(text, gap.end() if gap else end)
+    is_money = match["currency"] or (unit and unit.dimension == "money")
+    unit_name = "money" if is_money else unit.name if unit else ""
     hedge = _ABOUT.search(text, max(0, start - 20), start) or _OR_SO.match(text, end)
     is_floor = bool(hedge and hedge["floor"]) or any(c in "多余" for c in match["scale"] or "")
     figures = []
@@ -179,7 +173,7 @@ def _scale(match: re.Match[str]) -> str:
 
 
 def _value(match: re.Match[str], digits: str) -> Decimal:
-    exponent = _SCALES.get(_scale(match), 0)
+    exponent = SCALE_EXPONENTS.get(_scale(match), 0)
     if power := match["power"]:
         written = power[1:] if power[0] == "e" else power.split("10", 1)[1]
         exponent += int(written.translate(_SUPERSCRIPTS).strip("^{}"))

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from surefoot.reliability.grounding.text import blank, pattern
+from surefoot.quantities.text import blank, pattern
 
 MAX_CODE_CHARS = 100
 

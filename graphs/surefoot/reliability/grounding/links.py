@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
-from surefoot.reliability.grounding.text import HAN, blank, pattern
+from surefoot.quantities.text import HAN, blank, pattern
 
 # Chinese prose follows a link without a space, so Chinese is part of one only as a whole segment.
 _REST = (

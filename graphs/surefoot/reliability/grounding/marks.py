@@ -3,34 +3,19 @@
 A figure is miscopied only if the evidence marks it otherwise in every place that has it.
 """
 
+from surefoot.quantities.text import any_of, pattern
+from surefoot.quantities.units import BY_SPELLING, Unit
 from surefoot.reliability.grounding.blocks import Block, Mention
 from surefoot.reliability.grounding.evidence import Evidence
 from surefoot.reliability.grounding.figures import Figure
-from surefoot.reliability.grounding.text import pattern
 
 REACH = 24
 
-# The signs of a unit, then its names. Yuan and yen share a sign, so they are not told apart.
-_UNITS: dict[str, dict[str, tuple[str, ...]]] = {
-    "money": {
-        "dollar": ("$", "美元", "港元", "加元", "澳元", "usd", "cad", "aud", "hkd", "dollar"),
-        "euro": ("€", "欧元", "eur", "euro"),
-        "pound": ("£", "英镑", "gbp"),
-        "yuan": ("¥", "日元", "元", "人民币", "cny", "rmb", "jpy", "yuan", "yen"),
-    },
-    "temperature": {
-        "celsius": ("°c", "° c", "_c", "degrees c", "摄氏度", "celsius"),
-        "fahrenheit": ("°f", "° f", "_f", "degrees f", "华氏度", "fahrenheit"),
-    },
-}
 _KINDS = {"money": "money", **dict.fromkeys(("celsius", "fahrenheit", "degree"), "temperature")}
-_MEANINGS = {
-    mark: unit for units in _UNITS.values() for unit, marks in units.items() for mark in marks
-}
-_MARK = "|".join(mark.replace(" ", r"\ ").replace("$", r"\$") for mark in _MEANINGS)
-_AFTER = pattern(rf"\ ?(?:degrees\ )?({_MARK})s?(?![a-z]|\ ?\d)")
-_BEFORE = pattern(rf"""(?:([$€£¥]|\b(?:usd|eur|gbp|cny|rmb))\ ?|({_MARK})s?["']?[:=]\ ?["']?)-?$""")
-_DECLARED = pattern(rf"""(?:currency|units?)\w{{0,8}}["']?[:=]\ ?["']?({_MARK})s?(?![a-z])""")
+_UNIT = any_of(word for word, unit in BY_SPELLING.items() if unit.dimension in _KINDS.values())
+_AFTER = pattern(rf"\ ?(?:degrees\ )?({_UNIT})s?(?![a-z]|\ ?\d)")
+_BEFORE = pattern(rf"""(?:([$€£¥]|\b(?:usd|eur|gbp|cny|rmb))\ ?|({_UNIT})s?["']?[:=]\ ?["']?)-?$""")
+_DECLARED = pattern(rf"""(?:currency|units?)\w{{0,8}}["']?[:=]\ ?["']?({_UNIT})s?(?![a-z])""")
 _DIRECTION = pattern(
     r"""(?: (?P<up>\b(?:up|rose|risen|grew|grown|gained|jumped|climbed|increased?)
         | 增[长加] | 上[涨升])
@@ -61,25 +46,25 @@ def is_miscopied(figure: Figure, sentence: str, evidence: Evidence) -> bool:
         if not unit or (given := _unit(mention, kind)) == unit:
             return False
         # The 4 of "Q4" is no amount in any unit.
-        if not (given or mention.is_part_of_word or _declares_another(block, kind, unit)):
+        if not (given or mention.is_part_of_word or _declares_another(block, unit)):
             return False
     return is_found
 
 
-def _unit(mention: Mention, kind: str, written: str = "") -> str:
+def _unit(mention: Mention, kind: str, written: str = "") -> Unit | None:
     if not kind:
-        return ""
+        return None
     text, start, end = mention
     digits = next((index for index, char in enumerate(written) if char.isdigit()), 0)
     match = _AFTER.match(text, end) or _BEFORE.search(text, max(0, start - REACH), start + digits)
-    unit = _MEANINGS[match[match.lastindex or 0]] if match else ""
-    return unit if unit in _UNITS[kind] else ""
+    unit = BY_SPELLING[match[match.lastindex or 0]] if match else None
+    return unit if unit and unit.dimension == kind else None
 
 
-def _declares_another(block: Block, kind: str, unit: str) -> bool:
+def _declares_another(block: Block, unit: Unit) -> bool:
     """Whether it has a field like "currency": "EUR", and not a word of the unit that was stated."""
-    declared = {_MEANINGS[mark] for mark in block.find_all(_DECLARED)} & _UNITS[kind].keys()
-    return bool(declared) and not any(mark in block.text for mark in _UNITS[kind][unit])
+    declared = {BY_SPELLING[word].dimension for word in block.find_all(_DECLARED)}
+    return unit.dimension in declared and not any(w in block.text for w in unit.prose_spellings)
 
 
 def _direction(mention: Mention) -> int:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from surefoot.reliability.grounding.moments import MONTH_WORDS
-from surefoot.reliability.grounding.text import HAN, has_han, pattern
+from surefoot.quantities.dates import MONTH_WORDS, SHORT_WEEKDAYS, WEEKDAYS
+from surefoot.quantities.text import HAN, has_han, pattern
 from surefoot.reliability.grounding.words import COMMON_WORDS, latin_words
 
 _CAPITALIZED = r"[A-ZÀ-Þ][A-Za-zÀ-ɏ]{0,40}+"
@@ -31,8 +31,8 @@ _CUSTOMARY = pattern(
 _GENERIC = {
     *COMMON_WORDS,
     *MONTH_WORDS,
-    *("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"),
-    *("mon", "tue", "wed", "thu", "fri", "sat", "sun"),
+    *WEEKDAYS,
+    *SHORT_WEEKDAYS,
     *("celsius", "fahrenheit", "mrs", "prof", "time", "standard", "daylight"),
 }
 

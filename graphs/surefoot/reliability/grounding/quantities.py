@@ -6,20 +6,20 @@ from decimal import Decimal
 from functools import cache, cached_property
 from itertools import chain
 
+from surefoot.quantities.moments import Day
+from surefoot.quantities.text import pattern
 from surefoot.reliability.grounding import arithmetic
 from surefoot.reliability.grounding.arithmetic import MAX_LUCK_WHEN_ANNOUNCED, Operation, explains
 from surefoot.reliability.grounding.blocks import Block
+from surefoot.reliability.grounding.conversions import Conversions
 from surefoot.reliability.grounding.evidence import Evidence
 from surefoot.reliability.grounding.figures import FLOAT_DIGITS, Figure, token_values
-from surefoot.reliability.grounding.moments import Day
 from surefoot.reliability.grounding.tallies import (
     columns,
     enumeration_sizes,
     list_sizes,
     record_counts,
 )
-from surefoot.reliability.grounding.text import pattern
-from surefoot.reliability.grounding.units import convert
 
 MAX_POOLS = 6
 MAX_OPERANDS = 20
@@ -72,7 +72,8 @@ def _as_date_part(figure: Figure, sentence: str) -> Iterator[Day]:
     """The dates that the figure may belong to: "2026", "the 25th", "12/25"."""
     if not figure.text.isdigit():
         return
-    if len(figure.text) == 4 and figure.unit in ("", "year"):
+    is_decade = sentence.startswith("0s", figure.start + 3)  # "The 1990s" are not seconds.
+    if len(figure.text) == 4 and (figure.unit in ("", "year") or is_decade):
         yield Day(int(figure.value), 0, 0)
     if _ORDINAL.match(sentence, figure.start + len(figure.text)):
         yield Day(0, 0, int(figure.value))
@@ -97,6 +98,7 @@ class Derivations:
         self._answer = answer
         self._evidence = evidence
         self._results: dict[tuple[tuple[float, ...], Operation], list[float]] = {}
+        self._conversions = Conversions(evidence)
         self._announced = cache(arithmetic.announced_operations)
 
     def explain(self, figure: Figure, sentence: str, operands: Sequence[Sequence[Figure]]) -> bool:
@@ -109,9 +111,7 @@ class Derivations:
             return True
         stated = [tuple(float(f.value) for f in group[-MAX_STATED_OPERANDS:]) for group in operands]
         pools = [pool for pool in dict.fromkeys((*stated, *self._evidence_pools)) if pool]
-        sign = -1 if figure.value < 0 else 1
-        conversions = (sorted(sign * v for v in convert(pool, figure.unit)) for pool in pools)
-        if any(explains([c], figure, MAX_LUCK_WHEN_ANNOUNCED / 2) for c in conversions if c):
+        if self._conversions.explain(figure, pools):
             return True
         worded = self._announced(sentence)
         announced = worded | self._announced(self._evidence.question.text)

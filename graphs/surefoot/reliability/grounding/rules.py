@@ -1,11 +1,11 @@
 """The rules strategy: a score and a verdict with no model call."""
 
+from surefoot.quantities.text import has_han
 from surefoot.reliability.grounding.claims import Claim
 from surefoot.reliability.grounding.config import DEFAULT_THRESHOLD
 from surefoot.reliability.grounding.evidence import Evidence
 from surefoot.reliability.grounding.result import GroundingResult
 from surefoot.reliability.grounding.support import examine
-from surefoot.reliability.grounding.text import has_han
 
 # A sentence with nothing to check dilutes an unsupported one only a little.
 UNCHECKED_WEIGHT = 0.25

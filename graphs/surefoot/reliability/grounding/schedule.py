@@ -2,22 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
+from decimal import Decimal
 from functools import cached_property
 from itertools import combinations
 
+from surefoot.quantities.moments import Clock, Day, Moment, Reading
+from surefoot.quantities.numerals import to_digits
+from surefoot.quantities.text import pattern
+from surefoot.quantities.units import MINUTES, UNITS, convert, unit_at
 from surefoot.reliability.grounding import almanac
 from surefoot.reliability.grounding.arithmetic import MAX_LUCK_WHEN_ANNOUNCED, explains
 from surefoot.reliability.grounding.evidence import Evidence
 from surefoot.reliability.grounding.figures import Figure
-from surefoot.reliability.grounding.moments import Clock, Day, Moment, Reading
-from surefoot.reliability.grounding.numerals import to_digits
-from surefoot.reliability.grounding.text import pattern
-from surefoot.reliability.grounding.units import MINUTES, UNIT
 from surefoot.reliability.grounding.weekdays import named_weekdays
 
 MAX_ANCHORS = 12
 MAX_WORDING_CHARS = 2000
-DAY = MINUTES["day"]
+_MINUTES_IN = {
+    name: float(convert(Decimal(1), UNITS[name], MINUTES))
+    for name in ("second", "minute", "hour", "day", "week")
+}
+DAY = _MINUTES_IN["day"]
 _LEAP_YEAR = 2000
 _YEAR_ENDS = ((1, 1), (12, 31))
 
@@ -86,7 +91,7 @@ class Schedule:
             return figure.value in self._ages(figure.unit or "year")
         groups = [_readings(known), self._anchors]
         groups += ([anchor, landmark] for anchor in self._anchors for landmark in landmarks)
-        return figure.unit in MINUTES and self._is_duration(figure, sentence, groups)
+        return figure.unit in _MINUTES_IN and self._is_duration(figure, sentence, groups)
 
     def _ages(self, unit: str) -> set[int]:
         """From a year of birth alone, the birthday may or may not have come."""
@@ -99,7 +104,7 @@ class Schedule:
         """Whether it is the time between two moments of a group, or the hours or minutes of it."""
         is_split = {"hour", "minute"} <= {unit for _, unit in _durations(sentence)}
         for gaps in map(_gaps, groups):
-            lengths = {gap / MINUTES[figure.unit] for gap in gaps}
+            lengths = {gap / _MINUTES_IN[figure.unit] for gap in gaps}
             if is_split:
                 lengths |= {gap // 60 if figure.unit == "hour" else gap % 60 for gap in gaps}
             if figure.unit == "day" and len(gaps) == 1:  # Counting both the first and the last.
@@ -153,15 +158,15 @@ def _gaps(readings: Sequence[Reading]) -> set[float]:
 
 def _durations(text: str) -> Iterator[tuple[float, str]]:
     for count in _COUNT.finditer(text):
-        unit = UNIT.match(text, count.end())
-        if unit and unit.lastgroup in MINUTES:
-            yield float(count[0]), unit.lastgroup
+        unit = unit_at(text, count.end())
+        if unit and unit.name in _MINUTES_IN:
+            yield float(count[0]), unit.name
 
 
 def _shifts(text: str) -> set[float]:
     """The distances in time, in minutes, that the text speaks of."""
     text = to_digits(text[:MAX_WORDING_CHARS])
-    lengths = [count * MINUTES[unit] for count, unit in _durations(text)]
+    lengths = [count * _MINUTES_IN[unit] for count, unit in _durations(text)]
     shifts = {sign * length for length in (*lengths, sum(lengths)) for sign in (1, -1)}
     return shifts.union(shift for words, shift in _RELATIVE if words.search(text))
 

@@ -2,7 +2,7 @@
 
 import re
 
-from surefoot.reliability.grounding.text import pattern
+from surefoot.quantities.text import pattern
 
 # A JSON answer breaks its lines with escapes.
 LINE_BREAK = re.compile(r"\n|\\n")

@@ -3,17 +3,17 @@
 import re
 from dataclasses import replace
 
+from surefoot.quantities.moments import Moment
+from surefoot.quantities.text import has_han
 from surefoot.reliability.grounding.claims import Claim, Detail, parse_claim
 from surefoot.reliability.grounding.dates import is_on_record
 from surefoot.reliability.grounding.evidence import Evidence
 from surefoot.reliability.grounding.figures import Figure
 from surefoot.reliability.grounding.marks import is_miscopied
-from surefoot.reliability.grounding.moments import Moment
 from surefoot.reliability.grounding.names import Name, Quotation
 from surefoot.reliability.grounding.quantities import Derivations, is_stated
 from surefoot.reliability.grounding.schedule import Schedule
 from surefoot.reliability.grounding.sentences import split_sentences
-from surefoot.reliability.grounding.text import has_han
 from surefoot.reliability.grounding.weekdays import Weekday, fits_calendar
 from surefoot.reliability.grounding.words import STEM_CHARS, stem, terms
 from surefoot.reliability.grounding.working import shown_by_working

@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 
+from surefoot.quantities.text import pattern
 from surefoot.reliability.grounding.sentences import LINE_BREAK, LIST_MARKER
-from surefoot.reliability.grounding.text import pattern
 
 _FIELD = pattern(r"""\b([a-z_]{1,40}+)["']?[:=]\ ?["']?([^\n,"'{}\[\]]{0,40})""")
 _NUMERIC_FIELD = pattern(

@@ -2,8 +2,9 @@
 
 import re
 
+from surefoot.quantities.text import non_ascii
+
 MAX_CLAIM_CHARS = 400
-HAN = "\u4e00-\u9fff"
 
 _ESCAPE = re.compile(r"\\\\{0,3}(?:u([0-9a-fA-F]{4})|([nrt])|([\"'/]))")
 _PLAIN = {
@@ -20,13 +21,6 @@ _PLAIN = {
 _VARIANT = re.compile(f"[{''.join(_PLAIN)}]")
 _GAPS = "\u00a0\u2009\u202f，"
 _THOUSANDS_GAP = re.compile(rf"[{_GAPS}](?<=[0-9][^，]|[０-９]，)(?=[0-9０-９]{{3}}(?!\d))")
-_HAN = re.compile(f"[{HAN}]")
-_ASCII = bytes(range(128))
-
-
-def pattern(source: str) -> re.Pattern[str]:
-    """Compile a verbose pattern in which a Chinese character ends a word, as a space does."""
-    return re.compile(source, re.ASCII | re.VERBOSE)
 
 
 def normalize(text: str) -> str:
@@ -41,26 +35,11 @@ def normalize(text: str) -> str:
     return text
 
 
-def non_ascii(text: str) -> str:
-    """The characters outside ASCII. In English they are few, and far quicker to search alone."""
-    encoded = text.encode(errors="surrogatepass")
-    return encoded.translate(None, _ASCII).decode(errors="surrogatepass")
-
-
 def _unescape(match: re.Match[str]) -> str:
     code, space, literal = match.groups()
     if code:
         return chr(int(code, 16))
     return "\n" if space else literal
-
-
-def has_han(text: str) -> bool:
-    return not text.isascii() and _HAN.search(non_ascii(text)) is not None
-
-
-def blank(match: re.Match[str]) -> str:
-    """A replacement that hides a match from later patterns and keeps all positions."""
-    return " " * len(match[0])
 
 
 def clip(text: str, limit: int = MAX_CLAIM_CHARS, *, around: int = 0) -> str:

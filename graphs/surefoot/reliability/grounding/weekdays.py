@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from surefoot.quantities.dates import CHINESE_WEEKDAY, WEEKDAYS
+from surefoot.quantities.moments import Day, Moment
+from surefoot.quantities.text import pattern
 from surefoot.reliability.grounding.evidence import Evidence
-from surefoot.reliability.grounding.moments import Day, Moment
-from surefoot.reliability.grounding.text import pattern
 
 # A date without a year takes that of a date in the evidence that is at most this far from it.
 NEAR_DAYS = 31
 
-_ENGLISH = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_NUMBERS = {name: n for names in (_ENGLISH, "一二三四五六日") for n, name in enumerate(names)}
+_NUMBERS = {name: n for names in (WEEKDAYS, "一二三四五六日") for n, name in enumerate(names)}
 _NUMBERS["天"] = 6
-_WEEKDAY = pattern(rf"\b({'|'.join(_ENGLISH)})\b | (?:周|星期|礼拜)([一二三四五六日天])")
+_WEEKDAY = pattern(rf"\b({'|'.join(WEEKDAYS)})\b | {CHINESE_WEEKDAY}")
 _IN_A_SERIES = pattern(r"(?:day\ ?(?:[-/&,]|,?\ (?:to|and|or|through))\ ?|每|every\ )$")
 _BEFORE_DATE = pattern(r"[\ ,，(*]{0,4}(?:the\ )?")
 _AFTER_DATE = pattern(r"[\ ,，(*]{0,4}(?:(?:is|was|will\ be|falls\ on)\ (?:a\ )?|是)?\*{0,2}")

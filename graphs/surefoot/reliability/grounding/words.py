@@ -4,7 +4,7 @@ import re
 import string
 import unicodedata
 
-from surefoot.reliability.grounding.text import HAN, has_han, non_ascii
+from surefoot.quantities.text import HAN, has_han, non_ascii
 
 STEM_CHARS = 5
 

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from surefoot.quantities.text import pattern
+from surefoot.quantities.units import UNIT_AFTER_NUMBER
 from surefoot.reliability.grounding.figures import Figure
-from surefoot.reliability.grounding.text import pattern
-from surefoot.reliability.grounding.units import UNIT
 
 MAX_TOKENS = 80
 
@@ -76,7 +76,7 @@ def shown_by_working(
 
 def _is_unit_defined(figure: Figure, sentence: str) -> bool:
     """Whether it is the 1 of "1 mile = 1.609 km"."""
-    unit = figure.text == "1" and UNIT.match(sentence, figure.start + 1)
+    unit = figure.text == "1" and UNIT_AFTER_NUMBER.match(sentence, figure.start + 1)
     return bool(unit and _DEFINITION.match(sentence, unit.end()))
 
 

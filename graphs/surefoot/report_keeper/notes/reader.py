@@ -8,22 +8,17 @@ from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
+from surefoot.quantities.dates import date_readings
+from surefoot.quantities.numbers import plain
 from surefoot.report_keeper.notes.blocks import find_block, unescape, was_edited, without_markers
 from surefoot.report_keeper.notes.fields import Field, find_fields, top_level
 from surefoot.report_keeper.notes.frontmatter import Frontmatter
 from surefoot.report_keeper.notes.sections import find_sections
-from surefoot.report_keeper.records.dates import date_readings
 from surefoot.report_keeper.records.days import Day
 from surefoot.report_keeper.records.limits import MAX_METRICS_A_DAY, RecordError, quoted
 from surefoot.report_keeper.records.names import checked_name, is_one_metric, split_name
 from surefoot.report_keeper.records.units import convert
-from surefoot.report_keeper.records.values import (
-    Measurement,
-    NotANumber,
-    is_blank,
-    plain,
-    read_value,
-)
+from surefoot.report_keeper.records.values import Measurement, NotANumber, is_blank, read_value
 
 _TABLE_BODY = re.compile(r"^\|[-:| ]+\r?\n((?:\|.*\n)*)", re.MULTILINE)
 _ROW = re.compile(r"^\|([^|\n]*)\|([^|\n]*)\|", re.MULTILINE)

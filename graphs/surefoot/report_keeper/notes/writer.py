@@ -7,13 +7,14 @@ from decimal import Decimal
 from yaml import MappingNode
 
 from surefoot.common.encoding import newline_of
+from surefoot.quantities.numbers import plain
 from surefoot.report_keeper.notes.fields import Field, find_fields, top_level
 from surefoot.report_keeper.notes.frontmatter import Frontmatter, as_yaml
 from surefoot.report_keeper.notes.reader import read_field, read_note
 from surefoot.report_keeper.records.days import Day
 from surefoot.report_keeper.records.limits import RecordError
 from surefoot.report_keeper.records.names import same_metric, split_name
-from surefoot.report_keeper.records.values import plain, read_value
+from surefoot.report_keeper.records.values import read_value
 
 Edit = tuple[int, int, str]
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 
+from surefoot.quantities.numbers import plain
 from surefoot.report_keeper.records.names import same_metric, split_name
 from surefoot.report_keeper.records.units import convert
-from surefoot.report_keeper.records.values import plain
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from datetime import date
 from decimal import Decimal
 from functools import lru_cache
 
+from surefoot.quantities.numbers import plain
 from surefoot.report_keeper.records.days import Shelf
 from surefoot.report_keeper.records.limits import RecordError
 from surefoot.report_keeper.records.metrics import (
@@ -16,8 +17,8 @@ from surefoot.report_keeper.records.metrics import (
     usual_aggregation,
 )
 from surefoot.report_keeper.records.names import same_metric, split_name, with_unit
-from surefoot.report_keeper.records.units import UNITS, convert
-from surefoot.report_keeper.records.values import Measurement, plain
+from surefoot.report_keeper.records.units import METRIC_UNITS, convert
+from surefoot.report_keeper.records.values import Measurement
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +88,7 @@ class History:
         """The name in the unit that the settings ask for, and those settings."""
         parts = split_name(name)
         for key, settings in self._preferences:
-            unit = UNITS[settings.unit] if settings.unit else split_name(key).unit
+            unit = METRIC_UNITS[settings.unit] if settings.unit else split_name(key).unit
             fits = not (unit and parts.unit) or unit.dimension == parts.unit.dimension
             if split_name(key).folded == parts.folded and fits:
                 return with_unit(name, unit), settings

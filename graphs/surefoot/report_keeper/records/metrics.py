@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from surefoot.report_keeper.records.names import split_name
-from surefoot.report_keeper.records.units import UNITS, find_unit
+from surefoot.report_keeper.records.units import METRIC_UNITS, find_unit
 from surefoot.report_keeper.records.values import PACE
 
 Aggregation = Literal["level", "total"]
@@ -28,7 +28,7 @@ _TOTALS = re.compile(
 def _symbol(spelling: str) -> str:
     if unit := find_unit(spelling):
         return unit.symbol
-    symbols = dict.fromkeys(unit.symbol for unit in UNITS.values())
+    symbols = dict.fromkeys(unit.symbol for unit in METRIC_UNITS.values())
     raise ValueError(f"unknown unit {spelling[:20]!r}; allowed: {', '.join(symbols)}")
 
 

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
+from surefoot.quantities.units import Unit
 from surefoot.report_keeper.records.limits import MAX_NAME_CHARS, RecordError, quoted
-from surefoot.report_keeper.records.units import Unit, find_unit
+from surefoot.report_keeper.records.units import find_unit
 
 _NOT_IN_A_FOLDER = re.compile(r'[/\\.:*?"<>|]|^@')
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|conin\$|conout\$|(com|lpt)\d", re.IGNORECASE)

@@ -1,24 +1,20 @@
-"""Reading a value as people write it."""
+"""Reading a value or a date as people write it."""
 
 import re
-import unicodedata
+from datetime import date
 from decimal import Decimal
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from surefoot.quantities.clock import STOPWATCH, in_seconds, read_duration
+from surefoot.quantities.dates import YEARS, date_readings
+from surefoot.quantities.numbers import DecimalMark, plain, read_digits
+from surefoot.quantities.numerals import SCALE_EXPONENTS, THOUSAND
+from surefoot.quantities.text import normalized
+from surefoot.quantities.units import HOURS, MINUTES, SECONDS, UNITS, Unit
 from surefoot.report_keeper.records.limits import RecordError, quoted
 from surefoot.report_keeper.records.names import fold, is_ratio, split_name, with_unit
-from surefoot.report_keeper.records.units import (
-    HOURS,
-    KILOMETRES,
-    MINUTES,
-    Unit,
-    convert,
-    find_unit,
-    tidy,
-)
-
-DecimalMark = Literal[".", ","]
+from surefoot.report_keeper.records.units import convert, find_unit
 
 PACE = re.compile(r"pace|配速", re.IGNORECASE)
 
@@ -29,22 +25,15 @@ _BLANK = re.compile(
 )
 _NUMBER = re.compile(
     r"(?P<sign>[-+]?) ?(?P<digits>[.,]?\d(?:[\d.,'’ ]*\d)?)\.?(?P<exponent>e[-+]?\d{1,2})?"
-    r" ?(?P<scale>万|千(?![克米卡焦])|k(?![a-z]))? ?(?P<word>\D*)"
+    rf" ?(?P<scale>万|{THOUSAND}|k(?![a-z]))? ?(?P<word>\D*)"
 )
-_CLOCK = re.compile(r"(\d{1,3}):([0-5]\d)(?::([0-5]\d))? ?(\D*)")
-_DURATION = re.compile(
-    r"(?:(\d+) ?(?:h|hrs?|hours?|个?小时) ?)?(?:(\d+) ?(?:m|mins?|minutes?|分钟?) ?)?"
-    r"(?:(\d+) ?(?:s|secs?|seconds?|秒))?"
-)
-_BARE_MINUTES = re.compile(r"\d+ ?(?:h|hrs?|个?小时) ?[0-5]\d")
+_STOPWATCH_AND_UNIT = re.compile(rf"{STOPWATCH.pattern} ?(\D*)")
 _PRIMES = re.compile(r"(?<=\d)['’′](\d\d)(?:[\"”]|['’′]{2})?")
 _MILE = re.compile(r"(?<![a-z])mi(?:le)?(?![a-z])|英里", re.IGNORECASE)
 _COUNTER = re.compile(
     r"[步次个页分件杯组篇字题元岁度]|(step|time|rep|set|page|point|cup|word|count)s?"
     r"|°[cf]?|mmol/l|mg/dl"
 )
-_GROUPED = re.compile(r"[1-9]\d{0,2}([.,'’ ])\d{3}(?:\1\d{3})*")
-_SCALES = {"万": 10_000, "千": 1000, "k": 1000}
 
 
 class NotANumber(RecordError):
@@ -55,16 +44,6 @@ class Measurement(NamedTuple):
     name: str
     """The metric's name, ending in the unit that `value` is in, if it has one."""
     value: Decimal
-
-
-@lru_cache(maxsize=16_384)
-def plain(value: Decimal) -> str:
-    """Without an exponent, trailing zeros or a negative zero."""
-    return format(value.normalize(), "f") if value else "0"
-
-
-def normalized(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).replace("−", "-").replace("。", ".").strip().lower()
 
 
 def is_blank(text: str) -> bool:
@@ -93,23 +72,21 @@ def read_value(name: str, text: str, mark: DecimalMark | None = None) -> Measure
     return Measurement(with_unit(name, own or unit), value)
 
 
-def read_digits(digits: str, mark: DecimalMark | None = None) -> Decimal:
-    """Digits with a decimal point or comma, and perhaps with separators between thousands."""
-    if (grouped := _GROUPED.fullmatch(digits)) and grouped[1] != mark:
-        separator = grouped[1]
-        if mark or separator not in ".," or digits.count(separator) > 1:
-            return Decimal(digits.replace(separator, ""))
-        if separator == ",":
-            whole, decimal = digits.replace(",", ""), plain(Decimal(digits.replace(",", ".")))
-            raise RecordError(f"{quoted(digits)} is ambiguous: write {whole} or {decimal}")
-    whole, point, fraction = digits.rpartition(max(".,", key=digits.rfind))
-    if not point:
-        whole, fraction = fraction, "0"
-    if (grouped := _GROUPED.fullmatch(whole)) and grouped[1] != point:
-        whole = whole.replace(grouped[1], "")
-    if not (whole + fraction).isdecimal():
+def read_date(text: str) -> date:
+    dates = set(date_readings(text).values())
+    if len(dates) != 1:
+        cause = "is ambiguous" if dates else f"is not a real date from {YEARS[0]} to {YEARS[-1]}"
+        raise RecordError(f"{quoted(text)} {cause}; write it as YYYY-MM-DD")
+    return dates.pop()
+
+
+def _number(digits: str, mark: DecimalMark | None) -> Decimal:
+    values = read_digits(digits, mark)
+    if not values:
         raise NotANumber(f"{quoted(digits)} is not a number")
-    return Decimal(f"{whole}.{fraction}")
+    if len(values) > 1:
+        raise RecordError(f"{quoted(digits)} is ambiguous: write {' or '.join(map(plain, values))}")
+    return values[0]
 
 
 def _quantity(name: str, text: str, mark: DecimalMark | None) -> tuple[Decimal, Unit | None]:
@@ -124,12 +101,10 @@ def _quantity(name: str, text: str, mark: DecimalMark | None) -> tuple[Decimal, 
         unit = own
     if word and not unit and (own or not _only_counts(word, name)):
         raise NotANumber(f"{quoted(text)} is not a number in a known unit")
-    value = read_digits(match["digits"], mark) * Decimal(
-        f"{match['sign']}1{match['exponent'] or ''}"
-    )
+    value = _number(match["digits"], mark) * Decimal(f"{match['sign']}1{match['exponent'] or ''}")
     if match["scale"] == "k" and not word and own and own.dimension == "length":
-        return value, KILOMETRES
-    return value * _SCALES.get(match["scale"], 1), unit
+        return value, UNITS["kilometer"]
+    return value * 10 ** SCALE_EXPONENTS.get(match["scale"], 0), unit
 
 
 def _only_counts(word: str, name: str) -> bool:
@@ -149,7 +124,7 @@ def _duration(name: str, text: str) -> tuple[Decimal, Unit] | None:
     """`7:30`, `0:25:10` or `7h 30min`."""
     own = split_name(name).unit
     target = own if own and own.dimension == "time" else MINUTES if PACE.search(name) else HOURS
-    if clock := _CLOCK.fullmatch(text):
+    if clock := _STOPWATCH_AND_UNIT.fullmatch(text):
         parts, stated = clock.groups()[:3], find_unit(clock[4])
         in_hours = own is HOURS or (target is HOURS and int(clock[1]) <= 24)
         if clock[4] and stated not in (HOURS, MINUTES):
@@ -158,11 +133,7 @@ def _duration(name: str, text: str) -> tuple[Decimal, Unit] | None:
             parts = ("0", clock[1], clock[2])
         elif not clock[3] and not stated and not in_hours:
             raise RecordError(f"{quoted(text)} is ambiguous: write {text} h or {text} min")
-    elif (spelled := _DURATION.fullmatch(text)) and spelled.groups().count(None) < 2:
-        parts = spelled.groups()
-    elif _BARE_MINUTES.fullmatch(text):
-        parts = (*re.findall(r"\d+", text), "0")
+        seconds: Decimal | None = in_seconds(*parts)
     else:
-        return None
-    hours, minutes, seconds = (int(part or 0) for part in parts)
-    return tidy((hours * 3600 + minutes * 60 + seconds) / target.size), target
+        seconds = read_duration(text)
+    return None if seconds is None else (convert(seconds, SECONDS, target), target)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
+from surefoot.quantities.numbers import plain
 from surefoot.report_keeper.notes.blocks import escape_cell
-from surefoot.report_keeper.records.values import plain
 from surefoot.report_keeper.trends.figures import Figures, Mean, Point
 
 NONE = "—"

@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterable
 from datetime import date, timedelta
 
-from surefoot.report_keeper.records.dates import ORDERS, TIME, DateOrder, date_readings
+from surefoot.quantities.clock import find_clock
+from surefoot.quantities.dates import ORDERS, DateOrder, date_readings
+from surefoot.quantities.numbers import DecimalMark
+from surefoot.quantities.text import normalized
 from surefoot.report_keeper.records.limits import RecordError, quoted
-from surefoot.report_keeper.records.values import DecimalMark, normalized
 
 _SERIAL = re.compile(r"([2-6]\d{4})(?:[.,]\d+)?")
 _SERIAL_EPOCH = date(1899, 12, 30)
@@ -33,12 +35,8 @@ def read_dates(cells: Iterable[str], order: DateOrder | None) -> dict[str, date]
 
 
 def seconds_into_day(text: str) -> int | None:
-    if not (match := TIME.search(normalized(text))):
-        return None
-    half, hour = match[1] or match[5], int(match[2])
-    if half:
-        hour = hour % 12 + 12 * (half in ("pm", "下午"))
-    return hour * 3600 + int(match[3]) * 60 + int(match[4] or 0)
+    time = find_clock(normalized(text))
+    return 60 * time.minutes_into_day + (time.second or 0) if time else None
 
 
 def decimal_mark(cells: Iterable[str]) -> DecimalMark | None:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import TextIO
 
+from surefoot.quantities.numbers import plain
 from surefoot.report_keeper.records.history import History
-from surefoot.report_keeper.records.values import plain
 
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*[-=+@\t\r＝＋－＠]")

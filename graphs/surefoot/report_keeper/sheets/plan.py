@@ -7,13 +7,13 @@ from datetime import date
 from decimal import Decimal
 from functools import cache
 
+from surefoot.quantities.numbers import plain
 from surefoot.report_keeper.journal import Journal, draft_change
 from surefoot.report_keeper.records.days import Change, Day
 from surefoot.report_keeper.records.history import History
 from surefoot.report_keeper.records.limits import RecordError
 from surefoot.report_keeper.records.names import fold, same_metric, split_name
 from surefoot.report_keeper.records.units import convert
-from surefoot.report_keeper.records.values import plain
 from surefoot.report_keeper.sheets.reader import Reading
 
 _DAYS_A_COMMIT = 200  # other writers get their turn between commits

@@ -8,17 +8,12 @@ from datetime import date
 from typing import NamedTuple
 
 from surefoot.common.encoding import NotText, decode
-from surefoot.report_keeper.records.dates import DateOrder
+from surefoot.quantities.dates import DateOrder
+from surefoot.quantities.numbers import DecimalMark
 from surefoot.report_keeper.records.limits import MAX_SHEET_BYTES, RecordError, quoted
 from surefoot.report_keeper.records.names import checked_name, split_name, with_unit
-from surefoot.report_keeper.records.units import UNITS
-from surefoot.report_keeper.records.values import (
-    DecimalMark,
-    Measurement,
-    NotANumber,
-    is_blank,
-    read_value,
-)
+from surefoot.report_keeper.records.units import METRIC_UNITS
+from surefoot.report_keeper.records.values import Measurement, NotANumber, is_blank, read_value
 from surefoot.report_keeper.sheets import conventions
 from surefoot.report_keeper.sheets.export import unguarded
 from surefoot.report_keeper.sheets.table import Row, Table, find_table
@@ -134,7 +129,7 @@ def _wide_cells(table: Table, rows: list[Row], sheet: Sheet) -> Iterator[tuple[R
     with_units = _described_by_unit_column(table, metrics)
     for column, name in metrics.items():
         filled, parts = [row for row in rows if row[column]], split_name(name)
-        if _NEVER_ZERO.fullmatch(parts.folded) and parts.unit is not UNITS["g"]:
+        if _NEVER_ZERO.fullmatch(parts.folded) and parts.unit is not METRIC_UNITS["g"]:
             measured = [row for row in filled if not _ZERO.fullmatch(row[column])]
             if zeros := len(filled) - len(measured):
                 sheet.notices.append(f"{quoted(name)} is 0 in {zeros} rows: taken as not measured")

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from surefoot.report_keeper.records.dates import TIME
+from surefoot.quantities.clock import find_clock
+from surefoot.quantities.text import normalized
 from surefoot.report_keeper.records.limits import RecordError, quoted
 from surefoot.report_keeper.records.names import fold, split_name, with_unit
 from surefoot.report_keeper.records.units import find_unit
-from surefoot.report_keeper.records.values import is_blank, normalized
+from surefoot.report_keeper.records.values import is_blank
 
 _SEPARATORS = ",;\t|，；"
 _HEADER_WITHIN = 50
@@ -90,8 +91,8 @@ def _with_units(titles: list[str], row: Row) -> list[str]:
 
 
 def _could_be_a_time_of_day(cell: str) -> bool:
-    if match := TIME.search(normalized(cell)):
-        return int(match[2]) <= 24
+    if time := find_clock(normalized(cell)):
+        return time.hour <= 24
     return is_blank(cell) or not re.fullmatch(
         r"[1-9]\d{0,2}(?:[.,]\d+)? ?(?:h|min|s|分钟|小时)?", cell
     )

@@ -10,8 +10,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
+from surefoot.quantities.numbers import plain
 from surefoot.report_keeper.records.days import Change, Day, changed
-from surefoot.report_keeper.records.values import plain
 
 
 class _Entry(BaseModel):

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from surefoot.report_keeper.notes.reader import Note, read_note
-from surefoot.report_keeper.records.dates import read_date
 from surefoot.report_keeper.records.days import Day, Shelf
 from surefoot.report_keeper.records.limits import MAX_REPORT_BYTES, RecordError, quoted
 from surefoot.report_keeper.records.names import split_name
+from surefoot.report_keeper.records.values import read_date
 from surefoot.report_keeper.storage.files import cause_of, entries_of, read_file
 
 _DATE = r"\d{4}[-._年]?\d\d?[-._月]?\d\d?日?"

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, StrictFloat, WithJsonSchema
 
-from surefoot.report_keeper.records.dates import read_date
+from surefoot.report_keeper.records.values import read_date
 
 _DAYS_AGO = {"today": 0, "今天": 0, "今日": 0, "yesterday": 1, "昨天": 1, "昨日": 1, "前天": 2}
 

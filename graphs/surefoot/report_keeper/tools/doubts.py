@@ -10,11 +10,12 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
+from surefoot.quantities.numbers import plain
+from surefoot.quantities.units import HOURS
 from surefoot.report_keeper.records.days import Change
 from surefoot.report_keeper.records.history import History, Series
 from surefoot.report_keeper.records.names import fold, split_name
-from surefoot.report_keeper.records.units import HOURS, KILOGRAMS, UNITS, convert
-from surefoot.report_keeper.records.values import plain
+from surefoot.report_keeper.records.units import METRIC_UNITS, convert
 from surefoot.report_keeper.rendering.words import Words
 from surefoot.report_keeper.tools.spoken import Spoken
 
@@ -148,5 +149,5 @@ def _is_out_of_range(name: str, value: Decimal) -> bool:
     if parts.unit.dimension == "time":
         return not 0 <= convert(value, parts.unit, HOURS) <= 24
     if parts.unit.dimension == "mass" and parts.folded in _BODY_WEIGHT:
-        return not 0 < convert(value, parts.unit, KILOGRAMS) <= 400
-    return abs(value) > 100 if parts.unit is UNITS["pct"] else value < 0
+        return not 0 < convert(value, parts.unit, METRIC_UNITS["kg"]) <= 400
+    return abs(value) > 100 if parts.unit is METRIC_UNITS["pct"] else value < 0

@@ -10,9 +10,9 @@ from langchain_core.tools import BaseTool
 from surefoot.common.text import shorten
 from surefoot.report_keeper.desk import Desk, ToolRun
 from surefoot.report_keeper.journal import Journal
-from surefoot.report_keeper.records.dates import read_date
 from surefoot.report_keeper.records.history import History, Series
 from surefoot.report_keeper.records.limits import RecordError, quoted
+from surefoot.report_keeper.records.values import read_date
 from surefoot.report_keeper.tools.results import (
     Json,
     Result,

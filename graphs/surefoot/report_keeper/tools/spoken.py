@@ -2,38 +2,30 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from decimal import Decimal
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from langchain_core.messages import BaseMessage
 
-from surefoot.reliability.grounding.numerals import to_digits
+from surefoot.quantities.clock import CLOCK, possible_durations, read_clock
+from surefoot.quantities.moments import without_full_dates
+from surefoot.quantities.numbers import possible_numbers
+from surefoot.quantities.numerals import SCALE_EXPONENTS, SMALL_NUMBER_WORDS, to_digits
+from surefoot.quantities.text import any_of, normalized
+from surefoot.quantities.units import MINUTES, Unit, convert
 from surefoot.reliability.history import USER_WORDS, evidence_in
-from surefoot.report_keeper.records.limits import RecordError
 from surefoot.report_keeper.records.names import fold
-from surefoot.report_keeper.records.units import HOURS, MINUTES, UNITS, Unit
-from surefoot.report_keeper.records.values import normalized, read_digits
+from surefoot.report_keeper.records.units import METRIC_UNITS
 
 _MESSAGES = 10
 _CHARACTERS = 100_000
 _MOST_TO_ADD = 12
 _ROOT = 5
 
-_UNIT = "|".join(sorted(map(re.escape, UNITS), key=len, reverse=True))
-_NUMBER = re.compile(
-    rf"(?<!\d)(\d{{1,12}}(?:[.,]\d{{1,9}}){{0,4}}) ?(?:({_UNIT}|万|千|k|w)(?![a-z了饭]))?"
-)
-_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?|(?:\d{4}年)?\d\d?月\d\d?[日号]")
-_HOURS_AND_MINUTES = re.compile(
-    r"(?<!\d)(\d{1,2}) ?(?::|h|hrs?|hours?|个?小时|点)(?: and)? ?(\d\d?)(?!\d)"
-)
-_MINUTES_AND_SECONDS = re.compile(
-    r"(?<!\d)(\d{1,3}) ?(?::|'|m|mins?|minutes?|分钟?) ?(\d\d?)(?!\d)"
-)
-_CLOCK = re.compile(r"(?<![\d:])(\d\d?):(\d\d):(\d\d)(?!\d)")
-_TIME_OF_DAY = re.compile(r"(?<![\d:.])(\d\d?)(?::(\d\d)|点(半|\d\d)?|(?= ?[ap]m\b))(?![\d:])")
+_SCALES = ("万", "千", "k", "w")
+_SUFFIX = any_of((*METRIC_UNITS, *_SCALES))
+_NUMBER = re.compile(rf"(?<!\d)(\d{{1,12}}(?:[.,]\d{{1,9}}){{0,4}}) ?(?:({_SUFFIX})(?![a-z了饭]))?")
 _SETS = re.compile(
     r"(?<![\d.])(\d{1,3}) ?(?:[x×*]|组\D{0,6}|(?:sets|rounds)\D{0,6}) ?(\d{1,4})(?!\.?\d)"
 )
@@ -55,13 +47,7 @@ _IDIOMS = [
         r"没|未|休息|\b(?:no|none|not|skipped|rest)\b|n't": " 0 ",
     }.items()
 ]
-# Words that `to_digits` leaves alone when no unit shows that they are quantities.
-_SMALL = {
-    **{digit: value for value, digit in enumerate("零一二三四五六七八九十")},
-    **{"两": 2, "zero": 0, "a": 1, "an": 1, "one": 1, "once": 1, "two": 2, "twice": 2},
-}
 _WORD = re.compile(r"[a-z]+|\w")
-_SCALES = {"万": 10_000, "w": 10_000, "千": 1000, "k": 1000}
 
 
 class _Said(NamedTuple):
@@ -109,7 +95,7 @@ def _in(unit: Unit | None, quantities: list[_Said]) -> list[Decimal]:
         if unit is None or said is None:
             amounts.append(value)
         elif said.dimension == unit.dimension:
-            amounts.append(value * said.size / unit.size)
+            amounts.append(convert(value, said, unit))
     return amounts
 
 
@@ -123,44 +109,27 @@ def _close(value: Decimal, amount: Decimal) -> bool:
 def _quantities(original: str) -> Iterator[_Said]:
     # A full stop between digits may end a sentence or be a slip for a point, so read it both ways.
     stops = dict.fromkeys((original, original.replace("。", " ")))
-    lower = _DATE.sub(" ", normalized("\n".join(stops)))
+    lower = without_full_dates(normalized("\n".join(stops)))
     text = idiomatic = to_digits(lower)
     for pattern, digits in _IDIOMS:
         idiomatic = pattern.sub(digits, idiomatic)
     for digits, word in _NUMBER.findall(f"{text}\n{idiomatic}"):
-        unit = UNITS.get(word)
-        for value in _readings(digits):
+        unit = METRIC_UNITS.get(word)
+        for value in possible_numbers(digits):
             yield _Said(value, unit)
             if word in _SCALES:
-                yield _Said(value * _SCALES[word], None)
+                yield _Said(value * 10 ** SCALE_EXPONENTS[word], None)
             elif word == "m":
                 yield _Said(value, MINUTES)
-    for pattern, unit in ((_HOURS_AND_MINUTES, HOURS), (_MINUTES_AND_SECONDS, MINUTES)):
-        yield from (
-            _Said(int(whole) + Decimal(part) / 60, unit) for whole, part in pattern.findall(text)
-        )
-    for hours, minutes, seconds in _CLOCK.findall(text):
-        yield _Said(60 * int(hours) + int(minutes) + Decimal(seconds) / 60, MINUTES)
+    yield from (_Said(*duration) for duration in possible_durations(text))
     yield from _intervals(text)
     yield from (_Said(Decimal(sets) * int(each), None) for sets, each in _SETS.findall(text))
-    yield from (
-        _Said(Decimal(_SMALL[word]), None) for word in _WORD.findall(text) if word in _SMALL
-    )
+    small = (SMALL_NUMBER_WORDS.get(word) for word in _WORD.findall(text))
+    yield from (_Said(Decimal(value), None) for value in small if value is not None)
 
 
 def _intervals(text: str) -> Iterator[_Said]:
     """From one time of day to the next, as in 23:00 to 7:00, on a clock of 12 hours or of 24."""
-    times = [
-        60 * int(hour) + (30 if past == "半" else int(minutes or past or 0))
-        for hour, minutes, past in _TIME_OF_DAY.findall(text)
-    ]
+    times = [read_clock(match).minutes_into_day for match in CLOCK.finditer(text)]
     for start, end in pairwise(times):
         yield from (_Said(Decimal((end - start) % (60 * hours)), MINUTES) for hours in (12, 24))
-
-
-def _readings(digits: str) -> Iterator[Decimal]:
-    """A comma may mark decimals or thousands, or part the items of a list."""
-    for candidate in dict.fromkeys((digits, *digits.split(","))):
-        for mark in (".", ",") if "," in candidate else (".",):
-            with suppress(RecordError):
-                yield read_digits(candidate, mark)

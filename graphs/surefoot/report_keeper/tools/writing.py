@@ -6,13 +6,13 @@ from typing import Annotated
 from langchain_core.messages import convert_to_messages
 from langchain_core.tools import BaseTool
 
+from surefoot.quantities.numbers import plain
 from surefoot.report_keeper.desk import Desk, ToolRun
 from surefoot.report_keeper.journal import Journal, checked_prose, draft_change
 from surefoot.report_keeper.notes.blocks import escape_cell
 from surefoot.report_keeper.records.days import Change, Day, changed
 from surefoot.report_keeper.records.history import History
 from surefoot.report_keeper.records.limits import RecordError
-from surefoot.report_keeper.records.values import plain
 from surefoot.report_keeper.rendering.report import show_report
 from surefoot.report_keeper.rendering.words import WORDS
 from surefoot.report_keeper.tools.arguments import Date, Metrics, Prose, read_day

@@ -6,8 +6,8 @@ from datetime import date, timedelta
 from itertools import accumulate
 from zlib import crc32
 
+from surefoot.quantities.numbers import plain
 from surefoot.report_keeper.records.history import History
-from surefoot.report_keeper.records.values import plain
 from surefoot.report_keeper.trends.figures import WINDOW_DAYS
 
 _LOOK_BACK = timedelta(WINDOW_DAYS - 1)

@@ -9,8 +9,8 @@ from datetime import date, timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
+from surefoot.quantities.numbers import rounded
 from surefoot.report_keeper.records.history import Series
-from surefoot.report_keeper.records.units import rounded
 
 WINDOW_DAYS = 30
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Set
 
-from surefoot.reliability.grounding.text import has_han, pattern
-from surefoot.reliability.grounding.units import UNIT
+from surefoot.quantities.text import has_han, pattern
+from surefoot.quantities.units import unit_at
 
 _ONES = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
 _TEENS = "fifteen sixteen seventeen eighteen nineteen"
@@ -17,8 +17,25 @@ _VALUES = {
     "两": 2,
 }
 _MULTIPLIERS = {"十": 10, "百": 100, "千": 1000, "hundred": 100, "dozen": 12}
-_GROUPS = {"万": 10**4, "亿": 10**8, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+# These words and suffixes multiply a number by a power of ten, as in "3k" and "1.2万".
+SCALE_EXPONENTS = {
+    **dict.fromkeys(("k", "thousand", "千"), 3),
+    **dict.fromkeys(("w", "万"), 4),
+    **dict.fromkeys(("m", "mn", "million", "百万"), 6),
+    **dict.fromkeys(("b", "bn", "billion"), 9),
+    **dict.fromkeys(("trillion", "万亿"), 12),
+    "千万": 7,
+    "亿": 8,
+}
+# 千 is a thousand, except where it begins a unit such as 千克.
+THOUSAND = r"千(?![米克瓦卡焦])"
+_GROUPS = {w: 10 ** SCALE_EXPONENTS[w] for w in ("万", "亿", "thousand", "million", "billion")}
 
+# `to_digits` leaves these words alone when no unit shows that they are quantities.
+SMALL_NUMBER_WORDS = {
+    **{word: value for word, value in _VALUES.items() if value <= 2 or not word.isascii()},
+    **{"十": 10, "a": 1, "an": 1, "once": 1, "twice": 2},
+}
 LARGE_WORDS = frozenset(filter(str.isascii, (*_MULTIPLIERS, *_GROUPS)))
 _NUMBER_WORDS = LARGE_WORDS.union(filter(str.isascii, _VALUES))
 
@@ -55,7 +72,7 @@ def to_digits(text: str) -> str:
 
     def rewrite(match: re.Match[str]) -> str:
         value = _read_english(match[0])
-        unit = UNIT.match(match.string, match.end())
+        unit = unit_at(match.string, match.end())
         return str(value) if value > 2 or (value != 1 and unit) else match[0]
 
     return _PAST_THE_HOUR.sub(_as_clock, _ENGLISH.sub(rewrite, chinese_to_digits(text)))
@@ -80,7 +97,7 @@ def chinese_to_digits(text: str) -> str:
 
 
 def spelled_numbers(text: str, words: Set[str]) -> set[str]:
-    """In digits, a text's Chinese numerals, and the English ones that use any of these words."""
+    """Return, in digits, the Chinese numerals and those English ones that use any of `words`."""
     numbers = set()
     if has_han(text):
         numbers = {_read(whole) for whole in {match["whole"] for match in _CHINESE.finditer(text)}}
@@ -114,7 +131,7 @@ def _is_quantity(match: re.Match[str]) -> bool:
         return False
     if _MINUTES_FOLLOW.match(text, match.end()):
         return True
-    if text.startswith("月", match.end()) or (whole != "一" and UNIT.match(text, match.end())):
+    if text.startswith("月", match.end()) or (whole != "一" and unit_at(text, match.end())):
         return True
     return whole not in "一二两" and _MEASURE.match(text, match.end()) is not None
 

@@ -1,4 +1,4 @@
-"""Reading dates and times of day in their many formats."""
+"""Finding the dates and times of day in running text."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -7,7 +7,9 @@ from datetime import date
 from functools import partial
 from typing import NamedTuple
 
-from surefoot.reliability.grounding.text import blank, has_han, pattern
+from surefoot.quantities.clock import CLOCK, MERIDIEM, read_clock
+from surefoot.quantities.dates import MONTH_NUMBERS, MONTH_WORDS
+from surefoot.quantities.text import blank, has_han, pattern
 
 
 class Day(NamedTuple):
@@ -48,27 +50,19 @@ class Moment:
         return self.start + len(self.text)
 
 
-_MONTHS = (
-    *("january", "february", "march", "april", "may", "june", "july"),
-    *("august", "september", "october", "november", "december"),
-)
-_MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(_MONTHS, start=1)}
-MONTH_WORDS = (*_MONTHS, "sept", *_MONTH_NUMBERS)
 _MONTH = rf"(?:{'|'.join(MONTH_WORDS)})\b"
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])(?!\d)"
 _TH = r"(?:st|nd|rd|th)"
 _TO = r"(?:\ ?[-~到至]\ ?|\ (?:to|and|through|until)\ )"
 _YEAR = r"[12]\d{3}(?!\d)"
-_MERIDIEM = r"[ap]\.?m\b"
-# The digit comes before the look-behind so that `re` can skip to it.
+# The digit comes before the look-behind so that `re` can skip ahead to it.
 _FIRST_DIGIT = r"\d(?<![\d.]\d)"
-_SHORT = rf"{_FIRST_DIGIT}\d?"
 
 
 def _days(match: re.Match[str]) -> Iterator[Reading]:
     parts = match.groupdict("0")
     year, month = int(parts.get("year", 0)), parts["month"]
-    number = _MONTH_NUMBERS.get(month[:3]) or int(month)
+    number = MONTH_NUMBERS.get(month[:3]) or int(month)
     yield Day(year, number, int(parts["day"]))
     if last := int(parts.get("last", 0)):
         yield Day(year, number, last)
@@ -81,23 +75,10 @@ def _either_order(match: re.Match[str]) -> Iterator[Reading]:
 
 
 def _clocks(match: re.Match[str]) -> Iterator[Reading]:
-    parts = match.groupdict("")
-    hour = int(parts["hour"])
-    minute = {"半": 30, "1刻": 15, "3刻": 45}.get(parts["minute"]) or int(parts["minute"] or 0)
-    seconds = int(parts["second"]) if parts.get("second") else None
-    before = match.string[max(0, match.start() - 3) : match.start()].rstrip()
-    half = parts.get("half", "")
-    if not 0 < hour <= 12:
-        hours = [hour]
-    elif half.startswith("p") or before.endswith(("下午", "晚上", "傍晚", "今晚")):
-        hours = [hour % 12 + 12]
-    elif half or before.endswith(("上午", "早上", "凌晨", "早晨")):
-        hours = [hour % 12]
-    else:
-        is_24_hour = seconds is not None or parts["hour"].startswith("0")
-        hours = [hour] if is_24_hour else [hour, (hour + 12) % 24]
-    if hour <= 24 and minute < 60:
-        yield from (Clock(hour % 24 * 60 + minute, seconds) for hour in hours)
+    time = read_clock(match)
+    if time.hour <= 24 and time.minute < 60:
+        for shift in (0, 12) if time.may_be_pm else (0,):
+            yield Clock((time.hour + shift) % 24 * 60 + time.minute, time.second)
 
 
 def _range_start(match: re.Match[str]) -> Iterator[Reading]:
@@ -109,23 +90,13 @@ _CHINESE_DATE = pattern(
     rf"""(?:(?P<year>{_YEAR})\ ?年\ ?)? (?<!\d)(?P<month>\d\d?)\ ?月
     (?:\ ?(?P<day>{_DAY})\ ?(?:[日号]|(?={_TO}))(?:{_TO}(?P<last>{_DAY})[日号])?)?"""
 )
-_CHINESE_TIME = pattern(
-    rf"""(?P<hour>{_SHORT})\ ?[点时]
-    (?:\ ?(?P<minute>半|[13]刻|\d\d?(?!\d))\ ?分?(?:\ ?(?P<second>\d\d?)\ ?秒)?)?"""
-)
 _YEAR_FIRST = pattern(
     rf"(?P<year>{_FIRST_DIGIT}\d{{3}})([-/.])(?P<month>1[0-2]|0?[1-9])\2(?P<day>{_DAY})(?:t(?=\d))?"
 )
 _YEAR_LAST = pattern(
-    rf"(?P<first>{_SHORT})([-/.])(?P<second>{_DAY})\2(?P<year>{_YEAR}|(?<=/)\d\d\b)"
+    rf"(?P<first>{_FIRST_DIGIT}\d?)([-/.])(?P<second>{_DAY})\2(?P<year>{_YEAR}|(?<=/)\d\d\b)"
 )
-_FIRST_HOUR = pattern(rf"{_FIRST_DIGIT}(?<!:\d)\d?(?={_TO}\d\d?(?::\d\d)?\ ?{_MERIDIEM})")
-_TIME = pattern(
-    rf"""(?P<hour>{_SHORT}) (?=:\d|(?:\.\d\d)?\ ?{_MERIDIEM}|\ o'clock)
-    (?:[:.](?P<minute>\d\d?)(?!\d)
-       (?::(?P<second>\d\d)(?:\.\d{{1,9}})?(?:z|[-+]\d\d:?\d\d(?![:\d]))?)?)?
-    (?:\ ?(?P<half>{_MERIDIEM}))?"""
-)
+_FIRST_HOUR = pattern(rf"{_FIRST_DIGIT}(?<!:\d)\d?(?={_TO}\d\d?(?::\d\d)?\ ?{MERIDIEM})")
 _DAY_FIRST = pattern(
     rf"""(?P<day>{_FIRST_DIGIT}(?<!:\d)\d?){_TH}? (?:{_TO}(?P<last>{_DAY}){_TH}?)? (?:\ of)?[-\ ]
     (?P<month>{_MONTH})(?!\ (?:be|not|have|also)\b|\ {_DAY}(?!:))
@@ -134,7 +105,7 @@ _DAY_FIRST = pattern(
 _MONTH_FIRST = pattern(
     rf"""\b(?P<month>{_MONTH})
     (?:\.?\ (?:the\ )?(?P<day>{_DAY}){_TH}?(?![.,:]\d\d?\b|%)
-       (?:{_TO}(?P<last>{_DAY}){_TH}?(?!\ {_MONTH}|:\d|\ ?{_MERIDIEM}))?)?
+       (?:{_TO}(?P<last>{_DAY}){_TH}?(?!\ {_MONTH}|:\d|\ ?{MERIDIEM}))?)?
     (?(day)(?:,?\ (?={_YEAR}))?|,?\ (?={_YEAR})) (?P<year>{_YEAR})?"""
 )
 _DATE_SEPARATORS = pattern(r"([-/.])\d\d?\1\d")
@@ -160,18 +131,24 @@ def take_moments(text: str, words: set[str]) -> tuple[list[Moment], str]:
     return moments, text
 
 
+def without_full_dates(text: str) -> str:
+    """Blank out the dates that cannot be anything else, such as "2026-10-14" and "10月14日"."""
+    text = _CHINESE_DATE.sub(lambda date: blank(date) if date[0][-1] in "日号" else date[0], text)
+    return _YEAR_FIRST.sub(blank, text)
+
+
 def _formats(text: str, words: set[str]) -> Iterator[tuple[re.Pattern[str], _Reader]]:
     """In the order to try them, without those that a glance at the text rules out."""
-    if has_han(text):
-        yield from ((_CHINESE_DATE, _days), (_CHINESE_TIME, _clocks))
+    if is_chinese := has_han(text):
+        yield _CHINESE_DATE, _days
     if _DATE_SEPARATORS.search(text):
         yield from ((_YEAR_FIRST, _days), (_YEAR_LAST, _either_order))
     if not words.isdisjoint(MONTH_WORDS):
         yield from ((_DAY_FIRST, _days), (_MONTH_FIRST, _days))
     if not words.isdisjoint(("am", "pm", "m")) and _ENDS_IN_MERIDIEM.search(text):
-        yield from ((_FIRST_HOUR, _range_start), (_TIME, _clocks))
-    elif "clock" in words or _TIME_SEPARATOR.search(text):
-        yield _TIME, _clocks
+        yield from ((_FIRST_HOUR, _range_start), (CLOCK, _clocks))
+    elif is_chinese or "clock" in words or _TIME_SEPARATOR.search(text):
+        yield CLOCK, _clocks
 
 
 def _is_possible(reading: Reading) -> bool:

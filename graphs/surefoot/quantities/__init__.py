@@ -1,0 +1,1 @@
+"""Numbers, units, dates and times, read in the same way for grounding and the report keeper."""
