@@ -1,5 +1,7 @@
 PYTHON ?= python3
 JOBS ?= 10
+# Many tests wait for a server, so this many workers pay off even on two cores.
+WORKERS ?= 4
 # The oldest and the newest that Surefoot supports
 PYTHONS ?= 3.11 3.14
 BIN := .venv/bin
@@ -13,7 +15,8 @@ demo: .venv/.server  ## Watch a scripted model's faults being survived.
 	@$(BIN)/surefoot demo
 
 test: .venv/.dev  ## Run the tests. They need no key and no network.
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/python -m compileall -q graphs
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile $(ARGS)
 
 test-cluster: .venv/.dev .venv/cluster/.done  ## Test on two Aegra instances, and kill one.
 	.ci/need initdb postgresql

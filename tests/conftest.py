@@ -1,7 +1,9 @@
 """Every test runs offline: pytest-socket allows loopback alone, and no real key is in reach."""
 
 import asyncio
+import gc
 import os
+from pathlib import Path
 
 import pytest
 
@@ -20,6 +22,17 @@ os.environ.update(
     NO_PROXY="127.0.0.1,localhost",
     no_proxy="127.0.0.1,localhost",
 )
+if not os.environ.get("SUREFOOT_TEST_PYTHONS"):  # the installation tests do need certificates
+    # Each HTTP client would spend 30 ms on loading a bundle of certificates that loopback never
+    # uses. A folder of certificates is searched only on demand, and this one holds none.
+    os.environ.pop("SSL_CERT_FILE", None)
+    os.environ["SSL_CERT_DIR"] = str(Path(__file__).parent)
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector the imported modules, which it would otherwise keep scanning."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def serving(service, monkeypatch):
@@ -39,8 +52,14 @@ def search(monkeypatch):
     yield from serving(ScriptedSearch(), monkeypatch)
 
 
+class Runner(asyncio.Runner):
+    def run(self, coroutine):
+        """Skip the Ctrl-C handler, whose removal formats the whole result on Python 3.11."""
+        return self.get_loop().run_until_complete(coroutine)
+
+
 def threads(mode):
-    with asyncio.Runner() as runner:
+    with Runner() as runner:
         yield lambda graph, **options: Thread(
             graph, runner if "async" in mode else None, "streamed" in mode, **options
         )

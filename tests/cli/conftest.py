@@ -1,6 +1,7 @@
 import pytest
 
 from surefoot.testing import DevServer, ScriptedProvider
+from tests.cli.forking import start_fork_server
 from tests.cli.support import KEYS, Surefoot, as_user
 
 
@@ -8,6 +9,11 @@ from tests.cli.support import KEYS, Surefoot, as_user
 def away_from_the_developer_s_env_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TERM", "dumb")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def fork_server():
+    start_fork_server()
 
 
 @pytest.fixture

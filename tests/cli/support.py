@@ -5,14 +5,17 @@ import pty
 import re
 import select
 import socket
-import subprocess
 import sys
 import threading
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from subprocess import PIPE, CompletedProcess, Popen
+from tempfile import TemporaryFile
 
 from surefoot.testing import Call, Stall
+from tests.cli.forking import ForkedCommand
 
 COMMAND = Path(sys.executable).with_name("surefoot")
 PATIENCE = 180  # only turns a hang into a failure
@@ -49,29 +52,38 @@ def sole_error(result):
 class Surefoot:
     folder: Path
     options: tuple = ()
-    """Added to every command."""
+    """These are added to every command."""
+    forked: bool = True
+
+    @property
+    def installed(self):
+        """The installed script in a new interpreter, which takes seconds longer than a fork."""
+        return replace(self, forked=False)
 
     def __call__(self, *arguments, input="", env=None):
-        result = subprocess.run(
-            [COMMAND, *arguments, *self.options],
-            input=input,
-            capture_output=True,
-            encoding="utf-8",
-            cwd=self.folder,
-            env={**os.environ, **(env or {})},
-            timeout=PATIENCE,
-        )
+        if self.forked:
+            result = self._run_forked(arguments, input, env)
+        else:
+            pipes = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE}
+            with self.started(*arguments, env=env, **pipes) as process:
+                output = process.communicate(input, PATIENCE)
+            result = CompletedProcess(arguments, process.returncode, *output)
         assert "Traceback" not in result.stderr, result.stderr
         return result
 
     @contextmanager
-    def started(self, *arguments, **streams):
-        command = [COMMAND, *arguments, *self.options]
-        with subprocess.Popen(command, cwd=self.folder, text=True, **streams) as process:
-            try:
-                yield process
-            finally:
-                process.kill()
+    def started(self, *arguments, env=None, **streams):
+        arguments = [*arguments, *self.options]
+        options = {"cwd": self.folder, "env": {**os.environ, **(env or {})}, **streams}
+        with ExitStack() as stack:
+            if self.forked:
+                process = ForkedCommand(arguments, **options)
+                stack.callback(process.wait)
+            else:
+                process = Popen([COMMAND, *arguments], encoding="utf-8", **options)
+                stack.enter_context(process)
+            stack.callback(process.kill)
+            yield process
 
     @contextmanager
     def at_terminal(self, *arguments):
@@ -82,6 +94,22 @@ class Surefoot:
                 yield Terminal(process, ours)
             finally:
                 os.close(ours)
+
+    def _run_forked(self, arguments, input, env):
+        temporary = partial(TemporaryFile, "w+", encoding="utf-8")
+        with temporary() as stdin, temporary() as stdout, temporary() as stderr:
+            stdin.write(input)
+            stdin.seek(0)
+            streams = {
+                "stdin": stdin.fileno(),
+                "stdout": stdout.fileno(),
+                "stderr": stderr.fileno(),
+            }
+            with self.started(*arguments, env=env, **streams) as process:
+                status = process.wait(PATIENCE)
+            stdout.seek(0)
+            stderr.seek(0)
+            return CompletedProcess(arguments, status, stdout.read(), stderr.read())
 
 
 class Terminal:

@@ -37,7 +37,7 @@ def test_a_pipe_gets_only_the_final_answer_and_the_thread_outlives_the_command(a
 
     first = surefoot("chat", "What is 1234 * 5678?", *FAST)
     name = re.search(r"^thread: (\S+), 4 messages, in d", first.stderr, re.M)[1]
-    second = surefoot("chat", "--thread", name, input="What did I ask?\n我忘了\n")
+    second = surefoot.installed("chat", "--thread", name, input="What did I ask?\n我忘了\n")
 
     assert (first.returncode, first.stdout) == (0, "It is 7,006,652.\n")
     for shown in (
@@ -89,7 +89,7 @@ def test_ctrl_c_ends_the_command_at_once_and_leaves_the_thread_usable(anywhere, 
     stall, reached = stalling()
     provider.add(MULTIPLY, stall, "Here I am.")
 
-    with surefoot.started(
+    with surefoot.installed.started(
         "chat", "Go", "--thread", thread, stdin=DEVNULL, stdout=PIPE, stderr=PIPE
     ) as process:
         assert reached.wait(PATIENCE)
@@ -110,7 +110,7 @@ def test_ctrl_c_during_a_tool_returns_to_the_prompt(surefoot, provider, search):
     search.add(stall)
     provider.add(Call("web_search", {"query": "ferries"}), "Never mind, then.")
 
-    with surefoot.at_terminal("chat") as terminal:
+    with surefoot.installed.at_terminal("chat") as terminal:
         terminal.reply("> ", "Search")
         assert reached.wait(PATIENCE)
         terminal.process.send_signal(signal.SIGINT)
@@ -239,7 +239,7 @@ def test_a_thread_that_another_run_is_using_is_left_to_it(remote, thread):
     stall, reached = stalling()
     provider.add(stall)
 
-    with surefoot.started("chat", "Go", "--thread", thread, stdin=DEVNULL):
+    with surefoot.installed.started("chat", "Go", "--thread", thread, stdin=DEVNULL):
         assert reached.wait(PATIENCE)
         second = surefoot("chat", "Me too", "--thread", thread)
 

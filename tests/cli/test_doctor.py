@@ -28,7 +28,7 @@ def test_a_healthy_set_up_passes_and_nothing_is_written(surefoot, provider, tmp_
     )
     provider.add(*HEALTHY)
 
-    result = surefoot("doctor", env={"PYTHONDONTWRITEBYTECODE": "1"})
+    result = surefoot.installed("doctor", env={"PYTHONDONTWRITEBYTECODE": "1"})
 
     assert failures(result) == []
     for shown in ("save it as UTF-8", "TAVILY_API_KEY is not set", "stock", "ok       tool loop"):

@@ -157,7 +157,7 @@ def test_the_env_file_can_name_the_records(load, surefoot, tmp_path):
     load(WIDE)
     (tmp_path / ".env").write_text("DATA_ROOT=records\n")
 
-    assert surefoot("reports", "export").stdout == EXPORT
+    assert surefoot.installed("reports", "export").stdout == EXPORT
 
 
 def test_help_and_export_load_neither_langgraph_nor_the_plotting_library(load, root):
