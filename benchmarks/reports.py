@@ -28,7 +28,7 @@ from langgraph.store.memory import InMemoryStore
 
 from surefoot.common.concurrency import ASYNC
 from surefoot.report_keeper.records.days import Change
-from surefoot.report_keeper.rendering.author import Author
+from surefoot.report_keeper.rendering.renderer import Renderer
 from surefoot.report_keeper.role import keeper_role
 from surefoot.report_keeper.storage.folder import FolderStore
 from surefoot.report_keeper.storage.platform import PlatformStore, records_namespace
@@ -54,7 +54,7 @@ def fill(store: RecordStore, days: int) -> None:
 
     dates = [TODAY - timedelta(age) for age in range(days, 0, -1)]
     for vertical, metrics in VERTICALS.items():
-        store.commit(vertical, {on: change(on, metrics) for on in dates}, Author(TODAY))
+        store.commit(vertical, {on: change(on, metrics) for on in dates}, Renderer(TODAY))
 
 
 def megabytes() -> float:

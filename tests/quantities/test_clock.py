@@ -9,7 +9,7 @@ from langchain_core.messages import HumanMessage
 from surefoot.quantities.units import MINUTES
 from surefoot.reliability.grounding import check_grounding
 from surefoot.report_keeper.sheets.reader import Options, read_sheet
-from surefoot.report_keeper.tools.spoken import Spoken
+from surefoot.report_keeper.tools.stated_values import StatedValues
 
 
 @pytest.mark.parametrize(
@@ -37,5 +37,5 @@ def test_every_reader_takes_a_time_for_the_same_minute(written, hour, minute):
     sheet = read_sheet(f"date,weight_kg\n2026-10-14 {written},70\n".encode(), Options("health"))
     assert [(r.date, r.time) for r in sheet.readings] == [(date(2026, 10, 14), 60 * minutes)]
 
-    words = Spoken([HumanMessage(f"I worked from {written} until 23:59.")])
+    words = StatedValues([HumanMessage(f"I worked from {written} until 23:59.")])
     assert words.states(Decimal(24 * 60 - 1 - minutes), MINUTES)

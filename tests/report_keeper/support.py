@@ -29,7 +29,7 @@ class Keeper:
         self.role = keeper_role(timezone="UTC", language=language, metrics=settings)
 
     def call(self, name, messages, **arguments):
-        """The tool's JSON, or the text of its error. Its result joins `messages`."""
+        """Return the tool's JSON, or the text of its error. Its result joins `messages`."""
         tool = next(tool for tool in self.role.tools if tool.name == name)
         runtime = ToolRuntime({"messages": list(messages)}, None, {}, print, "call", self.store)
         call = {"type": "tool_call", "id": "call", "name": name}
@@ -38,7 +38,7 @@ class Keeper:
         return result.text if result.status == "error" else json.loads(result.text)
 
     def save(self, date, metrics, vertical=FITNESS, **prose):
-        """Saves what the person said, and confirms it if it is doubted."""
+        """Save what the person said, and confirm it if it is held back."""
         messages = [HumanMessage(" ; ".join(map(str, metrics.values())))]
         arguments = {"vertical": vertical, "date": date, "metrics": metrics, **prose}
         result = self.call("save_daily_report", messages, **arguments)
@@ -70,7 +70,7 @@ class Keeper:
         return self.documents()[f"{FITNESS}/{date}-日报.md"]
 
     def write(self, content, name="2026-10-14-日报.md"):
-        """A file, as if from the person's editor."""
+        """Write a file, as if from the person's editor."""
         path = self.root / FITNESS / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())

@@ -13,7 +13,7 @@ from decimal import Decimal
 from langgraph.store.memory import InMemoryStore
 
 from surefoot.report_keeper.records.days import Change
-from surefoot.report_keeper.rendering.author import Author
+from surefoot.report_keeper.rendering.renderer import Renderer
 from surefoot.report_keeper.storage.platform import PlatformStore
 from tests.report_keeper.support import FITNESS, Keeper, race, start_writer
 
@@ -92,7 +92,7 @@ def test_the_platforms_searches_are_paged_through():
     store, first = NewestFirst(), date(2025, 12, 1)
     days = [first + timedelta(n) for n in range(60)]
     changes = {on: Change(on, {"steps": Decimal(1)}) for on in days}
-    PlatformStore(store).commit(FITNESS, changes, Author(first))
+    PlatformStore(store).commit(FITNESS, changes, Renderer(first))
 
     assert Keeper(store=store).statistics("steps")["total"] == 60
 

@@ -73,7 +73,7 @@ def test_parallel_saves_each_appear_in_the_reply(provider, thread):
     assert "| PRs | 3 |" in answer(state)
 
 
-def test_a_model_that_claims_a_doubted_save_is_contradicted(provider, keeper, thread):
+def test_a_model_that_claims_a_held_back_save_is_contradicted(provider, keeper, thread):
     provider.add(save({"steps": 9000}), "Saved.")
 
     assert "Not saved" in answer(thread.say("A long walk", context={"language": "en"}))

@@ -9,7 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from surefoot.report_keeper.records.days import Change
-from surefoot.report_keeper.rendering.author import Author
+from surefoot.report_keeper.rendering.renderer import Renderer
 from surefoot.report_keeper.storage.folder import FolderStore
 
 DAY = date(2026, 10, 14)
@@ -31,7 +31,7 @@ def main(place, prefix, count):
     store = open_store(place)
 
     def save(name, value):
-        store.commit("race", {DAY: Change(DAY, {name: Decimal(value)})}, Author(DAY))
+        store.commit("race", {DAY: Change(DAY, {name: Decimal(value)})}, Renderer(DAY))
 
     print("ready", flush=True)
     sys.stdin.readline()

@@ -17,7 +17,7 @@ from surefoot.cli.output import fail, say, say_each
 from surefoot.environment import read_environment
 from surefoot.report_keeper.journal import Journal
 from surefoot.report_keeper.records.limits import MAX_SHEET_BYTES, RecordError
-from surefoot.report_keeper.rendering.author import Author
+from surefoot.report_keeper.rendering.renderer import Renderer
 from surefoot.report_keeper.rendering.words import Language
 from surefoot.report_keeper.sheets.export import write_csv
 from surefoot.report_keeper.sheets.plan import Plan, plan_import
@@ -38,7 +38,7 @@ def opened(
         fail("give --root or --url, not both")
     with ExitStack() as stack:
         store = _remote(url or "", user, headers, stack) if remote else _local(root, user, stack)
-        yield Journal(store, Author(datetime.now().astimezone().date(), language))
+        yield Journal(store, Renderer(datetime.now().astimezone().date(), language))
 
 
 def export(journal: Journal) -> None:
@@ -82,9 +82,9 @@ def _write(plan: Plan, journal: Journal) -> None:
     with Progress(console=console, disable=not console.is_terminal) as progress:
         days = progress.add_task("Importing", total=sum(map(len, plan.changes.values())))
         for vertical, changes in plan.commits():
-            say_each("warning", journal.store.commit(vertical, changes, journal.author).warnings)
+            say_each("warning", journal.store.commit(vertical, changes, journal.renderer).warnings)
             progress.advance(days, len(changes))
-        journal.store.publish(journal.author)
+        journal.store.publish(journal.renderer)
 
 
 def _local(root: Path | None, user: str | None, stack: ExitStack) -> RecordStore:

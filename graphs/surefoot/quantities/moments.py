@@ -12,7 +12,7 @@ from surefoot.quantities.dates import MONTH_NUMBERS, MONTH_WORDS
 from surefoot.quantities.text import blank, has_han, pattern
 
 
-class Day(NamedTuple):
+class PartialDate(NamedTuple):
     """A date, with 0 for each part that was left out."""
 
     year: int
@@ -20,21 +20,21 @@ class Day(NamedTuple):
     day: int
 
     def as_date(self) -> date | None:
-        """None if a part is missing, or the calendar has no such day."""
+        """Return the date, or `None` if a part is missing or the calendar has no such day."""
         try:
             return date(*self)
         except ValueError:
             return None
 
 
-class Clock(NamedTuple):
+class TimeOfDay(NamedTuple):
     """A time of day, in minutes since midnight."""
 
     minutes: int
     seconds: int | None = None
 
 
-Reading = Day | Clock
+DateOrTime = PartialDate | TimeOfDay
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Moment:
 
     text: str
     start: int
-    readings: tuple[Reading, ...]
+    readings: tuple[DateOrTime, ...]
 
     @property
     def end(self) -> int:
@@ -59,31 +59,31 @@ _YEAR = r"[12]\d{3}(?!\d)"
 _FIRST_DIGIT = r"\d(?<![\d.]\d)"
 
 
-def _days(match: re.Match[str]) -> Iterator[Reading]:
+def _days(match: re.Match[str]) -> Iterator[DateOrTime]:
     parts = match.groupdict("0")
     year, month = int(parts.get("year", 0)), parts["month"]
     number = MONTH_NUMBERS.get(month[:3]) or int(month)
-    yield Day(year, number, int(parts["day"]))
+    yield PartialDate(year, number, int(parts["day"]))
     if last := int(parts.get("last", 0)):
-        yield Day(year, number, last)
+        yield PartialDate(year, number, last)
 
 
-def _either_order(match: re.Match[str]) -> Iterator[Reading]:
+def _either_order(match: re.Match[str]) -> Iterator[DateOrTime]:
     first, second, year = int(match["first"]), int(match["second"]), int(match["year"])
     year += 2000 if year < 100 else 0
-    yield from (Day(year, first, second), Day(year, second, first))
+    yield from (PartialDate(year, first, second), PartialDate(year, second, first))
 
 
-def _clocks(match: re.Match[str]) -> Iterator[Reading]:
+def _clocks(match: re.Match[str]) -> Iterator[DateOrTime]:
     time = read_clock(match)
     if time.hour <= 24 and time.minute < 60:
         for shift in (0, 12) if time.may_be_pm else (0,):
-            yield Clock((time.hour + shift) % 24 * 60 + time.minute, time.second)
+            yield TimeOfDay((time.hour + shift) % 24 * 60 + time.minute, time.second)
 
 
-def _range_start(match: re.Match[str]) -> Iterator[Reading]:
+def _range_start(match: re.Match[str]) -> Iterator[DateOrTime]:
     hour = int(match[0]) % 12
-    yield from (Clock(hour * 60), Clock((hour + 12) * 60))
+    yield from (TimeOfDay(hour * 60), TimeOfDay((hour + 12) * 60))
 
 
 _CHINESE_DATE = pattern(
@@ -112,16 +112,19 @@ _DATE_SEPARATORS = pattern(r"([-/.])\d\d?\1\d")
 _ENDS_IN_MERIDIEM = pattern(r"m\b(?:(?<=\d[ap]m)|(?<=\d\ [ap]m)|(?<=\d[ap]\.m)|(?<=\d\ [ap]\.m))")
 _TIME_SEPARATOR = pattern(r":\d")
 
-_Reader = Callable[[re.Match[str]], Iterator[Reading]]
+_Reader = Callable[[re.Match[str]], Iterator[DateOrTime]]
 
 
 def take_moments(text: str, words: set[str]) -> tuple[list[Moment], str]:
-    """The dates and times in lower-case text that has these words, and the text without them."""
+    """Find the dates and times in lower-case text, and return the text with them blanked out.
+
+    `words` holds the text's Latin words, which show what formats are worth trying.
+    """
     moments: list[Moment] = []
 
     def take(read: _Reader, match: re.Match[str]) -> str:
         readings = tuple(filter(_is_possible, read(match)))
-        # Both ends of "May 3-5" are claims, where two readings of "03/05" are alternatives.
+        # Both ends of "May 3-5" are claims, but the two readings of "03/05" are alternatives.
         groups = [(reading,) for reading in readings] if read is _days else [readings]
         moments.extend(Moment(match[0], match.start(), group) for group in groups if group)
         return blank(match) if readings else match[0]
@@ -138,7 +141,7 @@ def without_full_dates(text: str) -> str:
 
 
 def _formats(text: str, words: set[str]) -> Iterator[tuple[re.Pattern[str], _Reader]]:
-    """In the order to try them, without those that a glance at the text rules out."""
+    """Yield the formats in the order to try them, skipping those that a quick test rules out."""
     if is_chinese := has_han(text):
         yield _CHINESE_DATE, _days
     if _DATE_SEPARATORS.search(text):
@@ -151,5 +154,5 @@ def _formats(text: str, words: set[str]) -> Iterator[tuple[re.Pattern[str], _Rea
         yield CLOCK, _clocks
 
 
-def _is_possible(reading: Reading) -> bool:
-    return isinstance(reading, Clock) or (1 <= reading.month <= 12 and reading.day <= 31)
+def _is_possible(reading: DateOrTime) -> bool:
+    return isinstance(reading, TimeOfDay) or (1 <= reading.month <= 12 and reading.day <= 31)

@@ -10,10 +10,10 @@ from langgraph.runtime import Runtime
 from surefoot.common.concurrency import Runner
 from surefoot.quantities.numbers import plain
 from surefoot.reliability.clipping import clip_text
-from surefoot.report_keeper.desk import Desk
+from surefoot.report_keeper.options import KeeperOptions
 from surefoot.report_keeper.records.history import History, Series
 from surefoot.report_keeper.records.limits import RecordError
-from surefoot.report_keeper.trends.standing import standing
+from surefoot.report_keeper.trends.status import metric_status
 
 logger = logging.getLogger(__name__)
 
@@ -25,12 +25,17 @@ _SECONDS = 30
 _LANGUAGES = {"zh": "Chinese", "en": "English"}
 
 
-async def briefing(desk: Desk, runner: Runner, runtime: Runtime[Any]) -> str:
-    """Never fails: a turn can do without the records, and the tools say what is wrong."""
-    today = desk.today()
+async def briefing(options: KeeperOptions, runner: Runner, runtime: Runtime[Any]) -> str:
+    """Write the briefing.
+
+    This never fails, because a turn can do without the records and the tools will say what is
+    wrong.
+    """
+    today = options.today()
     try:
         records = await runner.call(
-            lambda: "\n".join(_records(desk.journal(runtime).histories(), today)), deadline=_SECONDS
+            lambda: "\n".join(_records(options.journal(runtime).histories(), today)),
+            deadline=_SECONDS,
         )
     except RecordError as error:
         records = f"The records cannot be read: {error}."
@@ -38,14 +43,14 @@ async def briefing(desk: Desk, runner: Runner, runtime: Runtime[Any]) -> str:
         logger.exception("Could not read the records for the briefing")
         records = "The records could not be read just now. Call list_verticals before saving."
     heading = (
-        f"Briefing. Today is {today:%A} {today} in {desk.zone.key}; yesterday was "
-        f"{today - timedelta(1)}. Records are kept in {_LANGUAGES[desk.language]}."
+        f"Briefing. Today is {today:%A} {today} in {options.zone.key}; yesterday was "
+        f"{today - timedelta(1)}. Records are kept in {_LANGUAGES[options.language]}."
     )
     return f"{heading}\n{clip_text(records, _TOKENS)}"
 
 
 def _records(histories: list[History], today: date) -> Iterator[str]:
-    """Every name, and details of the metrics that were recorded most recently."""
+    """Yield lines that name every metric, with details of the most recently recorded ones."""
     if not histories:
         yield "There are no verticals yet."
         return
@@ -64,7 +69,7 @@ def _records(histories: list[History], today: date) -> Iterator[str]:
 def _metric(series: Series, today: date) -> str:
     latest = zip(series.dates[-_RECENT_VALUES:], series.values[-_RECENT_VALUES:], strict=True)
     facts = [", ".join(f"{plain(value)} on {on}" for on, value in latest)]
-    if now := standing(series, today):
+    if now := metric_status(series, today):
         figures = now.figures
         facts.append(f"7-day mean {plain(figures.week.value)}, trend {plain(figures.trend)}")
         if figures.weekly_rate is not None:

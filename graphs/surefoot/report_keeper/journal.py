@@ -16,7 +16,7 @@ from surefoot.report_keeper.records.limits import (
 )
 from surefoot.report_keeper.records.names import checked_name, checked_vertical, fold, is_one_metric
 from surefoot.report_keeper.records.values import read_value
-from surefoot.report_keeper.rendering.author import Author
+from surefoot.report_keeper.rendering.renderer import Renderer
 from surefoot.report_keeper.storage.store import Committed, RecordStore
 
 _UNSTORABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
@@ -25,34 +25,36 @@ _UNSTORABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
 @dataclass(frozen=True)
 class Journal:
     store: RecordStore
-    author: Author
+    renderer: Renderer
 
     def history(self, vertical: str) -> History:
-        """A vertical's history, whatever case or spacing its name is given in."""
+        """Return a vertical's history, whatever case or spacing its name is given in."""
         names = self.store.verticals()
         if vertical not in names:
             vertical = checked_vertical(vertical)
             vertical = next((name for name in names if fold(name) == fold(vertical)), vertical)
-        return self.author.history(self.store.shelf(vertical))
+        return self.renderer.history(self.store.read_vertical(vertical))
 
     def histories(self) -> list[History]:
-        found = (self.author.history(self.store.shelf(name)) for name in self.store.verticals())
+        found = (
+            self.renderer.history(self.store.read_vertical(name)) for name in self.store.verticals()
+        )
         return [history for history in found if history.days or history.problems]
 
     def save(self, vertical: str, change: Change) -> Committed:
-        """Make a change and rebuild the overview. Once the change is made, a fault is a warning."""
-        committed = self.store.commit(vertical, {change.date: change}, self.author)
+        """Make a change and rebuild the overview. If only the rebuild fails, that is a warning."""
+        committed = self.store.commit(vertical, {change.date: change}, self.renderer)
         try:
-            self.store.publish(self.author)
+            self.store.publish(self.renderer)
         except RecordError as error:
             committed.warnings.append(f"{error}, so the overview is out of date")
         return committed
 
     def refresh(self, summary: str) -> list[str]:
-        """Update all that edits by hand left stale, and name the reports that cannot be."""
+        """Update whatever hand edits left stale, and warn of each report that cannot be updated."""
         verticals = (history.vertical for history in self.histories() if history.days)
-        commits = [self.store.commit(vertical, {}, self.author) for vertical in verticals]
-        self.store.publish(self.author, summary)
+        commits = [self.store.commit(vertical, {}, self.renderer) for vertical in verticals]
+        self.store.publish(self.renderer, summary)
         return [warning for committed in commits for warning in committed.warnings]
 
 
@@ -63,7 +65,7 @@ def draft_change(
     assessment: str = "",
     recommendations: str = "",
 ) -> Change:
-    """A valid change, with each value under the vertical's own name for it and in its unit."""
+    """Validate a change, and put each value under the vertical's own name and unit for it."""
     _check_count(len(metrics))
     values: dict[str, Decimal] = {}
     for key, given in metrics.items():
@@ -74,8 +76,8 @@ def draft_change(
             raise RecordError(f"{quoted(key)}: {error}") from None
         if measurement:
             name, value = history.in_own_unit(measurement)
-            if twins := [other for other in values if is_one_metric(name, other)]:
-                raise RecordError(f"{twins[0]} is given twice; give it once, in any unit")
+            if duplicates := [other for other in values if is_one_metric(name, other)]:
+                raise RecordError(f"{duplicates[0]} is given twice; give it once, in any unit")
             values[checked_name(name, "metric")] = value
     change = Change(on, values, checked_prose(assessment), checked_prose(recommendations))
     if day := changed(history.days.get(on), change):

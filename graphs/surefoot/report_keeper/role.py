@@ -5,7 +5,7 @@ from functools import partial
 
 from surefoot.loop.role import Postscript, Role
 from surefoot.report_keeper.briefing import briefing
-from surefoot.report_keeper.desk import Desk
+from surefoot.report_keeper.options import KeeperOptions
 from surefoot.report_keeper.records.metrics import MetricSettings
 from surefoot.report_keeper.rendering.words import WORDS, Language
 from surefoot.report_keeper.tools.reading import reading_tools
@@ -18,10 +18,10 @@ from surefoot.tools.clock import clock_in, find_zone
 def keeper_role(
     *, timezone: str, language: Language = "zh", metrics: Mapping[str, MetricSettings] | None = None
 ) -> Role:
-    desk = Desk(find_zone(timezone), language, tuple((metrics or {}).items()))
+    options = KeeperOptions(find_zone(timezone), language, tuple((metrics or {}).items()))
     return Role(
-        tools=[*writing_tools(desk), *reading_tools(desk), clock_in(timezone), calculator],
-        briefing=partial(briefing, desk),
+        tools=[*writing_tools(options), *reading_tools(options), clock_in(timezone), calculator],
+        briefing=partial(briefing, options),
         postscript=keeper_postscript(language),
     )
 

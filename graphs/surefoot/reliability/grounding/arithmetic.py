@@ -1,7 +1,8 @@
 """Deciding whether a figure was worked out from others, or only happens to match a result.
 
-Enough operands explain any number. So the operations tried are those that the wording points to,
-and a match counts only where results lie too far apart for it to be luck.
+With enough operands, some operation gives any number. So we try only the operations that the
+wording cues, as "in total" cues a sum. A match counts only if the results lie so far apart that
+it is unlikely to be chance.
 """
 
 import math
@@ -13,14 +14,14 @@ from itertools import accumulate, combinations, permutations
 from surefoot.quantities.text import pattern
 from surefoot.reliability.grounding.figures import Figure
 
-MAX_LUCK_WHEN_ANNOUNCED = 0.2
-MAX_LUCK_OTHERWISE = 0.01
+MAX_CHANCE_WHEN_CUED = 0.2
+MAX_CHANCE_OTHERWISE = 0.01
 
 Operation = Callable[[Sequence[float]], Iterator[float]]
 
 
 def sums(values: Sequence[float]) -> Iterator[float]:
-    """Of any two values, and of any run of neighbours."""
+    """Yield the sum of any two values, and of any run of neighbours."""
     yield from (a + b for a, b in combinations(values, 2))
     for start in range(len(values) - 2):
         yield from list(accumulate(values[start:]))[2:]
@@ -31,7 +32,7 @@ def differences(values: Sequence[float]) -> Iterator[float]:
 
 
 def products(values: Sequence[float]) -> Iterator[float]:
-    """Of any two values, and of all of a very few."""
+    """Yield the product of any two values, and of all of them if there are three or four."""
     yield from (a * b for a, b in combinations(values, 2))
     if len(values) in (3, 4):
         yield math.prod(values)
@@ -48,7 +49,7 @@ def means(values: Sequence[float]) -> Iterator[float]:
 
 
 def percentages(values: Sequence[float]) -> Iterator[float]:
-    """Shares, changes, and what is left of the whole."""
+    """Yield each value as a share of another, as a change from it, and as the rest of 100%."""
     for part, whole in permutations(values, 2):
         if whole:
             yield from (100 * part / whole, 100 * (part - whole) / whole)
@@ -56,7 +57,7 @@ def percentages(values: Sequence[float]) -> Iterator[float]:
 
 
 def portions(values: Sequence[float]) -> Iterator[float]:
-    """A percentage of a value, and the value with that taken off or added."""
+    """Yield a percentage of each value, and the value with that part taken off or added."""
     for value, percent in permutations(values, 2):
         if 0 < percent < 100:
             part = value * percent / 100
@@ -90,7 +91,7 @@ _SHARING = pattern(
     r"\b(?:share|percentage|proportion|rate|margin|out\ of)\b | %\ of\b | [占率] | 完成|目标"
 )
 _APPORTIONING = pattern(r"\b(?:discount\w*|off|tax|tip|interest)\b | %\ of\b | [折税] | 优惠")
-_ANNOUNCEMENTS: dict[re.Pattern[str], set[Operation]] = {
+_CUES: dict[re.Pattern[str], set[Operation]] = {
     _ADDING: {sums, products},
     _SUBTRACTING: {differences},
     _MULTIPLYING: {products},
@@ -99,29 +100,29 @@ _ANNOUNCEMENTS: dict[re.Pattern[str], set[Operation]] = {
     _SHARING: {percentages},
     _APPORTIONING: {portions},
 }
-_ROUTINE: set[Operation] = {sums, differences, products}
+_COMMON_OPERATIONS: set[Operation] = {sums, differences, products}
 
 
-def announced_operations(text: str) -> set[Operation]:
-    """The operations that the wording of lower-case text points to."""
-    return set().union(*(ops for sign, ops in _ANNOUNCEMENTS.items() if sign.search(text)))
+def cued_operations(text: str) -> set[Operation]:
+    """Return the operations that the wording of lower-case text points to."""
+    return set().union(*(ops for sign, ops in _CUES.items() if sign.search(text)))
 
 
-def plan(figure: Figure, announced: set[Operation]) -> list[tuple[set[Operation], float]]:
-    """The sets of operations to try for a figure, each with the chance of luck that it may run."""
+def plan(figure: Figure, cued: set[Operation]) -> list[tuple[set[Operation], float]]:
+    """List the sets of operations to try, each with the highest tolerable chance of a fluke."""
     if figure.unit == "percent":
-        operations = {percentages} | (announced & {sums, differences, means})
-        is_expected = announced or figure.significant_digits >= 3
-        return [(operations, MAX_LUCK_WHEN_ANNOUNCED)] if is_expected else []
-    operations = announced - {percentages}
-    attempts = [(operations, MAX_LUCK_WHEN_ANNOUNCED)] if operations else []
+        operations = {percentages} | (cued & {sums, differences, means})
+        is_expected = cued or figure.significant_digits >= 3
+        return [(operations, MAX_CHANCE_WHEN_CUED)] if is_expected else []
+    operations = cued - {percentages}
+    attempts = [(operations, MAX_CHANCE_WHEN_CUED)] if operations else []
     if figure.significant_digits >= 3:
-        attempts.append((_ROUTINE, MAX_LUCK_OTHERWISE))
+        attempts.append((_COMMON_OPERATIONS, MAX_CHANCE_OTHERWISE))
     return attempts
 
 
-def explains(results: Sequence[Sequence[float]], figure: Figure, max_luck: float) -> bool:
-    """Whether the sorted lists have the figure, and too few other results near it for luck."""
+def explains(results: Sequence[Sequence[float]], figure: Figure, max_chance: float) -> bool:
+    """Tell whether the sorted `results` have the figure, and too few near it for a fluke."""
     low, high = figure.bounds(-1 if figure.value < 0 else 1)
 
     def count_within(reach: float) -> int:
@@ -132,4 +133,4 @@ def explains(results: Sequence[Sequence[float]], figure: Figure, max_luck: float
         return False
     width = high - low
     reaches = (5 * width, max(5 * width, high / 2))
-    return all((count_within(reach) - hits) * width <= max_luck * 2 * reach for reach in reaches)
+    return all((count_within(reach) - hits) * width <= max_chance * 2 * reach for reach in reaches)

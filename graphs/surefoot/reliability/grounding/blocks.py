@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
 
-from surefoot.quantities.moments import Clock, Day, Moment, Reading, take_moments
+from surefoot.quantities.moments import DateOrTime, Moment, PartialDate, TimeOfDay, take_moments
 from surefoot.quantities.numerals import LARGE_WORDS, chinese_to_digits, spelled_numbers
 from surefoot.quantities.text import has_han
 from surefoot.reliability.grounding.figures import (
@@ -21,9 +21,10 @@ from surefoot.reliability.grounding.figures import (
 from surefoot.reliability.grounding.text import normalize
 from surefoot.reliability.grounding.words import latin_words, stem
 
-# Only the two ends of a text with more numbers than this are parsed, which bounds the work.
+# Only the start and the end of a longer text are parsed for numbers, which bounds the work.
 MAX_NUMERIC_CHARS = 500_000
-# Where one digit alone is this share of a text, too little lies between numbers to cut out.
+# If one digit alone makes up this share of a text, the text is nearly all numbers, and cutting out
+# the prose between them would save no time.
 DENSE_SHARE = 0.005
 
 _WITHOUT_DIGITS = re.compile(r"[0-9][^0-9]{60,}")
@@ -61,7 +62,7 @@ class Block:
 
     @cached_property
     def words(self) -> set[str]:
-        """With those that keys like "windSpeed" are made of."""
+        """Return the text's words, including the parts of keys such as "windSpeed"."""
         return self._whole_words.union(map(str.lower, _CAMEL_HUMP.findall(self._original)))
 
     @cached_property
@@ -73,33 +74,41 @@ class Block:
         text = chinese_to_digits(self.text)
         if text.count("5") < DENSE_SHARE * len(text):
             text = _WITHOUT_DIGITS.sub(_shorten, text)
-        text = _ends(text, MAX_NUMERIC_CHARS)
+        text = _head_and_tail(text, MAX_NUMERIC_CHARS)
         return take_moments(text, self._whole_words if text is self.text else latin_words(text))
 
     @cached_property
-    def moments(self) -> set[Reading]:
+    def moments(self) -> set[DateOrTime]:
         return {reading for moment in self._parsed[0] for reading in moment.readings}
 
     @cached_property
     def dates(self) -> set[date]:
-        return {exact for day in self.moments if isinstance(day, Day) and (exact := day.as_date())}
+        return {
+            exact
+            for day in self.moments
+            if isinstance(day, PartialDate) and (exact := day.as_date())
+        }
 
     @cached_property
-    def outlines(self) -> set[Reading]:
-        """Its dates and times, and each less exact way to state one of them."""
-        outlines = set(self.moments)
+    def moment_forms(self) -> set[DateOrTime]:
+        """Return each date and time, and each less exact way to state it, such as its month."""
+        moment_forms = set(self.moments)
         for moment in self.moments:
-            if isinstance(moment, Clock):
-                outlines.add(Clock(moment.minutes))
+            if isinstance(moment, TimeOfDay):
+                moment_forms.add(TimeOfDay(moment.minutes))
             else:
                 year, month, day = moment
-                outlines |= {Day(0, month, day), Day(year, month, 0)}
-                outlines |= {Day(0, month, 0), Day(0, 0, day), Day(year, 0, 0)}
-        return outlines
+                moment_forms |= {PartialDate(0, month, day), PartialDate(year, month, 0)}
+                moment_forms |= {
+                    PartialDate(0, month, 0),
+                    PartialDate(0, 0, day),
+                    PartialDate(year, 0, 0),
+                }
+        return moment_forms
 
     @property
     def undated(self) -> str:
-        """The text around its digits, without dates and times: their parts are not quantities."""
+        """Return the text near digits, with dates and times blanked since they are no amounts."""
         return self._parsed[1]
 
     @cached_property
@@ -108,7 +117,7 @@ class Block:
 
     @cached_property
     def long_numbers(self) -> list[Decimal]:
-        """Those that a float cannot tell from their neighbours."""
+        """Return the numbers that have more digits than a float can hold."""
         long = (token for token in set(self.tokens) if len(token) > FLOAT_DIGITS)
         return [value for token in long for value in read_token(token)]
 
@@ -130,16 +139,19 @@ class Block:
 
     @cached_property
     def _large_spelled_numbers(self) -> list[float]:
-        """From 100 up. Few words can spell these, so they are far quicker to find."""
+        """Return the spelled numbers from 100 up.
+
+        Few words spell these, so they are quick to find.
+        """
         return sorted(map(float, spelled_numbers(self.text, LARGE_WORDS)))
 
     @cached_property
     def _bare_text(self) -> str | None:
-        """Without the separators of numbers. None if Chinese numerals may stand for digits."""
+        """Return the text without commas and points, or `None` if it may have Chinese numerals."""
         return None if has_han(self.text) else self.text.replace(",", "").replace(".", "")
 
     def _may_have(self, low: float, high: float) -> bool:
-        """Whether it has the digits that the whole range begins with. If not, spare the index."""
+        """Look for the range's leading digits, since without them the index need not be built."""
         if "_written_numbers" in vars(self) or self._bare_text is None:
             return True
         return _leading_digits(low, high) in self._bare_text
@@ -153,7 +165,7 @@ class Block:
         return _has_between(spelled, low, high)
 
     def mentions(self, low: float, high: float) -> Iterator[Mention]:
-        """The places where a number in the range is written in digits."""
+        """Yield each place where a number in the range is written in digits."""
         if not self._may_have(low, high):
             return
         values, text = self._written_numbers, self.undated
@@ -166,12 +178,12 @@ class Block:
                     start = text.find(token, start + len(token))
 
 
-def _ends(text: str, limit: int) -> str:
+def _head_and_tail(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: limit // 2]}\n{text[-limit // 2 :]}"
 
 
 def _shorten(stretch: re.Match[str]) -> str:
-    """Most of prose is far from any digit, and need not be searched for numbers."""
+    """Cut the middle out of a stretch without digits, so that later searches skip it."""
     return f"{stretch[0][:24]}\n{stretch[0][-24:]}"
 
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from surefoot.quantities.moments import Moment, take_moments
 from surefoot.quantities.numerals import to_digits
 from surefoot.quantities.text import blank, pattern
-from surefoot.reliability.grounding.almanac import ZONE
-from surefoot.reliability.grounding.asides import find_aside
+from surefoot.reliability.grounding.calendar_facts import ZONE
 from surefoot.reliability.grounding.figures import Figure, find_figures
 from surefoot.reliability.grounding.identifiers import Identifier, take_identifiers
 from surefoot.reliability.grounding.links import Link, take_links
 from surefoot.reliability.grounding.names import Name, Quotation, find_names, find_quotations
+from surefoot.reliability.grounding.non_assertions import find_non_assertion
+from surefoot.reliability.grounding.shown_arithmetic import without_latex
 from surefoot.reliability.grounding.text import clip, normalize
 from surefoot.reliability.grounding.weekdays import Weekday, find_weekdays
 from surefoot.reliability.grounding.words import latin_words, terms
-from surefoot.reliability.grounding.working import without_latex
 
 Detail = Figure | Moment | Weekday | Identifier | Link | Name | Quotation
 
@@ -33,32 +33,36 @@ class Claim:
 
     @property
     def has_exact_details(self) -> bool:
-        """Whether it has a figure, a date, a code or a link."""
+        """Tell whether the claim has a figure, a date, a code or a link."""
         return any(map(_is_exact, self.details))
 
     @property
     def is_refuted(self) -> bool:
-        """Whether it lacks support for something that no paraphrase could account for."""
+        """Tell whether an exact detail is unsupported, which no paraphrase could account for."""
         return any(map(_is_exact, self.unsupported))
 
     @property
     def excerpt(self) -> str:
-        """The sentence as written, or the part of a very long one that matters."""
+        """Return the sentence as written, or the part of a very long one that matters."""
         if not self.unsupported:
             return clip(self.text)
         detail = max(self.unsupported, key=_is_exact)
-        # Its position is that in the plain form, which is seldom longer than the original.
+        # `detail.start` is a position in the plain form, which is seldom longer than the original.
         found = self.text.lower().find(detail.text.lower(), max(0, detail.start - 20))
         return clip(self.text, around=found if found >= 0 else detail.start)
 
 
 def parse_claim(sentence: str) -> Claim:
-    """Each reader blanks out what it takes, so the digits of a link or a date are not figures."""
+    """Find a sentence's details.
+
+    Each reader blanks out what it takes, so that the digits of a link or a date are not also
+    read as figures.
+    """
     cased = normalize(without_latex(sentence))
     links, unlinked = take_links(cased.lower())
     plain = to_digits(unlinked)
-    worded: list[Detail] = [*find_names(cased), *find_quotations(cased)]
-    details = [*links, *_asserted(_exact_details(plain), plain), *_asserted(worded, unlinked)]
+    phrases: list[Detail] = [*find_names(cased), *find_quotations(cased)]
+    details = [*links, *_asserted(_exact_details(plain), plain), *_asserted(phrases, unlinked)]
     return Claim(sentence, plain, terms(unlinked), details)
 
 
@@ -71,12 +75,12 @@ def _exact_details(plain: str) -> list[Detail]:
 
 
 def _asserted(details: list[Detail], sentence: str) -> list[Detail]:
-    aside = find_aside(sentence) if details else range(0)
-    return [detail for detail in details if detail.start not in aside or _is_presupposed(detail)]
+    skipped = find_non_assertion(sentence) if details else range(0)
+    return [detail for detail in details if detail.start not in skipped or _is_presupposed(detail)]
 
 
 def _is_presupposed(detail: Detail) -> bool:
-    """Whether even a question takes it as a fact: "Shall I refund $54.20 for order A1234?"."""
+    """Tell whether even a question asserts the detail, as "Shall I refund $54.20?" does."""
     if isinstance(detail, Figure):
         return "." in detail.text or (detail.unit == "money" and detail.significant_digits > 2)
     return isinstance(detail, Identifier) and not detail.is_term

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from surefoot.quantities.text import any_of, has_han, pattern
 from surefoot.quantities.units import BY_SPELLING, CONVERTIBLE, UNITS, Unit, convert, unit_at
-from surefoot.reliability.grounding.arithmetic import MAX_LUCK_WHEN_ANNOUNCED, explains
+from surefoot.reliability.grounding.arithmetic import MAX_CHANCE_WHEN_CUED, explains
 from surefoot.reliability.grounding.evidence import RECENT_CHARS, Evidence
 from surefoot.reliability.grounding.figures import Figure, token_values
 
@@ -42,7 +42,7 @@ class Conversions:
         sign = -1 if figure.value < 0 else 1
         results = (self._converted(pool, target) for pool in (*pools, self._with_units))
         candidates = (sorted(sign * value for value in values) for values in results)
-        return any(explains([c], figure, MAX_LUCK_WHEN_ANNOUNCED / 2) for c in candidates if c)
+        return any(explains([c], figure, MAX_CHANCE_WHEN_CUED / 2) for c in candidates if c)
 
     def _converted(self, pool: tuple[float, ...], target: Unit) -> list[float]:
         if target.dimension == "data":

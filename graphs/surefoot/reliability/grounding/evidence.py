@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from surefoot.quantities.moments import Reading
+from surefoot.quantities.moments import DateOrTime
 from surefoot.quantities.text import has_han
 from surefoot.reliability.grounding.blocks import Block
 from surefoot.reliability.grounding.words import terms
@@ -31,7 +31,11 @@ class Evidence:
             index += 1
 
     def _read_more(self) -> bool:
-        """Take the newest text alone, as it often settles everything, then ever larger batches."""
+        """Read another block.
+
+        The newest text comes alone, since it often settles everything, and older texts follow in
+        ever larger batches.
+        """
         end = self._unread
         size = 0
         wanted = (
@@ -46,26 +50,26 @@ class Evidence:
 
     @cached_property
     def recent(self) -> list[Block]:
-        """The last few texts, newest first: what an answer may have counted or calculated with."""
+        """Return the last few texts, newest first. An answer may count or calculate with these."""
         texts = reversed(self._texts[-RECENT_TEXTS:])
         return [Block(text) for text in texts if len(text) <= RECENT_CHARS]
 
     @cached_property
     def sample(self) -> set[str]:
-        """Some terms of the newest text, to tell its language by."""
+        """Return some terms of the newest text, which show what language it is in."""
         return {term for block in self.recent[:1] for term in terms(block.text[:SAMPLE_CHARS])}
 
     def has_number(self, low: float, high: float) -> bool:
         return any(block.has_number(low, high) for block in self)
 
-    def has_moment(self, reading: Reading) -> bool:
-        return any(reading in block.outlines for block in self)
+    def has_moment(self, reading: DateOrTime) -> bool:
+        return any(reading in block.moment_forms for block in self)
 
     def has_phrase(self, phrase: str) -> bool:
         return any(phrase in block.text for block in self)
 
     def has_term(self, term: str) -> bool:
-        """Whether it has this stem, or these Chinese characters."""
+        """Tell whether the evidence has this stem, or these Chinese characters."""
         if has_han(term):
             return self.has_phrase(term)
         return any(term in block.stems for block in self)

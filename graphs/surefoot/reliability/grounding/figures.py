@@ -23,7 +23,8 @@ _NUMBER = pattern(
     (?P<currency>[$€£¥]\ ?-?|\b(?:usd|eur|gbp|cny|rmb)\ ?)?
     (?P<digits>{_DIGITS}|(?<![\w.)])\.\d++) (?P<power>{_POWER})? (?P<scale>{_SCALE})?"""
 )
-# The same numbers, opening with one character class: `re` skips to those many times faster.
+# `_TOKEN` matches the same numbers as `_NUMBER`, but it opens with one character class, which lets
+# `re` skip ahead many times faster.
 _TOKEN = pattern(
     rf"""[-\d.零负]
     (?: (?<=\d)(?:(?<![a-z\d]\d)|(?=\d\d|\d?\b))
@@ -84,7 +85,7 @@ class Figure:
 
 
 def find_figures(text: str) -> list[Figure]:
-    """The numbers that lower-case text claims; numbering, citations and the like are left out."""
+    """Find the numbers that lower-case text claims, leaving out numbering and citations."""
     text = _NOT_A_CLAIM.sub(blank, text)
     return [figure for match in _NUMBER.finditer(text) for figure in _figures(match)]
 
@@ -107,7 +108,10 @@ def _figures(match: re.Match[str]) -> list[Figure]:
 
 
 def _margin(value: Decimal, *, hedged: bool, grouped: bool) -> float:
-    """Half of the last digit that counts, and never a large part of the value."""
+    """Return how far rounding may have moved the value.
+
+    That is half of its last significant digit, but never a large part of the value.
+    """
     _, digits, exponent = value.as_tuple()
     written = "".join(map(str, digits))
     size = abs(float(value))
@@ -117,24 +121,24 @@ def _margin(value: Decimal, *, hedged: bool, grouped: bool) -> float:
         return last_digit
     if hedged:
         return min(last_nonzero if int(exponent) >= 0 else last_digit, 0.15 * size)
-    # 1,900 may be rounded, where 1900 may be a year.
+    # "1,900" may be a rounded figure, but "1900" may be a year.
     is_round = (grouped or size >= 10_000) and int(exponent) >= 0 and written.endswith("00")
     return max(min(last_digit, 0.1 * size), min(last_nonzero, 0.03 * size) if is_round else 0)
 
 
 def number_tokens(text: str) -> list[str]:
-    """The numbers in lower-case evidence, in order and as written."""
+    """Return the numbers in lower-case evidence, in order and as written."""
     return _TOKEN.findall(text)
 
 
 def is_whole_token(text: str, start: int, token: str) -> bool:
-    """Whether the token at this place is a number by itself, and no part of a longer one."""
+    """Tell whether the token at `start` is a number by itself, and not part of a longer one."""
     match = _TOKEN.match(text, start)
     return bool(match and match[0] == token and not _MID_NUMBER.match(text, start))
 
 
 def read_token(token: str) -> list[Decimal]:
-    """Every value that a token may mean, likeliest first: "120,340" is one number or two."""
+    """Return every value that a token may mean, likeliest first. "120,340" is one number or two."""
     match = _NUMBER.match(token)
     if not match:
         return []
@@ -142,13 +146,14 @@ def read_token(token: str) -> list[Decimal]:
     values = [_value(match, digits) for digits in likely] + list(map(Decimal, possible))
     if token.endswith(("%", "percent")):
         values += [value / 100 for value in values]
-    elif match["scale"] in ("m", "b"):  # Metres and bytes, perhaps.
+    # These may mean metres and bytes, not millions and billions.
+    elif match["scale"] in ("m", "b"):
         values += map(Decimal, likely)
     return values
 
 
 def token_values(token: str) -> list[float]:
-    """The same as floats, and at once for the many tokens that are plain numbers."""
+    """Return `read_token`'s values as floats, with a shortcut for plain numbers."""
     try:
         return [float(token)]
     except ValueError:
@@ -156,7 +161,7 @@ def token_values(token: str) -> list[float]:
 
 
 def _readings(digits: str) -> tuple[list[str], list[str]]:
-    """The plain numbers that digits with separators most likely are, and others they may be."""
+    """Return the likeliest readings of digits with separators, and then the other possible ones."""
     parts = [part for part in digits.split(",") if part.count(".") < 2]
     parts = [part[:MAX_NUMBER_CHARS] for part in parts]
     if len(digits) > MAX_NUMBER_CHARS or parts == [digits]:

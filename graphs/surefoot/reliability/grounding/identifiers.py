@@ -31,11 +31,11 @@ class Identifier:
 
     @property
     def is_term(self) -> bool:
-        """Whether it is as likely a term, such as CO2 or Q3, as a code."""
+        """Tell whether this is as likely to be a term, such as CO2 or Q3, as a code."""
         return len(self.text) <= 4 and sum(map(str.isdigit, self.text)) == 1
 
     def occurs_in(self, evidence: str) -> bool:
-        """Whether lower-case evidence has this code, with any separators or without its prefix."""
+        """Tell whether lower-case evidence has this code, ignoring separators and its prefix."""
         if len(self.text) > MAX_CODE_CHARS:
             return self.text in evidence
         before, found, after = evidence.partition(self.text)
@@ -50,7 +50,7 @@ class Identifier:
 
 
 def take_identifiers(text: str) -> tuple[list[Identifier], str]:
-    """The codes in lower-case text, and the text with them blanked out."""
+    """Find the codes in lower-case text, and return the text with them blanked out."""
     codes = [
         Identifier(match["labelled"] or match[0], match.start())
         for match in _IDENTIFIER.finditer(text)

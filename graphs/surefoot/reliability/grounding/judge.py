@@ -63,7 +63,7 @@ async def judge_grounding(
 
 
 def _is_settled(claim: Claim, evidence: Evidence) -> bool:
-    """Whether it says next to nothing that is not in the evidence, word for word."""
+    """Tell whether nearly every word of the claim is in the evidence, so that it needs no judge."""
     if claim.unsupported:
         return False
     if claim.text.endswith(("?", "？")):
@@ -73,7 +73,7 @@ def _is_settled(claim: Claim, evidence: Evidence) -> bool:
 
 
 def _fitting(claims: list[Claim], room: int) -> list[Claim]:
-    """As many as there is room for, preferring those that the rules doubt, in their own order."""
+    """Choose the claims that fit in `room`, preferring unsupported ones and keeping their order."""
     chosen = set()
     for claim in sorted(claims, key=lambda claim: not claim.unsupported)[:MAX_CLAIMS]:
         if (cost := len(f"{MAX_CLAIMS}. {claim.excerpt}\n")) <= room:
@@ -94,7 +94,7 @@ def _prompt(
 
 
 def _parse(reply: str, count: int) -> list[str]:
-    """The verdict on each claim, from the first JSON in the reply that has them all."""
+    """Read the verdict on each claim from the first JSON in the reply that has them all."""
     for value in json_values(reply):
         verdicts = dict(_numbered_verdicts(value))
         if all(str(number) in verdicts for number in range(1, count + 1)):

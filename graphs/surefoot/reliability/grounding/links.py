@@ -31,7 +31,7 @@ class Link:
     start: int
 
     def occurs_in(self, evidence: str) -> bool:
-        """Whether lower-case evidence has this very link, however it is dressed."""
+        """Tell whether lower-case evidence has this link, with any scheme or percent-encoding."""
         address = _PREFIX.sub("", self.text).partition("#")[0].rstrip("/")
         encoded = quote(address, safe="/:?&=%@+,()", errors="replace").lower()
         forms = {address, unquote(address), encoded, address.replace("&", "&amp;")}
@@ -39,7 +39,7 @@ class Link:
 
 
 def take_links(text: str) -> tuple[list[Link], str]:
-    """The links in lower-case text, and the text with them blanked out."""
+    """Find the links in lower-case text, and return the text with them blanked out."""
     if not _MAY_HAVE_LINK.search(text):
         return [], text
     links = [Link(match[0].rstrip(".,;:!?_"), match.start()) for match in _LINK.finditer(text)]

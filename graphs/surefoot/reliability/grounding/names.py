@@ -18,7 +18,7 @@ _LABEL = pattern(
     | \*\*[^*:]{1,60}(?::\*\*|\*\*:)"""
 )
 # Greetings, holidays and time zones are common knowledge.
-_CUSTOMARY = pattern(
+_COMMON_KNOWLEDGE = pattern(
     rf"""\b(?: (?:Happy|Merry)(?:\ {_CAPITALIZED}(?:'s)?){{1,3}}(?=\ ?(?:[!,]|$)|\ (?:to|and)\b)
     | Good\ (?:Morning|Afternoon|Evening|Night|Luck|Friday) | (?:Best|Kind|Warm)\ (?:Regards|Wishes)
     | (?:Lunar\ |Chinese\ )?New\ Year(?:'s)?(?:\ Day|\ Eve)?
@@ -90,7 +90,7 @@ def find_quotations(sentence: str) -> list[Quotation]:
 
 
 def find_names(sentence: str) -> list[Name]:
-    names = list(_latin_names(_CUSTOMARY.sub(_hide, _LABEL.sub(_blank_label, sentence))))
+    names = list(_latin_names(_COMMON_KNOWLEDGE.sub(_hide, _LABEL.sub(_blank_label, sentence))))
     if has_han(sentence):
         for match in _CHINESE_NAME.finditer(sentence):
             name = next(filter(None, match.groups()))
@@ -107,7 +107,7 @@ def _hide(match: re.Match[str]) -> str:
 
 
 def _is_abbreviation(word: str) -> bool:
-    """Such as GDP, GPUs or YoY: mostly units, codes and terms that need no source."""
+    """Recognise words such as GDP, GPUs or YoY, which are mostly terms that need no source."""
     capitals = sum(map(str.isupper, word))
     return len(word) <= 2 or word[:-1].isupper() or (len(word) <= 4 and capitals > 1)
 

@@ -15,7 +15,10 @@ _BREAKS = ("\n", "。", ". ", "}, ", ", ", " ")
 
 
 def select_passages(evidence: list[str], claims: list[str], max_chars: int) -> str:
-    """The evidence, or as much as fits: each claim's best passage first, then its second best."""
+    """Return the evidence, or as much as fits.
+
+    Each claim's best passage is chosen before any claim's second best.
+    """
     texts = [text for text in map(normalize, dict.fromkeys(evidence)) if text.strip()]
     if sum(len(text) + 2 for text in texts) <= max_chars:
         return "\n\n".join(texts)
@@ -40,7 +43,7 @@ def _split(text: str, size: int) -> Iterator[str]:
 
 
 def _by_relevance(passages: list[str], claims: list[str]) -> list[int]:
-    """Rare terms count most, and of two equal passages the newer one comes first."""
+    """Rank the passages. Rare terms count most, and the newer of two equal passages comes first."""
     wanted = [_keys(normalize(claim)) for claim in claims]
     any_wanted = set().union(*wanted)
     found = [_keys(passage) & any_wanted for passage in passages]

@@ -9,7 +9,8 @@ from surefoot.reliability.grounding.support import examine
 
 # A sentence with nothing to check dilutes an unsupported one only a little.
 UNCHECKED_WEIGHT = 0.25
-# New wording is weak evidence: a few words are free, and alone it passes the default threshold.
+# Words that the evidence lacks are only a weak sign of invention. The first few cost nothing, and
+# the largest penalty still leaves a score above the default threshold.
 FREE_WORDS = 6
 HALF_PENALTY_WORDS = 25
 MAX_WORDING_PENALTY = 0.29
@@ -50,5 +51,5 @@ def _wording_penalty(claims: list[Claim], evidence: Evidence) -> float:
 
 
 def _size(terms: set[str]) -> float:
-    """In words: a new Chinese word makes three new pairs of characters."""
+    """Count the terms in words. One new Chinese word makes three new pairs of characters."""
     return sum(1 / 3 if has_han(term) else 1 for term in terms)

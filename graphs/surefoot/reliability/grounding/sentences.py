@@ -16,13 +16,13 @@ _ABBREVIATION = pattern(
     r"""\b(?: [A-Z] | [a-z]\.[a-z] | Mrs? | Ms | Dr | Prof | St | Mt | No | vs | approx
     | Jan | Feb | Mar | Apr | Jun | Jul | Aug | Sept? | Oct | Nov | Dec )$"""
 )
-# Each figure is read in the light of its whole sentence, so a sentence must end somewhere.
+# Checking a figure searches its whole sentence, so a very long sentence is cut into pieces.
 _PIECE = re.compile(r".{1,1500}(?:$|[,;] |[，；])|.{1,1500} |.{1,1500}")
 _DATA_FENCES = {"", "json", "yaml", "csv", "text", "txt", "plaintext", "markdown", "md"}
 
 
 def split_sentences(answer: str) -> list[str]:
-    """The answer's sentences as written, without list markers and without program code."""
+    """Return the answer's sentences as written, without list markers or program code."""
     sentences = []
     in_code = False
     for line in map(str.strip, LINE_BREAK.split(answer)):

@@ -43,7 +43,7 @@ def _unescape(match: re.Match[str]) -> str:
 
 
 def clip(text: str, limit: int = MAX_CLAIM_CHARS, *, around: int = 0) -> str:
-    """At most `limit` characters of the text, including the position `around`."""
+    """Return at most `limit` characters of the text, including the position `around`."""
     if len(text) <= limit:
         return text
     start = max(0, min(around - limit // 3, len(text) - limit))

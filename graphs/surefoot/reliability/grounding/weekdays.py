@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from surefoot.quantities.dates import CHINESE_WEEKDAY, WEEKDAYS
-from surefoot.quantities.moments import Day, Moment
+from surefoot.quantities.moments import Moment, PartialDate
 from surefoot.quantities.text import pattern
 from surefoot.reliability.grounding.evidence import Evidence
 
-# A date without a year takes that of a date in the evidence that is at most this far from it.
+# A date without a year borrows the year of a date in the evidence within this many days.
 NEAR_DAYS = 31
 
 _NUMBERS = {name: n for names in (WEEKDAYS, "一二三四五六日") for n, name in enumerate(names)}
@@ -31,12 +31,15 @@ _PRESENT = pattern(
 
 @dataclass(frozen=True)
 class Weekday:
-    """A weekday, from Monday as 0, said to be that of one of `dates` or else of today + `shift`."""
+    """A weekday that an answer gives to one of `dates`, or else to today plus `shift` days.
+
+    `number` counts from Monday as 0.
+    """
 
     text: str
     start: int
     number: int
-    dates: tuple[Day, ...] = ()
+    dates: tuple[PartialDate, ...] = ()
     shift: int = 0
 
 
@@ -45,14 +48,19 @@ def named_weekdays(text: str) -> set[int]:
 
 
 def find_weekdays(sentence: str, undated: str, moments: Sequence[Moment]) -> Iterator[Weekday]:
-    """Those tied to a date. `undated` is the lower-case sentence with its moments blanked out."""
+    """Yield the weekdays that the sentence ties to a date.
+
+    `undated` is the lower-case sentence with its dates and times blanked out.
+    """
     for match in _WEEKDAY.finditer(sentence):
         start, end = match.span()
         if _IN_A_SERIES.search(sentence, max(0, start - 16), start):
             continue
         number = _NUMBERS[match[1] or match[2]]
         beside = [moment for moment in moments if _is_beside(moment, sentence, start, end)]
-        if dates := tuple(r for moment in beside for r in moment.readings if isinstance(r, Day)):
+        if dates := tuple(
+            r for moment in beside for r in moment.readings if isinstance(r, PartialDate)
+        ):
             first, last = min(start, beside[0].start), max(end, beside[-1].end)
             yield Weekday(sentence[first:last], first, number, dates)
         elif present := _PRESENT.search(undated, max(0, start - 50), start):
@@ -67,12 +75,12 @@ def _is_beside(moment: Moment, sentence: str, start: int, end: int) -> bool:
     if moment.start >= end:
         return _BEFORE_DATE.fullmatch(sentence, end, moment.start) is not None
     link = _AFTER_DATE.fullmatch(sentence, moment.end, start)
-    # After a comma or a bracket, it may open the next clause.
+    # After a comma or a bracket, the weekday may belong to the next clause.
     return bool(link and (set(link[0]).isdisjoint(",，(") or _ENDS_PHRASE.match(sentence, end)))
 
 
 def fits_calendar(weekday: Weekday, evidence: Evidence) -> bool:
-    """Whether nothing known contradicts it. Any date or weekday in the evidence may be today's."""
+    """Tell whether the weekday agrees with the evidence, in which any date may be today's."""
     if weekday.dates:
         possible = {number for day in weekday.dates for number in _weekdays_of(day, evidence)}
         return not possible or weekday.number in possible or evidence.has_phrase(weekday.text)
@@ -85,10 +93,10 @@ def fits_calendar(weekday: Weekday, evidence: Evidence) -> bool:
     return not known
 
 
-def _weekdays_of(day: Day, evidence: Evidence) -> set[int]:
+def _weekdays_of(day: PartialDate, evidence: Evidence) -> set[int]:
     if day.year:
         return {exact.weekday()} if (exact := day.as_date()) else set()
-    if any(day in block.moments for block in evidence):  # Its year is anyone's guess.
+    if any(day in block.moments for block in evidence):  # The evidence gives no year either.
         return set()
     return {
         exact.weekday()

@@ -29,7 +29,7 @@ COMMON_WORDS = frozenset(_COMMON.split())
 
 
 def latin_words(text: str) -> set[str]:
-    """The distinct words of lower-case text that are in the Latin script, without accents."""
+    """Return the distinct Latin-script words of lower-case text, without their accents."""
     if not text.isascii():
         for letter in set(_ACCENTED.findall(non_ascii(text))):
             text = text.replace(letter, _ACCENT.sub("", unicodedata.normalize("NFD", letter)))
@@ -37,11 +37,11 @@ def latin_words(text: str) -> set[str]:
 
 
 def stem(word: str) -> str:
-    """Crude, but the same for "cities" and "city", or "booked" and "booking"."""
+    """Cut a word to a crude stem, which is the same for "cities" and "city"."""
     return word.removesuffix("ing").removesuffix("ed").rstrip("seiy")[:STEM_CHARS] or word
 
 
 def terms(text: str) -> set[str]:
-    """What carries the meaning of lower-case text: stems, and pairs of Chinese characters."""
+    """Return what carries a lower-case text's meaning: stems, and pairs of Chinese characters."""
     stems = {stem(word) for word in latin_words(text) - COMMON_WORDS if len(word) > 2}
     return stems.union(_HAN_PAIR.findall(text)) if has_han(text) else stems

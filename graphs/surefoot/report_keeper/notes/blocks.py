@@ -28,7 +28,7 @@ _WIDE_FIELD = re.compile(r"(?<=[:：])：")
 
 
 def escape_prose(text: str) -> str:
-    """Lists and emphasis still work. Headings, HTML, links, fences and inline fields do not."""
+    """Escape headings, HTML, links, fences and inline fields. Lists and emphasis still work."""
     return _WIDE_FIELD.sub("&#xFF1A;", _PROSE_SYNTAX.sub(r"\\\g<0>", text))
 
 
@@ -64,7 +64,7 @@ def set_block(text: str, name: str, content: str, *, at: int, stamp: str = "") -
     if not (old := find_block(text, name)):
         return insert_paragraph(text, at, block)
     if was_edited(old):
-        theirs = "".join(_foreign_lines(old["content"], content)).strip("\r\n")
+        theirs = "".join(_hand_typed_lines(old["content"], content)).strip("\r\n")
         block += 2 * newline + theirs if theirs else ""
     return text[: old.start()] + block + text[old.end() :]
 
@@ -79,15 +79,16 @@ def insert_paragraph(text: str, at: int, paragraph: str) -> str:
 
 
 def _digest(content: str) -> str:
-    """Blind to what a table formatter changes: spaces, and the dashes under the header."""
+    """Hash the content, ignoring the spaces and dashes that a table formatter changes."""
     words = "".join(content.split()).replace("-", "").replace(":", "")
     return f"{crc32(words.encode()):08x}"
 
 
-def _foreign_lines(old: str, new: str) -> Iterator[str]:
-    """The lines of `old` that `new` has no counterpart for.
+def _hand_typed_lines(old: str, new: str) -> Iterator[str]:
+    """Yield the lines of `old` that have no counterpart in `new`.
 
-    A table row goes by its first cell and its width, so one with a remark after it has none.
+    Table rows are compared by their first cell and their width, so a row with a remark typed
+    after it has no counterpart.
     """
 
     def subject(line: str) -> tuple[str, int]:

@@ -9,7 +9,7 @@ from yaml import MappingNode, Node, ScalarNode
 from surefoot.report_keeper.notes.frontmatter import Frontmatter, pairs_of
 from surefoot.report_keeper.records.limits import RecordError
 
-# Keys that describe the note, though their values may look like numbers.
+# These keys describe the note, although their values may look like numbers.
 _NOT_A_METRIC = re.compile(
     r"date|vertical|metrics|日期|时间|标题|title|tags?|alias(es)?|id|uid|version|order|time|"
     r"year|quarter|month|week|day|zip|phone|.*[_ -](id|at)|"
@@ -32,7 +32,7 @@ class Field(NamedTuple):
     key: str
     text: str
     span: tuple[int, int]
-    """Where the value is written."""
+    """These are the start and the end of the value in the note's text."""
 
     @property
     def starts_with_a_number(self) -> bool:
@@ -40,7 +40,7 @@ class Field(NamedTuple):
 
 
 def top_level(front: Frontmatter, name: str) -> tuple[ScalarNode, Node] | None:
-    """A key in English, or else in Chinese."""
+    """Find a top-level key by its English name, or else by its Chinese one."""
     found = [(key, value) for key, value in front.pairs if key.value.strip().lower() == name] or [
         (key, value) for key, value in front.pairs if (name, key.value, type(value)) in _IN_CHINESE
     ]

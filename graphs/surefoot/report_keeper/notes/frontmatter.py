@@ -17,10 +17,10 @@ _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 _OPENING = re.compile(r"\s*---+[^\S\r\n]*\r?\n")
 _CLOSING = re.compile(r"^(?:---+|\.\.\.)[^\S\r\n]*(?:\r?\n|\Z)", re.MULTILINE)
-_STRAY = re.compile(r"^metrics[:：][^\S\n]*\n[^\S\n]+\S", re.MULTILINE)
-# What people type and YAML refuses: indents of tabs or wide spaces, and colons that are wide or
-# have no plain space after them.
-_SLIP = re.compile(
+_MISPLACED_METRICS = re.compile(r"^metrics[:：][^\S\n]*\n[^\S\n]+\S", re.MULTILINE)
+# This matches what people type and YAML refuses: indents of tabs or wide spaces, and colons that
+# are wide or have no plain space after them.
+_TYPO = re.compile(
     r"""^(?P<indent>[ ]*+[\t\u3000\u00a0][ \t\u3000\u00a0]*+)?+
         (?:(?P<key>[ ]*+(?:"(?:[^"\\\n]|\\.)*+"|[^\s:：\#"'\[{-][^:：\n]*+))
            (?P<colon>：(?![^\n\#]*:[ ])|:(?![ \r\n:]|//)))?
@@ -28,21 +28,25 @@ _SLIP = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _DEEP = re.compile(r"(?:[-?][ \t]+){100}")
-_MOST_BRACKETS = 1000  # the C parser recurses once for each level
+_MOST_BRACKETS = 1000  # The C parser recurses once for each level.
 _PLAIN = re.compile(r"[^\W\d_][\w-]*(?: [\w-]+)*")
 _KEYWORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 
 
 class Frontmatter:
-    """`start` and `end` bound the YAML, and `body` is where the rest begins. All 0 without any."""
+    """A note's parsed YAML.
+
+    `start` and `end` bound it in the text, and `body` is where the rest begins. All three are 0
+    if the note has no frontmatter.
+    """
 
     def __init__(self, text: str) -> None:
         self.start = self.end = self.body = 0
         self.pairs: list[tuple[ScalarNode, Node]] = []
-        self._mended_at: list[int] = []
+        self._repaired_at: list[int] = []
         self._growth = [0]
         if not (opening := _OPENING.match(text)):
-            if _STRAY.search(text):
+            if _MISPLACED_METRICS.search(text):
                 raise RecordError("the frontmatter's opening --- is not the file's first line")
             return
         if not (closing := _CLOSING.search(text, opening.end())):
@@ -54,17 +58,17 @@ class Frontmatter:
         self.pairs = pairs_of(root) if root else []
 
     def span(self, node: Node) -> tuple[int, int]:
-        """Where a node is in the note's own text."""
+        """Return a node's position in the note's own text, before any typos were repaired."""
         return self._position(node.start_mark.index), self._position(node.end_mark.index)
 
-    def _position(self, mended: int) -> int:
-        return self.start + mended - self._growth[bisect_right(self._mended_at, mended)]
+    def _position(self, repaired: int) -> int:
+        return self.start + repaired - self._growth[bisect_right(self._repaired_at, repaired)]
 
     def _compose(self, source: str, first_line: int) -> Node | None:
         if source.count("[") + source.count("{") > _MOST_BRACKETS or _DEEP.search(source):
             raise RecordError("the frontmatter is nested too deeply")
         try:
-            node: Node | None = yaml.compose(_SLIP.sub(self._mend, source), _Loader)
+            node: Node | None = yaml.compose(_TYPO.sub(self._repair, source), _Loader)
         except yaml.MarkedYAMLError as error:
             line = first_line + (error.problem_mark.line if error.problem_mark else 0)
             raise RecordError(f"line {line} is not valid YAML: {error.problem}") from None
@@ -73,19 +77,19 @@ class Frontmatter:
             raise RecordError(f"the frontmatter is not valid YAML: {cause}") from None
         return node
 
-    def _mend(self, slip: re.Match[str]) -> str:
-        indent = (slip["indent"] or "").replace("\u00a0", " ")
+    def _repair(self, typo: re.Match[str]) -> str:
+        indent = (typo["indent"] or "").replace("\u00a0", " ")
         indent = re.sub("[\t\u3000]", "  ", indent)
-        self._grow(slip.end("indent"), len(indent) - len(slip["indent"] or ""))
-        if not slip["key"]:
+        self._grow(typo.end("indent"), len(indent) - len(typo["indent"] or ""))
+        if not typo["key"]:
             return indent
-        self._grow(slip.end(), 1)
-        return f"{indent}{slip['key']}: "
+        self._grow(typo.end(), 1)
+        return f"{indent}{typo['key']}: "
 
     def _grow(self, at: int, by: int) -> None:
         if by:
             self._growth.append(self._growth[-1] + by)
-            self._mended_at.append(at + self._growth[-1])
+            self._repaired_at.append(at + self._growth[-1])
 
 
 def pairs_of(mapping: MappingNode) -> list[tuple[ScalarNode, Node]]:
@@ -93,6 +97,6 @@ def pairs_of(mapping: MappingNode) -> list[tuple[ScalarNode, Node]]:
 
 
 def as_yaml(name: str) -> str:
-    """A name that every YAML reader takes for text."""
+    """Quote a name if some YAML reader would not take it for text."""
     is_plain = _PLAIN.fullmatch(name) and name.lower() not in _KEYWORDS
     return name if is_plain else json.dumps(name, ensure_ascii=False)

@@ -28,18 +28,18 @@ _ROW = re.compile(r"^\|([^|\n]*)\|([^|\n]*)\|", re.MULTILINE)
 class Note:
     day: Day
     problems: tuple[str, ...] = ()
-    """Values that were left out, and why. The rest of the day is sound."""
+    """Each problem names a value that was left out, and says why. The rest of the day is sound."""
     stamp: str | None = None
-    """Of the records that its figures came from. `None` if code wrote none of it."""
-    worded: tuple[str, ...] = ()
-    """Keys with words around a number: a slip if the key is a metric, and otherwise just text."""
+    """This is a checksum of the records behind its figures, or `None` if code wrote none."""
+    non_numeric: tuple[str, ...] = ()
+    """These keys have words around a number. That is a mistake only if the key is a metric."""
 
 
 def read_note(text: str, on: date) -> Note:
     """Read the report of the day `on`, raising a `RecordError` if none of it can be trusted."""
     front = Frontmatter(text)
     _check_date(front, on)
-    values, unclear, problems, worded = _values(list(find_fields(text, front)))
+    values, unclear, problems, non_numeric = _values(list(find_fields(text, front)))
     if len(values) > MAX_METRICS_A_DAY:
         raise RecordError(f"it has {len(values)} metrics, and a day holds {MAX_METRICS_A_DAY}")
 
@@ -57,13 +57,16 @@ def read_note(text: str, on: date) -> Note:
     for name, typed, kept in _typed_into_table(text, values):
         counts = f"the frontmatter's {kept} counts" if kept else "only the frontmatter counts"
         problems.append(f"{quoted(name)} is {quoted(typed)} in the table, but {counts}")
-        replaced += (f"{name}: {typed} → {kept or '∅'}",)  # the next write redraws the table
-    day = Day(values, prose("assessment"), prose("recommendations"), replaced, worded | unclear)
-    return Note(day, tuple(problems), trends["stamp"] if trends else None, tuple(worded))
+        # The next write redraws the table, so the typed value is kept here.
+        replaced += (f"{name}: {typed} → {kept or '∅'}",)
+    day = Day(
+        values, prose("assessment"), prose("recommendations"), replaced, non_numeric | unclear
+    )
+    return Note(day, tuple(problems), trends["stamp"] if trends else None, tuple(non_numeric))
 
 
 def read_field(field: Field) -> Measurement | None:
-    """`None` for a blank, and for text under a key of the person's own, such as `mood: fine`."""
+    """Read a field's value. A blank gives `None`, as does the person's text, like `mood: fine`."""
     try:
         measurement = read_value(field.key, field.text)
     except NotANumber:
@@ -87,7 +90,7 @@ def _check_date(front: Frontmatter, on: date) -> None:
 
 
 def _typed_into_table(text: str, values: dict[str, Decimal]) -> Iterator[tuple[str, str, str]]:
-    """Each row that the frontmatter does not bear out, with the value that it holds, if any."""
+    """Yield each table row that differs from the frontmatter, with the frontmatter's value."""
     if not (table := find_block(text, "data")) or not was_edited(table):
         return
     body = _TABLE_BODY.search(table["content"])
@@ -107,12 +110,12 @@ class _Values(NamedTuple):
     values: dict[str, Decimal]
     unclear: dict[str, str]
     problems: list[str]
-    worded: dict[str, str]
+    non_numeric: dict[str, str]
 
 
 def _values(fields: list[Field]) -> _Values:
     unclear: dict[str, str] = {}
-    worded = {}
+    non_numeric = {}
     problems = []
     metrics: dict[object, list[tuple[Measurement, str]]] = defaultdict(list)
     for field in fields:
@@ -120,7 +123,7 @@ def _values(fields: list[Field]) -> _Values:
             if measurement := read_field(field):
                 metrics[split_name(measurement.name).identity].append((measurement, field.text))
             elif field.starts_with_a_number:
-                worded[field.key] = field.text
+                non_numeric[field.key] = field.text
         except RecordError as error:
             unclear[field.key] = field.text
             problems.append(f"{quoted(field.key)}: {error}")
@@ -136,7 +139,7 @@ def _values(fields: list[Field]) -> _Values:
             )
         else:
             values[name] = value
-    return _Values(values, unclear, problems, worded)
+    return _Values(values, unclear, problems, non_numeric)
 
 
 def _agree(measurements: list[Measurement]) -> bool:

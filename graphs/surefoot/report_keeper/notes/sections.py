@@ -12,7 +12,7 @@ _TITLES: dict[Section, str] = {
     "assessment": r".{0,6}评估|(?:status )?assessment",
     "recommendations": r".{0,6}建议|(?:follow-up )?recommendations",
 }
-# Under its own number, a section is known by one word of a title that someone else chose.
+# If a heading has the section's number, one keyword is enough to recognise a reworded title.
 _NUMBERED: dict[Section, str] = {
     "data": r"[一1][、.．].*(?:数据|data).*",
     "trends": r"[二2][、.．].*(?:趋势|对比|变化|trend).*",
@@ -30,7 +30,7 @@ class Extent(NamedTuple):
 
 
 def find_sections(text: str, body: int) -> dict[str, Extent]:
-    """A section runs to the next heading of the first or second level."""
+    """Find each section, which runs to the next heading of the first or second level."""
     found: dict[str, Extent] = {}
     end = len(text)
     # The line break in front lets the search skip ahead, and cancels out in the positions.

@@ -20,7 +20,7 @@ Edit = tuple[int, int, str]
 
 
 def set_values(text: str, vertical: str, on: date, values: Mapping[str, Decimal | None]) -> str:
-    """Each value is replaced where it is written, and a new one goes under `metrics`."""
+    """Replace each value where it is written, and add a new one under `metrics`."""
     before = read_note(text, on).day if text else Day()
     if not Frontmatter(text).body:
         head = f"---\ndate: {on}\nmetrics:\nvertical: {as_yaml(vertical)}\n---\n"
@@ -46,7 +46,7 @@ def _metric_of(field: Field) -> str | None:
     try:
         if measurement := read_field(field):
             return measurement.name
-        return None if read_value(field.key, field.text) else field.key  # a blank, to be filled
+        return None if read_value(field.key, field.text) else field.key  # A blank can be filled in.
     except RecordError:
         is_theirs = field.place != "metrics" and not field.starts_with_a_number
         return None if is_theirs and not split_name(field.key).unit else field.key
@@ -96,7 +96,7 @@ def _add(text: str, entries: list[str]) -> str:
 
 
 def _verify(before: Day, text: str, on: date, values: Mapping[str, Decimal | None]) -> None:
-    """YAML has forms, such as aliases, in which an edit reaches further than it should."""
+    """Read the edited note back, because YAML forms such as aliases let an edit reach too far."""
     kept = {
         name: value
         for name, value in before.values.items()

@@ -26,12 +26,12 @@ class Day:
     assessment: str = ""
     recommendations: str = ""
     replaced: tuple[str, ...] = ()
-    """What corrections took away, oldest first, each as `name: old → new`."""
+    """This lists what corrections took away, oldest first, each as `name: old → new`."""
     unclear: Mapping[str, str] = field(default_factory=dict)
-    """Values that were typed by hand and cannot be read."""
+    """These values were typed by hand and cannot be read."""
 
     def holds(self, name: str, value: Decimal | None) -> bool:
-        """Whether setting this metric to `value` would change nothing."""
+        """Tell whether setting this metric to `value` would change nothing."""
         unit, spellings = split_name(name).unit, same_metric(name, self.values)
         if same_metric(name, self.unclear):
             return False
@@ -63,7 +63,10 @@ class Day:
 
 
 def changed(day: Day | None, change: Change) -> Day | None:
-    """A day after a change. `None` is a day without a report, which no removal creates."""
+    """Apply a change to a day.
+
+    `None` is a day without a report, and a removal creates no report.
+    """
     if change.removes_day:
         return None
     after = (day or Day()).after(change)
@@ -71,17 +74,17 @@ def changed(day: Day | None, change: Change) -> Day | None:
 
 
 @dataclass(frozen=True, eq=False)
-class Shelf:
+class StoredVertical:
     """A vertical as a store read it. A store returns the same object while nothing has changed."""
 
     vertical: str
     days: Mapping[date, Day] = field(default_factory=dict)
     problems: tuple[str, ...] = ()
-    """What could not be read, each with its file and cause."""
+    """Each problem names something that could not be read, with its file and the cause."""
     blocked: Mapping[date, str] = field(default_factory=dict)
-    """The days that cannot be changed without loss, and why."""
+    """These days cannot be changed without losing something. Each maps to the reason."""
 
-    def after(self, changes: Mapping[date, Change]) -> "Shelf":
+    def after(self, changes: Mapping[date, Change]) -> "StoredVertical":
         days: dict[date, Day | None] = dict(self.days)
         days |= {on: changed(self.days.get(on), change) for on, change in changes.items()}
         return replace(self, days={on: day for on, day in days.items() if day})

@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import lru_cache
 
 from surefoot.quantities.numbers import plain
-from surefoot.report_keeper.records.days import Shelf
+from surefoot.report_keeper.records.days import StoredVertical
 from surefoot.report_keeper.records.limits import RecordError
 from surefoot.report_keeper.records.metrics import (
     Aggregation,
@@ -33,7 +33,7 @@ class Series:
         return self.settings.aggregation or usual_aggregation(self.name)
 
     def span(self, first: date, last: date) -> slice:
-        """Where the records from `first` to `last` are, both included."""
+        """Return the slice of the records from `first` to `last`, both included."""
         return slice(bisect_left(self.dates, first), bisect_right(self.dates, last))
 
     def between(self, first: date, last: date) -> "Series":
@@ -46,11 +46,11 @@ class Series:
 
 
 class History:
-    def __init__(self, shelf: Shelf, preferences: Preferences) -> None:
-        self.vertical = shelf.vertical
-        self.days = {on: shelf.days[on] for on in sorted(shelf.days)}
-        self.problems = list(shelf.problems)
-        self.blocked = shelf.blocked
+    def __init__(self, stored: StoredVertical, preferences: Preferences) -> None:
+        self.vertical = stored.vertical
+        self.days = {on: stored.days[on] for on in sorted(stored.days)}
+        self.problems = list(stored.problems)
+        self.blocked = stored.blocked
         self._preferences = preferences
 
         spellings: dict[str, dict[date, Decimal]] = defaultdict(dict)
@@ -61,21 +61,23 @@ class History:
         self.series = {one.name: one for one in sorted(merged, key=_by_name) if one.dates}
 
     def named(self, name: str) -> list[Series]:
-        """The metric that `name` spells. Without a unit it may fit several."""
+        """Find the metric that `name` refers to. A name without a unit may fit several."""
         wanted = split_name(name)
-        kin = [one for one in self.series.values() if split_name(one.name).folded == wanted.folded]
-        exact = [one for one in kin if split_name(one.name).identity == wanted.identity]
-        return exact if exact or wanted.unit else kin
+        same_stem = [
+            one for one in self.series.values() if split_name(one.name).folded == wanted.folded
+        ]
+        exact = [one for one in same_stem if split_name(one.name).identity == wanted.identity]
+        return exact if exact or wanted.unit else same_stem
 
     def own_name(self, name: str) -> str:
-        """The name under which this vertical keeps, or would keep, the metric `name`."""
+        """Return the name under which this vertical keeps, or would keep, the metric `name`."""
         known = [one.name for one in self.named(name)]
         if len(known) > 1:
             raise RecordError(f"{name} needs a unit: it could be {' or '.join(known)}")
         return known[0] if known else self._preferred(name)[0]
 
     def is_total(self, name: str) -> bool:
-        """Whether a day's amounts add up, also for a metric with no record yet."""
+        """Tell whether a day's amounts add up. This also works for a metric with no record yet."""
         series = self.series.get(name) or Series(name, [], [], self._preferred(name)[1])
         return series.aggregation == "total"
 
@@ -85,7 +87,7 @@ class History:
         return Measurement(name, value)
 
     def _preferred(self, name: str) -> tuple[str, MetricSettings]:
-        """The name in the unit that the settings ask for, and those settings."""
+        """Return the name in the unit that the settings ask for, and those settings."""
         parts = split_name(name)
         for key, settings in self._preferences:
             unit = METRIC_UNITS[settings.unit] if settings.unit else split_name(key).unit
@@ -97,7 +99,7 @@ class History:
     def _merge(self, spellings: dict[str, dict[date, Decimal]]) -> Series:
         usual = max(spellings, key=lambda n: (split_name(n).unit is not None, len(spellings[n])))
         name, settings = self._preferred(usual)
-        if spellings.keys() == {name}:  # the usual case, with nothing to convert or compare
+        if spellings.keys() == {name}:  # Usually there is nothing to convert or compare.
             return Series(name, list(spellings[name]), list(spellings[name].values()), settings)
         points: dict[date, Decimal] = {}
         disputed = set()
@@ -119,8 +121,8 @@ class History:
 
 
 @lru_cache(maxsize=32)
-def history_of(shelf: Shelf, preferences: Preferences) -> History:
-    return History(shelf, preferences)
+def history_of(stored: StoredVertical, preferences: Preferences) -> History:
+    return History(stored, preferences)
 
 
 def _by_name(series: Series) -> str:
@@ -128,14 +130,17 @@ def _by_name(series: Series) -> str:
 
 
 def _metrics(spellings: dict[str, dict[date, Decimal]]) -> list[list[str]]:
-    """Group spellings by metric. One without a unit joins the only one of its stem that has one."""
+    """Group the spellings by metric.
+
+    `weight` joins `weight_kg` if that is the only metric with the same stem and a unit.
+    """
     groups: dict[tuple[str, str | None], list[str]] = defaultdict(list)
     for name in spellings:
         groups[split_name(name).identity].append(name)
     for bare in [identity for identity in groups if identity[1] is None]:
-        kin = [
+        same_stem = [
             names for key, names in groups.items() if key[1] and same_metric(names[0], groups[bare])
         ]
-        if len(kin) == 1:
-            kin[0].extend(groups.pop(bare))
+        if len(same_stem) == 1:
+            same_stem[0].extend(groups.pop(bare))
     return list(groups.values())

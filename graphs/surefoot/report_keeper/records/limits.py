@@ -13,5 +13,5 @@ class RecordError(ValueError):
 
 
 def quoted(text: str) -> str:
-    """Someone's text, fit for an error message."""
+    """Quote and shorten someone's text for an error message."""
     return repr(text if len(text) <= 40 else text[:39] + "…")

@@ -60,7 +60,7 @@ class MetricSettings(BaseModel):
 
 
 Preferences = tuple[tuple[str, MetricSettings], ...]
-"""Settings by metric name, in a form that can be hashed."""
+"""These are the settings by metric name, in a form that can be hashed."""
 
 
 def usual_aggregation(name: str) -> Aggregation:

@@ -39,7 +39,7 @@ class MetricName:
 
 
 def fold(name: str) -> str:
-    """A name without the differences that nobody means: case, width and separators."""
+    """Remove the differences between names that nobody means: case, width and separators."""
     return _SEPARATORS.sub("", unicodedata.normalize("NFKC", name).casefold())
 
 
@@ -56,7 +56,7 @@ def checked_name(name: str, what: str) -> str:
 
 
 def checked_vertical(name: str) -> str:
-    """A name that is one folder inside the root, on every operating system."""
+    """Check that the name can be one folder inside the root, on every operating system."""
     name = checked_name(name, "vertical")
     plain = unicodedata.normalize("NFKC", name)
     if found := _NOT_IN_A_FOLDER.search(plain):
@@ -72,7 +72,7 @@ def checked_vertical(name: str) -> str:
 
 @lru_cache(maxsize=8192)
 def split_name(name: str) -> MetricName:
-    """Reads `weight_kg`, `Weight kg`, `Weight (kg)`, `体重kg` and `体脂率%`."""
+    """Split the unit off a name such as `weight_kg`, `Weight (kg)`, `体重kg` or `体脂率%`."""
     match = None if is_ratio(name) else _SUFFIX.fullmatch(name)
     unit = find_unit(match[2] or match[3] or match[4].lstrip("_")) if match else None
     stem = match[1] if match and unit else name
@@ -80,7 +80,7 @@ def split_name(name: str) -> MetricName:
 
 
 def is_ratio(name: str) -> bool:
-    """`speed_km_h` is no number of hours, and `血糖_mmol_L` no number of litres."""
+    """Recognise names such as `speed_km_h` and `血糖_mmol_L`, which are not hours or litres."""
     return bool(_RATIO.search(name))
 
 
@@ -94,7 +94,7 @@ def is_one_metric(name: str, other: str) -> bool:
 
 
 def same_metric(name: str, among: Iterable[str]) -> list[str]:
-    """Those of `among` that spell the metric `name`, in any unit of its dimension or in none."""
+    """Return the names in `among` that mean the metric `name`, in any fitting unit or in none."""
     wanted = split_name(name)
     identities = (wanted.identity, (wanted.folded, None))
     return [other for other in among if split_name(other).identity in identities]

@@ -37,12 +37,12 @@ _COUNTER = re.compile(
 
 
 class NotANumber(RecordError):
-    """Text, as opposed to a number that is ambiguous or out of range."""
+    """The value is text, as opposed to a number that is ambiguous or out of range."""
 
 
 class Measurement(NamedTuple):
     name: str
-    """The metric's name, ending in the unit that `value` is in, if it has one."""
+    """The name ends in the unit that `value` is in, if it has one."""
     value: Decimal
 
 
@@ -52,7 +52,10 @@ def is_blank(text: str) -> bool:
 
 @lru_cache(maxsize=16_384)
 def read_value(name: str, text: str, mark: DecimalMark | None = None) -> Measurement | None:
-    """The value of the metric `name`, or `None` for a blank. `mark` settles `8,500` and `8.500`."""
+    """Read a value of the metric `name`, or return `None` for a blank.
+
+    `mark` is the writer's decimal mark, which settles what `8,500` and `8.500` mean.
+    """
     if len(text) > _LONGEST:
         raise NotANumber(f"{quoted(text)} is not a number")
     if is_blank(text):
@@ -61,7 +64,7 @@ def read_value(name: str, text: str, mark: DecimalMark | None = None) -> Measure
     if PACE.search(name):
         written = _as_clock(name, written)
     value, unit = _duration(name, written) or _quantity(name, written, mark)
-    if unit is MINUTES and is_ratio(name):  # `pace_min_per_km` has said its unit
+    if unit is MINUTES and is_ratio(name):  # A name such as `pace_min_per_km` already has its unit.
         unit = None
     if abs(value) >= _LARGEST:
         raise RecordError(f"{quoted(text)} is too large: a value has at most 12 whole digits")
@@ -108,20 +111,23 @@ def _quantity(name: str, text: str, mark: DecimalMark | None) -> tuple[Decimal, 
 
 
 def _only_counts(word: str, name: str) -> bool:
-    """Whether a word after a number just repeats what is counted, as in `prs: 3 PRs`."""
+    """Tell whether the word after a number only repeats what is counted, as in `prs: 3 PRs`."""
     spellings = (fold(word.replace("/", slash)) for slash in ("/", "", "per"))
     repeats = len(word) > 1 and any(spelling in fold(name) for spelling in spellings)
     return repeats or bool(_COUNTER.fullmatch(word))
 
 
 def _as_clock(name: str, pace: str) -> str:
-    """`5'30"/km` as `5:30`. A pace over another distance than the name's is left to be refused."""
+    """Rewrite a pace such as `5'30"/km` as `5:30`.
+
+    A pace over a different distance than the name's keeps its ending, and so is refused later.
+    """
     distance = r"(?:mi|mile|英里)" if _MILE.search(name) else r"(?:km|公里)"
     return _PRIMES.sub(r":\1", re.sub(rf" ?(?:/|per |每) ?{distance}$", "", pace))
 
 
 def _duration(name: str, text: str) -> tuple[Decimal, Unit] | None:
-    """`7:30`, `0:25:10` or `7h 30min`."""
+    """Read a duration such as `7:30`, `0:25:10` or `7h 30min`, in the metric's unit of time."""
     own = split_name(name).unit
     target = own if own and own.dimension == "time" else MINUTES if PACE.search(name) else HOURS
     if clock := _STOPWATCH_AND_UNIT.fullmatch(text):

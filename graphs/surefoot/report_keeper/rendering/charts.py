@@ -1,8 +1,6 @@
 """What a metric's chart shows, and where it is kept."""
 
 import re
-from dataclasses import dataclass
-from datetime import date
 from hashlib import sha256
 from zlib import crc32
 
@@ -13,34 +11,23 @@ from surefoot.report_keeper.trends.figures import smoothed
 _RECORDS = 90
 
 
-@dataclass(frozen=True)
-class Chart:
-    title: str
-    dates: list[date]
-    values: list[float]
-    trend: list[float]
-    goal: float | None
-    from_zero: bool
-    labels: tuple[str, str, str]
-
-
 def chart_path(vertical: str, metric: str) -> str:
-    """The checksum keeps apart names that differ only in what a file name cannot hold."""
+    """Name a chart's file. A checksum separates metrics that differ only in punctuation."""
     slug = re.sub(r"\W+", "_", metric)[:40]
     return f"{vertical}/charts/{slug}-{crc32(metric.encode()):08x}.svg"
 
 
 def redraw(existing: str, series: Series, words: Words) -> str | None:
-    """The chart of the latest records as SVG, or `None` if `existing` already is that."""
+    """Draw the latest records as SVG, or return `None` if `existing` is already up to date."""
     labels = (words.recorded, words.trend, words.goal)
-    used = slice(-_RECORDS - 30, None)  # the trend looks back from the first record shown
+    used = slice(-_RECORDS - 30, None)  # The trend looks back from the first record shown.
     inputs = (series.name, series.dates[used], [float(v) for v in series.values[used]])
     identity = sha256(repr((inputs, series.settings, labels)).encode()).hexdigest()[:32]
     if identity in existing:
         return None
 
     # Matplotlib takes a second to import, and reading records does not need it.
-    from surefoot.report_keeper.rendering.plot import plot
+    from surefoot.report_keeper.rendering.plot import Chart, plot
 
     shown = range(len(series.dates))[-_RECORDS:]
     chart = Chart(

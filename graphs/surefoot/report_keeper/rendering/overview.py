@@ -12,7 +12,7 @@ from surefoot.report_keeper.rendering.charts import chart_path
 from surefoot.report_keeper.rendering.tables import counted, dated, number, signed, table
 from surefoot.report_keeper.rendering.words import Words
 from surefoot.report_keeper.trends.reviews import reviews
-from surefoot.report_keeper.trends.standing import standing
+from surefoot.report_keeper.trends.status import metric_status
 
 _WEEKS, _MONTHS, _PROBLEMS = 4, 3, 50
 
@@ -20,7 +20,7 @@ _WEEKS, _MONTHS, _PROBLEMS = 4, 3, 50
 def write_overview(
     text: str, histories: Sequence[History], summary: str, today: date, words: Words
 ) -> str:
-    """`text` with new figures, and with a new `summary` if one is given."""
+    """Update the overview's figures in `text`, and its summary if a new one is given."""
     text = text or f"# {words.title}\n"
     top = Frontmatter(text).body
     if text.startswith("# ", top):
@@ -39,7 +39,7 @@ def _figures(histories: Sequence[History], today: date, words: Words) -> Iterato
     yield table((labels[0], str(today)), zip(labels[1:], map(str, scope[1:]), strict=True))
     for history in kept:
         yield f"## {escape_cell(history.vertical)}"
-        yield from _standings(history, today, words)
+        yield from _status_tables(history, today, words)
         for series in history.series.values():
             name, chart = escape_cell(series.name), chart_path(history.vertical, series.name)
             yield f"### {name}"
@@ -50,19 +50,19 @@ def _figures(histories: Sequence[History], today: date, words: Words) -> Iterato
         yield table([words.unreadable], [[problem] for problem in problems[:_PROBLEMS]] + more)
 
 
-def _standings(history: History, today: date, words: Words) -> Iterator[str]:
-    standings, trends, goals = [], [], []
+def _status_tables(history: History, today: date, words: Words) -> Iterator[str]:
+    statuses, trends, goals = [], [], []
     for name, series in history.series.items():
-        if not (now := standing(series, today)):
+        if not (now := metric_status(series, today)):
             continue
         points = map(dated, (now.figures.latest, now.minimum, now.maximum))
-        standings.append([name, *points, str(now.streak), str(now.longest_streak)])
+        statuses.append([name, *points, str(now.streak), str(now.longest_streak)])
         trends.append(tables.trend_row(name, now.figures))
         if goal := now.goal:
             projected = str(goal.projected or tables.NONE)
             goals.append([name, number(goal.target), f"{number(goal.percent)}%", projected])
-    columns = (words.standing_columns, words.trend_columns, words.goal_columns)
-    for heads, rows in zip(columns, (standings, trends, goals), strict=True):
+    columns = (words.status_columns, words.trend_columns, words.goal_columns)
+    for heads, rows in zip(columns, (statuses, trends, goals), strict=True):
         if rows:
             yield table(heads, rows)
 
@@ -76,5 +76,5 @@ def _reviews(series: Series, words: Words) -> str:
 
 
 def _link(path: str) -> str:
-    """Escapes what Markdown or a URL would misread, and leaves Chinese legible."""
+    """Escape what Markdown or a URL would misread, but leave Chinese legible."""
     return "".join(character if character.isalnum() else quote(character) for character in path)

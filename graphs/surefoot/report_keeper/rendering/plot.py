@@ -3,17 +3,15 @@
 import io
 import threading
 import warnings
+from dataclasses import dataclass
 from datetime import date
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-
-if TYPE_CHECKING:
-    from surefoot.report_keeper.rendering.charts import Chart
 
 _STYLE: Any = {
     "svg.fonttype": "none",
@@ -31,10 +29,21 @@ _STYLE: Any = {
 _COLOURS = ("#6c9bc9", "#c8551b", "#3c8c50")
 _DATE_TICKS = 4
 
-_drawing = threading.Lock()  # Matplotlib's settings are global
+_drawing = threading.Lock()  # Matplotlib's settings are global.
 
 
-class _Sheet:
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    dates: list[date]
+    values: list[float]
+    trend: list[float]
+    goal: float | None
+    from_zero: bool
+    labels: tuple[str, str, str]
+
+
+class _ChartFigure:
     """One figure serves every chart, since building its axes costs more than drawing them."""
 
     def __init__(self) -> None:
@@ -43,7 +52,7 @@ class _Sheet:
         self._axes = axes = figure.add_axes((0.1, 0.12, 0.84, 0.72))
         axes.grid(axis="y", color="#e6e6e6")
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-        axes.set_title("", y=1)  # a fixed place spares a pass of layout
+        axes.set_title("", y=1)  # A fixed position saves one pass of layout.
         axes.xaxis.set_label_coords(0, 0)
         axes.yaxis.set_label_coords(0, 0)
         (self._values,) = axes.plot([], [], "o", color=_COLOURS[0], markersize=3.5, clip_on=False)
@@ -55,7 +64,7 @@ class _Sheet:
             for at, colour in enumerate(_COLOURS)
         ]
 
-    def draw(self, chart: "Chart", identity: str) -> str:
+    def draw(self, chart: Chart, identity: str) -> str:
         days = [on.toordinal() for on in chart.dates]
         goal = [] if chart.goal is None else [chart.goal] * 2
         margin = max(0.5, (days[-1] - days[0]) / 50)
@@ -84,11 +93,11 @@ class _Sheet:
         return svg.getvalue()
 
 
-_sheet = cache(_Sheet)
+_shared_figure = cache(_ChartFigure)
 
 
-def plot(chart: "Chart", identity: str) -> str:
+def plot(chart: Chart, identity: str) -> str:
     with _drawing, matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        # Its own font only measures the text here, and has no Chinese.
+        # Matplotlib's own font has no Chinese, but here it only measures the text.
         warnings.filterwarnings("ignore", r"Glyph \d+ .*missing|Matplotlib currently does not")
-        return _sheet().draw(chart, identity)
+        return _shared_figure().draw(chart, identity)

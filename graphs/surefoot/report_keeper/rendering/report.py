@@ -20,7 +20,7 @@ from surefoot.report_keeper.trends.figures import figures_at, window
 
 
 def write_report(text: str, history: History, change: Change, words: Words, stamp: str) -> str:
-    """`text` with `change` made, and with the figures of `history`, which already includes it."""
+    """Make `change` in a report's text, with figures from a `history` that already includes it."""
     if change.values or not text.strip():
         text = set_values(text, history.vertical, change.date, change.values)
     body = Frontmatter(text).body
@@ -36,7 +36,7 @@ def write_report(text: str, history: History, change: Change, words: Words, stam
 
 
 def show_report(history: History, on: date, words: Words) -> str:
-    """The report as a reply shows it: without frontmatter, markers or empty sections."""
+    """Render the report for a reply, without frontmatter, markers or empty sections."""
     day = history.days[on]
     whole = Change(on, assessment=day.assessment, recommendations=day.recommendations)
     parts = [f"# {escape_cell(history.vertical)} · {on}"]
@@ -46,7 +46,7 @@ def show_report(history: History, on: date, words: Words) -> str:
 
 
 def _place_for(section: Section, text: str, body: int, words: Words) -> int:
-    """Ahead of the sections that follow this one."""
+    """Return where to insert a missing section, which is ahead of those that follow it."""
     order, found = list(words.headings), find_sections(text, body)
     later = (found[name].heading for name in order[order.index(section) :] if name in found)
     return min(later, default=len(text))

@@ -17,7 +17,7 @@ class Words:
     headings: dict[Section, str]
     data_columns: tuple[str, ...]
     trend_columns: tuple[str, ...]
-    standing_columns: tuple[str, ...]
+    status_columns: tuple[str, ...]
     goal_columns: tuple[str, ...]
     review_columns: tuple[str, ...]
     scope_columns: tuple[str, ...]
@@ -32,7 +32,7 @@ class Words:
     confirmed: str
     not_saved: str
     not_updated: str
-    doubts: dict[str, str]
+    concerns: dict[str, str]
 
     def report_name(self, on: date) -> str:
         return f"{on}-{self.report}.md"
@@ -51,7 +51,7 @@ WORDS: dict[Language, Words] = {
         },
         data_columns=("指标", "数值"),
         trend_columns=("指标", "上次记录", "变化", "7 日均值", "30 日均值", "平滑趋势", "每周变化"),
-        standing_columns=("指标", "最新记录", "最低", "最高", "连续天数", "最长连续"),
+        status_columns=("指标", "最新记录", "最低", "最高", "连续天数", "最长连续"),
         goal_columns=("指标", "目标", "进度", "预计达成"),
         review_columns=("周期", "均值", "合计", "均值变化"),
         scope_columns=("截至", "领域", "日报"),
@@ -66,7 +66,7 @@ WORDS: dict[Language, Words] = {
         confirmed="已保存，但请核对：",
         not_saved="尚未保存，需要确认：",
         not_updated="已保存，但以下文件未能更新：",
-        doubts={
+        concerns={
             "vertical": "新领域「{name}」与已有的「{other}」相近",
             "metric": "新指标「{name}」与已有的「{other}」相近",
             "unsaid": "{name} 的值 {value} 未出现在你的原话中",
@@ -95,7 +95,7 @@ WORDS: dict[Language, Words] = {
             "Trend",
             "Per week",
         ),
-        standing_columns=("Metric", "Latest", "Minimum", "Maximum", "Streak", "Longest streak"),
+        status_columns=("Metric", "Latest", "Minimum", "Maximum", "Streak", "Longest streak"),
         goal_columns=("Metric", "Goal", "Progress", "Projected"),
         review_columns=("Period", "Mean", "Total", "Change in mean"),
         scope_columns=("As of", "Verticals", "Reports"),
@@ -110,7 +110,7 @@ WORDS: dict[Language, Words] = {
         confirmed="Saved, but please check:",
         not_saved="Not saved until confirmed:",
         not_updated="Saved, but these files could not be updated:",
-        doubts={
+        concerns={
             "vertical": 'the new vertical "{name}" is close to the existing "{other}"',
             "metric": 'the new metric "{name}" is close to the existing "{other}"',
             "unsaid": "{value} for {name} is not in the words that were given",

@@ -17,7 +17,7 @@ _EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
 def read_dates(cells: Iterable[str], order: DateOrder | None) -> dict[str, date]:
-    """The date in each cell that holds one. One order has to fit them all."""
+    """Read the date in each cell that holds one. One order of day and month must fit them all."""
     readings = {cell: found for cell in dict.fromkeys(cells) if (found := _readings(cell))}
     fitting = [one for one in ORDERS if all(one in found for found in readings.values())]
     orders = [order] if order else fitting or list(ORDERS)
@@ -40,7 +40,7 @@ def seconds_into_day(text: str) -> int | None:
 
 
 def decimal_mark(cells: Iterable[str]) -> DecimalMark | None:
-    """The mark that the unambiguous numbers among `cells` agree on."""
+    """Return the decimal mark that the unambiguous numbers among `cells` agree on, if any."""
     marks: set[DecimalMark] = set()
     for cell in set(cells):
         match = _DIGITS.search(normalized(cell))
@@ -57,6 +57,6 @@ def could_be_thousands(cell: str) -> bool:
 
 
 def _readings(cell: str) -> dict[DateOrder, date]:
-    if serial := _SERIAL.fullmatch(cell):  # a spreadsheet's count of days
+    if serial := _SERIAL.fullmatch(cell):  # Spreadsheets store a date as a count of days.
         return dict.fromkeys(ORDERS, _SERIAL_EPOCH + timedelta(int(serial[1])))
     return date_readings(cell)

@@ -21,12 +21,14 @@ def write_csv(histories: Iterable[History], output: TextIO) -> None:
     )
     writer = csv.writer(output, lineterminator="\n")
     writer.writerow(("date", "vertical", "metric", "value"))
-    writer.writerows((on, _guarded(v), _guarded(name), plain(x)) for on, v, name, x in rows)
+    writer.writerows(
+        (on, _escape_formula(v), _escape_formula(name), plain(x)) for on, v, name, x in rows
+    )
 
 
-def unguarded(cell: str) -> str:
+def unescape_formula(cell: str) -> str:
     return cell.removeprefix("'") if _FORMULA.match(cell) else cell
 
 
-def _guarded(name: str) -> str:
+def _escape_formula(name: str) -> str:
     return f"'{name}" if _FORMULA.match(name) else name

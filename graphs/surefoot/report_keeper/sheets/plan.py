@@ -16,19 +16,19 @@ from surefoot.report_keeper.records.names import fold, same_metric, split_name
 from surefoot.report_keeper.records.units import convert
 from surefoot.report_keeper.sheets.reader import Reading
 
-_DAYS_A_COMMIT = 200  # other writers get their turn between commits
+_DAYS_A_COMMIT = 200  # Other writers get their turn between commits.
 
 
 @dataclass
 class Plan:
     changes: dict[str, dict[date, Change]] = field(default_factory=lambda: defaultdict(dict))
     values: Counter[str] = field(default_factory=Counter)
-    """How many are `new`, `replaced` and `unchanged`."""
+    """This counts the values that are `new`, `replaced` and `unchanged`."""
     problems: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
     def commits(self) -> Iterator[tuple[str, dict[date, Change]]]:
-        """Oldest first, so that no report is written twice."""
+        """Yield the changes in batches, oldest first, so that no report is written twice."""
         for vertical, changes in self.changes.items():
             dates = sorted(changes)
             for at in range(0, len(dates), _DAYS_A_COMMIT):
@@ -42,7 +42,7 @@ def plan_import(readings: list[Reading], journal: Journal) -> Plan:
         verticals[fold(reading.vertical)].append(reading)
     for own in verticals.values():
         try:
-            _plan_vertical(plan, own, journal.history(own[0].vertical), journal.author.today)
+            _plan_vertical(plan, own, journal.history(own[0].vertical), journal.renderer.today)
         except RecordError as error:
             plan.problems.append(f"line {own[0].line}: {error}")
     return plan
@@ -63,7 +63,7 @@ def _plan_vertical(plan: Plan, readings: list[Reading], history: History, today:
         try:
             if on in history.blocked:
                 raise RecordError(history.blocked[on])
-            if (on - today).days > 1:  # it may be tomorrow already where the sheet was made
+            if (on - today).days > 1:  # It may be tomorrow already where the sheet was made.
                 raise RecordError(f"{on} is in the future")
             values = {name: _day_value(name, own, history, plan) for name, own in metrics.items()}
             change = draft_change(history, on, values)
@@ -81,7 +81,7 @@ def _plan_vertical(plan: Plan, readings: list[Reading], history: History, today:
 
 
 def _day_value(name: str, readings: list[Reading], history: History, plan: Plan) -> Decimal | None:
-    """Of several timed readings in a day, a level takes the last, and a total their sum."""
+    """Combine a day's timed readings. A level takes the last one, and a total takes their sum."""
     unit = split_name(name).unit
     distinct = {
         (r.time, convert(r.measurement.value, split_name(r.measurement.name).unit, unit))

@@ -15,13 +15,13 @@ from surefoot.report_keeper.records.names import checked_name, split_name, with_
 from surefoot.report_keeper.records.units import METRIC_UNITS
 from surefoot.report_keeper.records.values import Measurement, NotANumber, is_blank, read_value
 from surefoot.report_keeper.sheets import conventions
-from surefoot.report_keeper.sheets.export import unguarded
+from surefoot.report_keeper.sheets.export import unescape_formula
 from surefoot.report_keeper.sheets.table import Row, Table, find_table
 
 _SUFFIXED = re.compile(r".*_\w+")
 _SWALLOWED_ROW = re.compile(r"\n\d+[-/.]\d+[-/.]\d+[^\n]{0,12}[,;\t|]")
 _ROW_NUMBER = re.compile(r"#|id|no\.?|index|day|序号|编号|unnamed: \d+", re.IGNORECASE)
-# A scale writes 0 for what it could not measure, as body fat through socks.
+# A scale writes 0 for what it could not measure, such as body fat through socks.
 _NEVER_ZERO = re.compile(
     r"(body)?(weight|height|fat(rate|mass)?|waterrate)|bmi|bmr|(muscle|bone)(mass|rate)|heartrate"
     r"|体重|身高|体脂率?|脂肪率|肌肉[量率]|骨量|水分率?|心率|基础代谢率?"
@@ -32,7 +32,7 @@ _ZERO = re.compile(r"0(?:[.,]0+)? ?\D*")
 @dataclass(frozen=True)
 class Options:
     vertical: str | None = None
-    """For rows that name none."""
+    """Rows that name no vertical go to this one."""
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
     encoding: str | None = None
@@ -50,9 +50,9 @@ class Reading(NamedTuple):
 class Sheet:
     readings: list[Reading] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    """Values that cannot be imported."""
+    """Each problem names a value that cannot be imported."""
     notices: list[str] = field(default_factory=list)
-    """What was passed over because it is no value."""
+    """Each notice names something that was passed over because it is not a value."""
 
 
 def read_sheet(data: bytes, options: Options) -> Sheet:
@@ -76,7 +76,7 @@ def read_sheet(data: bytes, options: Options) -> Sheet:
         mark = options.decimal or marks[name]
         try:
             if measurement := _measure(name, text, mark, table.separator):
-                vertical = unguarded(row[roles.get("vertical")]) or options.vertical or ""
+                vertical = unescape_formula(row[roles.get("vertical")]) or options.vertical or ""
                 written = row[roles["date"]]
                 time = conventions.seconds_into_day(f"{written} {row[roles.get('time')]}")
                 sheet.readings.append(
@@ -121,7 +121,7 @@ def _dated_rows(table: Table, dates: dict[str, date], sheet: Sheet) -> Iterator[
 def _long_cells(table: Table, rows: list[Row]) -> Iterator[tuple[Row, str, str]]:
     metric, value, unit = (table.roles.get(role) for role in ("metric", "value", "unit"))
     for row in rows:
-        yield row, unguarded(row[metric]), _in_unit(row[value], row[unit])
+        yield row, unescape_formula(row[metric]), _in_unit(row[value], row[unit])
 
 
 def _wide_cells(table: Table, rows: list[Row], sheet: Sheet) -> Iterator[tuple[Row, str, str]]:
@@ -141,7 +141,7 @@ def _wide_cells(table: Table, rows: list[Row], sheet: Sheet) -> Iterator[tuple[R
 def _metric_columns(table: Table, rows: list[Row], sheet: Sheet) -> Iterator[tuple[int, str]]:
     taken = {table.roles.get(role) for role in ("date", "time", "vertical", "unit", "person")}
     for column, title in enumerate(table.header):
-        name = " ".join(unguarded(title).split())
+        name = " ".join(unescape_formula(title).split())
         cells = [row[column] for row in rows if row[column]]
         if column in taken or not cells:
             continue
@@ -156,7 +156,10 @@ def _metric_columns(table: Table, rows: list[Row], sheet: Sheet) -> Iterator[tup
 
 
 def _described_by_unit_column(table: Table, metrics: dict[int, str]) -> int | None:
-    """The one metric without a unit of its own, looking first to the left of that column."""
+    """Find the one metric that the unit column describes.
+
+    It has no unit of its own, and is preferably to the left of that column.
+    """
     if (units := table.roles.get("unit")) is None or not any(row[units] for row in table.rows):
         return None
     bare = [column for column, name in metrics.items() if not split_name(name).unit]
@@ -172,7 +175,7 @@ def _in_unit(value: str, unit: str) -> str:
 
 
 def _is_text(name: str, cells: list[str]) -> bool:
-    """A column of notes, in which the odd bare number is not a measurement either."""
+    """Tell whether a column holds notes, in which a stray number is not a measurement either."""
     words = numbers = 0
     for cell in cells:
         try:

@@ -47,7 +47,7 @@ class Table:
     separator: str
     header: list[str]
     roles: dict[str, int]
-    """The column of the date, and of whichever of the other roles the header names."""
+    """This maps `date`, and each other role that the header names, to its column."""
     rows: list[Row]
 
     @property
@@ -67,20 +67,20 @@ def find_table(text: str) -> Table:
     rows = [
         row
         for row in _rows(text, separator)
-        if row.line > header.line and row.cells != header.cells and not _is_aside(row)
+        if row.line > header.line and row.cells != header.cells and not _is_comment_or_total(row)
     ]
     roles, titles = _roles(header), header.cells
     if rows and (named := _with_units(titles, rows[0])) != titles:
         titles, rows = named, rows[1:]
     if not all(_could_be_a_time_of_day(row[roles.get("time")]) for row in rows):
-        del roles["time"]  # it is how long something took
+        del roles["time"]  # The column says how long something took.
     if any(row[roles.get("unit")][:1].isdigit() for row in rows):
-        del roles["unit"]  # it is an amount, as of alcohol or insulin
+        del roles["unit"]  # The column is an amount, such as units of alcohol or insulin.
     return Table(separator, titles, roles, rows)
 
 
 def _with_units(titles: list[str], row: Row) -> list[str]:
-    """The titles, with the units that a row below them gives, if that is what it does."""
+    """Add units to the titles if `row`, the one below them, is a row of units."""
     if any(character.isdigit() for cell in row.cells for character in cell):
         return titles
     units = (find_unit(row[column].strip("()（）[]")) for column in range(len(titles)))
@@ -99,13 +99,13 @@ def _could_be_a_time_of_day(cell: str) -> bool:
 
 
 def _header(text: str, separator: str) -> Row | None:
-    """A title such as `Date:,2026-10-14` is not one, as its other cell is no name."""
+    """Find the header row. A title such as `Date:,2026-10-14` is not one, as it has one name."""
     try:
         for row in islice(_rows(text, separator), _HEADER_WITHIN):
             names = [cell for cell in row.cells if any(map(str.isalpha, cell))]
             if len(names) > 1 and any(_role(cell) in ("date", "time") for cell in names):
                 return row
-    except RecordError:  # the quotes belong to another separator
+    except RecordError:  # The quotes belong to another separator.
         return None
     return None
 
@@ -115,15 +115,15 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
     line = 1
     try:
         for cells in reader:
-            if any(stripped := [_bare(cell) for cell in cells]):
+            if any(stripped := [_cell_text(cell) for cell in cells]):
                 yield Row(line, stripped)
             line = reader.line_num + 1
     except csv.Error as error:
         raise RecordError(f"line {line} is not CSV: {error}") from None
 
 
-def _bare(cell: str) -> str:
-    """Without padding, or the `="…"` that keeps a spreadsheet from reformatting it."""
+def _cell_text(cell: str) -> str:
+    """Strip a cell's padding, and the `="…"` that keeps a spreadsheet from reformatting it."""
     cell = cell.strip().strip("\ufeff\u200b\x1a")
     return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell
 
@@ -137,7 +137,8 @@ def _roles(header: Row) -> dict[str, int]:
     roles: dict[str, int] = {}
     has_date = any(_role(cell) == "date" and fold(cell) != "day" for cell in header.cells)
     for column, cell in enumerate(header.cells):
-        if has_date and fold(cell) == "day":  # of the week, or of a programme
+        # Beside a date, this is the day of the week or of a programme.
+        if has_date and fold(cell) == "day":
             continue
         is_duration = _role(cell) == "time" and re.search(r"[(（](h|min|s|分钟|小时)[)）]", cell)
         if not (role := _role(cell)) or is_duration:
@@ -151,8 +152,8 @@ def _roles(header: Row) -> dict[str, int]:
     return roles
 
 
-def _is_aside(row: Row) -> bool:
-    """A comment, or a row of totals."""
+def _is_comment_or_total(row: Row) -> bool:
+    """Tell whether the row is a comment or a row of totals."""
     first = next(cell for cell in row.cells if cell)
     is_label = first.startswith("#") or _TOTALS.fullmatch(first.rstrip(":："))
     return bool(is_label) and not any(re.search(r"\d[-/年.]\d+[-/月.]\d", c) for c in row.cells[1:])

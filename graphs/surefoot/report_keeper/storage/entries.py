@@ -18,9 +18,9 @@ class _Entry(BaseModel):
     format: Literal[1]
     date: date
     turn: int = Field(ge=1)
-    """One more than the highest that its writer had seen for the day, so no clock orders them."""
+    """A writer adds one to the highest turn that it saw for the day, so no clock is needed."""
     values: list[tuple[str, Decimal | None]]
-    """Pairs, because PostgreSQL reorders an object's keys."""
+    """The values are pairs, because PostgreSQL reorders an object's keys."""
     assessment: str = ""
     recommendations: str = ""
     removes_day: bool = False
@@ -28,7 +28,7 @@ class _Entry(BaseModel):
 
 @dataclass(frozen=True)
 class Ledger:
-    """What some entries add up to."""
+    """The days that result from replaying some entries in order."""
 
     keys: frozenset[str]
     days: dict[date, Day]
@@ -37,7 +37,10 @@ class Ledger:
 
 
 def entry_for(change: Change, turn: int) -> tuple[str, dict[str, Any]]:
-    """Its key and value. The key follows from the value, so writing it twice changes nothing."""
+    """Return an entry's key and value.
+
+    The key follows from the value, so writing the entry twice changes nothing.
+    """
     value = {
         "format": 1,
         "date": change.date.isoformat(),
@@ -50,7 +53,7 @@ def entry_for(change: Change, turn: int) -> tuple[str, dict[str, Any]]:
     return f"{change.date}-{turn:06}-{sha256(json.dumps(value).encode()).hexdigest()[:24]}", value
 
 
-def add_up(vertical: str, items: Mapping[str, Mapping[str, Any]]) -> Ledger:
+def replay_entries(vertical: str, items: Mapping[str, Mapping[str, Any]]) -> Ledger:
     entries, problems = [], []
     for key, value in items.items():
         try:

@@ -30,7 +30,7 @@ def inside(root: Path, relative: str) -> Path:
 
 
 def entries_of(folder: Path) -> Iterator[os.DirEntry[str]]:
-    """Through a descriptor where possible, so that `stat` need not walk each entry's whole path."""
+    """List a folder, through a descriptor if possible, so that `stat` need not walk each path."""
     with ExitStack() as stack, suppress(FileNotFoundError):
         place: Any = folder
         if os.scandir in os.supports_fd:
@@ -40,7 +40,7 @@ def entries_of(folder: Path) -> Iterator[os.DirEntry[str]]:
 
 
 def read_file(path: Path | str, limit: int) -> tuple[str, Encoding]:
-    """A file that does not exist is empty."""
+    """Read a file and its encoding. A file that does not exist reads as empty."""
     try:
         status = os.lstat(path)
     except FileNotFoundError:
@@ -56,7 +56,7 @@ def read_file(path: Path | str, limit: int) -> tuple[str, Encoding]:
 
 
 def write_file(path: Path, data: bytes, limit: int) -> None:
-    """After a crash or on a full disk, the file is whole: the old one or the new one."""
+    """Replace a file in one step, so that a crash or a full disk leaves the old one or the new."""
     _check_size(len(data), limit)
     mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
     if mode is not None and not mode & stat.S_IWUSR:
@@ -77,7 +77,7 @@ def write_file(path: Path, data: bytes, limit: int) -> None:
     _sync(path.parent)
 
 
-def set_aside(path: Path) -> None:
+def move_to_removed(path: Path) -> None:
     """Move a file to `.removed` beside it, under a name that is free there."""
     folder = inside(path.parent, _REMOVED)
     folder.mkdir(exist_ok=True)
@@ -87,7 +87,7 @@ def set_aside(path: Path) -> None:
 
 
 def cause_of(error: OSError | RecordError) -> str:
-    """Without the absolute path, which is the server's business."""
+    """Describe an error without its absolute path, which callers should not see."""
     return (error.strerror or type(error).__name__) if isinstance(error, OSError) else str(error)
 
 
@@ -97,7 +97,7 @@ def _check_size(size: int, limit: int) -> None:
 
 
 def _sync(folder: Path) -> None:
-    with suppress(OSError):  # Windows and some network file systems cannot sync a folder
+    with suppress(OSError):  # Windows and some network file systems cannot sync a folder.
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)

@@ -11,14 +11,20 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from surefoot.report_keeper.records.days import Change, Shelf
+from surefoot.report_keeper.records.days import Change, StoredVertical
 from surefoot.report_keeper.records.limits import MAX_OVERVIEW_BYTES, MAX_REPORT_BYTES, RecordError
-from surefoot.report_keeper.rendering.author import Author, orphaned_charts
+from surefoot.report_keeper.rendering.renderer import Renderer, orphaned_charts
 from surefoot.report_keeper.rendering.report import write_report
-from surefoot.report_keeper.storage.files import cause_of, inside, read_file, set_aside, write_file
+from surefoot.report_keeper.storage.files import (
+    cause_of,
+    inside,
+    move_to_removed,
+    read_file,
+    write_file,
+)
 from surefoot.report_keeper.storage.index import Listing, index_of
 from surefoot.report_keeper.storage.store import Committed
-from surefoot.report_keeper.trends.dependence import stamps
+from surefoot.report_keeper.trends.staleness import stamps
 
 _LOCK_SECONDS = 45
 
@@ -27,31 +33,35 @@ class FolderStore:
     def __init__(self, root: Path, user: str | None = None) -> None:
         if not "日报".encode(sys.getfilesystemencoding(), "ignore"):
             raise RecordError("this locale cannot spell the records' file names; set PYTHONUTF8=1")
-        self._root = root.absolute() if user is None else inside(root.absolute(), _home(user))
+        self._root = (
+            root.absolute() if user is None else inside(root.absolute(), _user_folder(user))
+        )
 
     def verticals(self) -> list[str]:
-        with _naming("the records folder"), suppress(FileNotFoundError):
+        with _errors_about("the records folder"), suppress(FileNotFoundError):
             names = (path.name for path in self._root.iterdir() if path.is_dir())
             return sorted(name for name in names if not name.startswith((".", "@")))
         return []
 
-    def shelf(self, vertical: str) -> Shelf:
+    def read_vertical(self, vertical: str) -> StoredVertical:
         try:
-            return self._look(vertical).shelf
+            return self._listing(vertical).stored
         except RecordError as error:
-            return Shelf(vertical, problems=(str(error),))
+            return StoredVertical(vertical, problems=(str(error),))
 
-    def commit(self, vertical: str, changes: Mapping[date, Change], author: Author) -> Committed:
+    def commit(
+        self, vertical: str, changes: Mapping[date, Change], renderer: Renderer
+    ) -> Committed:
         with self._locked():
-            listing = self._look(vertical)
-            if blocked := listing.shelf.blocked.keys() & changes.keys():
-                raise RecordError(listing.shelf.blocked[min(blocked)])
-            history = author.history(listing.shelf.after(changes))
+            listing = self._listing(vertical)
+            if blocked := listing.stored.blocked.keys() & changes.keys():
+                raise RecordError(listing.stored.blocked[min(blocked)])
+            history = renderer.history(listing.stored.after(changes))
             current = stamps(history)
 
             def write(change: Change) -> None:
-                name = listing.names.get(change.date) or author.words.report_name(change.date)
-                words, stamp = author.words_of(name), current[change.date]
+                name = listing.names.get(change.date) or renderer.words.report_name(change.date)
+                words, stamp = renderer.words_of(name), current[change.date]
                 edit = partial(
                     write_report, history=history, change=change, words=words, stamp=stamp
                 )
@@ -61,8 +71,8 @@ class FolderStore:
                 if on in history.days:
                     write(change)
                 elif on in listing.names:
-                    with _naming(path := f"{vertical}/{listing.names[on]}"):
-                        set_aside(inside(self._root, path))
+                    with _errors_about(path := f"{vertical}/{listing.names[on]}"):
+                        move_to_removed(inside(self._root, path))
 
             warnings = []
             for on, stamp in listing.stamps.items():
@@ -71,32 +81,32 @@ class FolderStore:
                         write(Change(on))
                     except RecordError as error:
                         warnings.append(f"{error}, so its figures are out of date")
-            for path in orphaned_charts(author.history(listing.shelf), history):
+            for path in orphaned_charts(renderer.history(listing.stored), history):
                 with suppress(OSError, RecordError):
                     inside(self._root, path).unlink()
             return Committed(history, warnings)
 
-    def publish(self, author: Author, summary: str = "") -> None:
+    def publish(self, renderer: Renderer, summary: str = "") -> None:
         with self._locked():
-            shelves = [self.shelf(vertical) for vertical in self.verticals()]
-            for path, text in author.overviews(shelves, summary, self._read):
+            verticals = [self.read_vertical(name) for name in self.verticals()]
+            for path, text in renderer.overviews(verticals, summary, self._read):
                 self._replace(path, text)
-            for path, text in author.charts(shelves, self._read):
+            for path, text in renderer.charts(verticals, self._read):
                 self._replace(path, text)
 
-    def _look(self, vertical: str) -> Listing:
-        with _naming(vertical):
-            return index_of(inside(self._root, vertical)).look()
+    def _listing(self, vertical: str) -> Listing:
+        with _errors_about(vertical):
+            return index_of(inside(self._root, vertical)).listing()
 
     def _read(self, path: str) -> str:
-        with _naming(path):
+        with _errors_about(path):
             return read_file(inside(self._root, path), MAX_OVERVIEW_BYTES)[0]
 
     def _replace(self, path: str, text: str) -> None:
         self._edit(path, lambda _: text, MAX_OVERVIEW_BYTES)
 
     def _edit(self, path: str, edit: Callable[[str], str], limit: int) -> None:
-        with _naming(path):
+        with _errors_about(path):
             file = inside(self._root, path)
             text, encoding = read_file(file, limit)
             if (edited := edit(text)) != text:
@@ -104,9 +114,9 @@ class FolderStore:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        """One writer at a time, across threads and processes. A killed one leaves no lock."""
+        """Admit one writer at a time, across threads and processes. A killed one leaves no lock."""
         with ExitStack() as stack:
-            with _naming("the records folder"):
+            with _errors_about("the records folder"):
                 self._root.mkdir(parents=True, exist_ok=True)
                 lock = FileLock(inside(self._root, ".surefoot.lock"))
                 try:
@@ -116,14 +126,17 @@ class FolderStore:
             yield
 
 
-def _home(user: str) -> str:
-    """A user's own folder. No vertical starts with @, and the hash survives a loss of case."""
+def _user_folder(user: str) -> str:
+    """Name a user's own folder.
+
+    No vertical starts with @, and the hash tells users apart on a file system that ignores case.
+    """
     legible = re.sub(r"[^a-z0-9]+", "-", user.lower())[:32]
     return f"@{legible}-{sha256(user.encode()).hexdigest()[:16]}"
 
 
 @contextmanager
-def _naming(path: str) -> Iterator[None]:
+def _errors_about(path: str) -> Iterator[None]:
     try:
         yield
     except (OSError, RecordError) as error:

@@ -1,4 +1,4 @@
-"""What a vertical's folder holds. It is only a cache: each look checks every file's status."""
+"""A cache of what a vertical's folder holds. Each listing checks the status of every file."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from surefoot.report_keeper.notes.reader import Note, read_note
-from surefoot.report_keeper.records.days import Day, Shelf
+from surefoot.report_keeper.records.days import Day, StoredVertical
 from surefoot.report_keeper.records.limits import MAX_REPORT_BYTES, RecordError, quoted
 from surefoot.report_keeper.records.names import split_name
 from surefoot.report_keeper.records.values import read_date
@@ -21,7 +21,7 @@ from surefoot.report_keeper.storage.files import cause_of, entries_of, read_file
 
 _DATE = r"\d{4}[-._年]?\d\d?[-._月]?\d\d?日?"
 _REPORT = re.compile(rf"({_DATE})(?:[-_ ]*(?:日报|daily[-_ ]report|report|daily))?\.md", re.I)
-# Also what an editor, a sync service or a person makes of a report's name.
+# This also matches the names that an editor, a sync service or a person gives to a copy.
 _LIKE_A_REPORT = re.compile(
     rf"{_DATE}(?: \d\d?| ?\(\d+\)|.*(?:daily|copy|conflict|副本|冲突).*)?\.md"
     rf"|(?!\.)(?=.*(?:日报|report)).*{_DATE}.*\.md",
@@ -34,12 +34,12 @@ _SETTLING_NS = 2_000_000_000
 class _File(NamedTuple):
     date: date | None
     content: Note | str
-    """The note, or why it cannot be read."""
+    """This is the note, or the reason that it cannot be read."""
 
 
 @dataclass(frozen=True)
 class Listing:
-    shelf: Shelf
+    stored: StoredVertical
     names: dict[date, str] = field(default_factory=dict)
     stamps: dict[date, str] = field(default_factory=dict)
 
@@ -50,9 +50,9 @@ class Index:
         self._lock = threading.Lock()
         self._files: dict[str, _File] = {}
         self._statuses: dict[str, tuple[int, ...] | None] = {}
-        self._listing = Listing(Shelf(folder.name))
+        self._listing = Listing(StoredVertical(folder.name))
 
-    def look(self) -> Listing:
+    def listing(self) -> Listing:
         with self._lock:
             statuses = self._scan()
             if statuses != self._statuses or None in statuses.values():
@@ -62,12 +62,12 @@ class Index:
                 for name in files.keys() - statuses.keys():
                     del files[name]
                 if files != self._files:
-                    self._listing = _listing(self._folder.name, files)
+                    self._listing = _build_listing(self._folder.name, files)
                 self._files, self._statuses = files, statuses
             return self._listing
 
     def _scan(self) -> dict[str, tuple[int, ...] | None]:
-        """The status of each report, or `None` where that is no proof of its content."""
+        """Return each report's file status, or `None` if it changed too recently to be trusted."""
         statuses: dict[str, tuple[int, ...] | None] = {}
         now = time.time_ns()
         for entry in entries_of(self._folder):
@@ -107,7 +107,7 @@ def _date_of(name: str) -> date:
         return read_date(match[1])
 
 
-def _listing(vertical: str, files: dict[str, _File]) -> Listing:
+def _build_listing(vertical: str, files: dict[str, _File]) -> Listing:
     problems: list[str] = []
     notes: dict[date, dict[str, Note]] = defaultdict(dict)
     days, names, stamps, blocked = {}, {}, {}, {}
@@ -124,29 +124,34 @@ def _listing(vertical: str, files: dict[str, _File]) -> Listing:
     for on, found in notes.items():
         if len(found) > 1:
             problems.append(f"{vertical}/{' and '.join(found)}: two reports of one day; merge them")
-            blocked[on], days[on] = problems[-1], _agreed([note.day for note in found.values()])
+            blocked[on], days[on] = (
+                problems[-1],
+                _uncontested([note.day for note in found.values()]),
+            )
             continue
         ((names[on], note),) = found.items()
         days[on] = note.day
         if note.stamp:
             stamps[on] = note.stamp
-    problems += (f"{vertical}/{problem}" for problem in _worded_metrics(files, days))
-    return Listing(Shelf(vertical, days, tuple(problems), blocked), names, stamps)
+    problems += (f"{vertical}/{problem}" for problem in _non_numeric_metrics(files, days))
+    return Listing(StoredVertical(vertical, days, tuple(problems), blocked), names, stamps)
 
 
-def _worded_metrics(files: dict[str, _File], days: dict[date, Day]) -> Iterator[str]:
-    """`体重: 71.8左右` is a value that was left out, if other days show 体重 to be a metric."""
-    notes = {n: note for n, (_, note) in files.items() if isinstance(note, Note) and note.worded}
+def _non_numeric_metrics(files: dict[str, _File], days: dict[date, Day]) -> Iterator[str]:
+    """Report `体重: 71.8左右` as a lost value, if other days show 体重 to be a metric."""
+    notes = {
+        n: note for n, (_, note) in files.items() if isinstance(note, Note) and note.non_numeric
+    }
     if not notes:
         return
     metrics = {split_name(name).folded for day in days.values() for name in day.values}
     for name, note in sorted(notes.items()):
-        for key in note.worded:
+        for key in note.non_numeric:
             if split_name(key).folded in metrics:
                 yield f"{name}: {quoted(key)}: {quoted(note.day.unclear[key])} is not a number"
 
 
-def _agreed(days: list[Day]) -> Day:
-    """The values that no other report of the day contradicts."""
+def _uncontested(days: list[Day]) -> Day:
+    """Keep the values that no other report of the same day contradicts."""
     values = {name: value for day in days for name, value in day.values.items()}
     return Day({n: v for n, v in values.items() if all(d.values.get(n, v) == v for d in days)})

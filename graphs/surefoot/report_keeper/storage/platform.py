@@ -13,33 +13,33 @@ from typing import Any, TypeVar
 
 from langgraph.store.base import BaseStore, PutOp, SearchOp
 
-from surefoot.report_keeper.records.days import Change, Shelf, changed
+from surefoot.report_keeper.records.days import Change, StoredVertical, changed
 from surefoot.report_keeper.records.limits import RecordError
-from surefoot.report_keeper.rendering.author import Author, orphaned_charts
+from surefoot.report_keeper.rendering.renderer import Renderer, orphaned_charts
 from surefoot.report_keeper.rendering.report import write_report
 from surefoot.report_keeper.rendering.words import WORDS
-from surefoot.report_keeper.storage.entries import Ledger, add_up, entry_for
+from surefoot.report_keeper.storage.entries import Ledger, entry_for, replay_entries
 from surefoot.report_keeper.storage.store import Committed
-from surefoot.report_keeper.trends.dependence import dependents, stamps
+from surefoot.report_keeper.trends.staleness import dependents, stamps
 from surefoot.serving.users import user_namespace
 
 T = TypeVar("T")
 Namespace = tuple[str, ...]
 
 _PAGE = 1000
-_READINGS = 5
+_READ_ATTEMPTS = 5
 
 
 def records_namespace(user: str | None) -> Namespace:
-    """The prefix of a user's records, or of those of a deployment without authentication."""
+    """Return the prefix of a user's records. Without authentication, all records share one."""
     return ("shared", "reports") if user is None else (*user_namespace(user), "reports")
 
 
 @dataclass
 class _Cache:
-    """One vertical as it was last read: a ledger for each year, and the shelf that they make."""
+    """One vertical as it was last read: a ledger for each year, and all their days together."""
 
-    read: tuple[dict[Namespace, Ledger], Shelf] | None = None
+    read: tuple[dict[Namespace, Ledger], StoredVertical] | None = None
 
 
 @lru_cache(maxsize=256)
@@ -49,7 +49,10 @@ def _cache_of(store: BaseStore, namespace: Namespace) -> _Cache:
 
 @lru_cache(maxsize=256)
 def _publishing(namespace: Namespace) -> threading.Lock:
-    """Only spares this process's threads from each drawing the same charts."""
+    """Return a lock that keeps this process's threads from each drawing the same charts.
+
+    It only saves work. Correctness does not depend on it.
+    """
     return threading.Lock()
 
 
@@ -63,10 +66,12 @@ class PlatformStore:
     def verticals(self) -> list[str]:
         return sorted({namespace[-2] for namespace in self._years(self._entries)})
 
-    def shelf(self, vertical: str) -> Shelf:
+    def read_vertical(self, vertical: str) -> StoredVertical:
         return self._read(vertical)[1]
 
-    def commit(self, vertical: str, changes: Mapping[date, Change], author: Author) -> Committed:
+    def commit(
+        self, vertical: str, changes: Mapping[date, Change], renderer: Renderer
+    ) -> Committed:
         ledgers, before = self._read(vertical)
         turns = {on: turn for ledger in ledgers.values() for on, turn in ledger.turns.items()}
         entries = [
@@ -80,63 +85,75 @@ class PlatformStore:
         ]
         self._store.batch(entries)
 
-        def render(shelf: Shelf) -> None:
-            history = author.history(shelf)
+        def render(stored: StoredVertical) -> None:
+            history = renderer.history(stored)
             current = stamps(history)
             documents: dict[str, str | None] = {}
             for on in sorted(dependents(history, changes) | changes.keys()):
                 documents |= {f"{vertical}/{w.report_name(on)}": None for w in WORDS.values()}
                 if day := history.days.get(on):
                     whole = Change(on, day.values, day.assessment, day.recommendations)
-                    text = write_report("", history, whole, author.words, current[on])
-                    documents[f"{vertical}/{author.words.report_name(on)}"] = text
-            self._write(documents | dict.fromkeys(orphaned_charts(author.history(before), history)))
+                    text = write_report("", history, whole, renderer.words, current[on])
+                    documents[f"{vertical}/{renderer.words.report_name(on)}"] = text
+            self._write(
+                documents | dict.fromkeys(orphaned_charts(renderer.history(before), history))
+            )
 
-        return Committed(author.history(_until_settled(lambda: self.shelf(vertical), render)), [])
+        return Committed(
+            renderer.history(_render_until_current(lambda: self.read_vertical(vertical), render)),
+            [],
+        )
 
-    def publish(self, author: Author, summary: str = "") -> None:
+    def publish(self, renderer: Renderer, summary: str = "") -> None:
         if summary:
             self._store.put(self._notes, "summary", {"text": summary}, index=False)
 
-        def read() -> tuple[list[Shelf], str]:
+        def read() -> tuple[list[StoredVertical], str]:
             note = self._store.get(self._notes, "summary")
-            return list(map(self.shelf, self.verticals())), note.value["text"] if note else ""
+            return list(map(self.read_vertical, self.verticals())), note.value[
+                "text"
+            ] if note else ""
 
-        def render(state: tuple[list[Shelf], str]) -> None:
-            shelves, summary = state
-            overviews = author.overviews(shelves, summary, self._document)
-            self._write(dict((*overviews, *author.charts(shelves, self._document))))
+        def render(state: tuple[list[StoredVertical], str]) -> None:
+            verticals, summary = state
+            overviews = renderer.overviews(verticals, summary, self._document)
+            self._write(dict((*overviews, *renderer.charts(verticals, self._document))))
 
         with _publishing(self._documents):
-            _until_settled(read, render)
+            _render_until_current(read, render)
 
     def _document(self, path: str) -> str:
         item = self._store.get(self._documents, path)
         return str(item.value.get("text", "")) if item else ""
 
     def _write(self, documents: Mapping[str, str | None]) -> None:
-        """`None` deletes a document."""
+        """Write the documents, and delete those whose text is `None`."""
         values = {path: text and {"text": text} for path, text in documents.items()}
         self._store.batch(
             [PutOp(self._documents, path, v or None, index=False) for path, v in values.items()]
         )
 
-    def _read(self, vertical: str) -> tuple[dict[Namespace, Ledger], Shelf]:
+    def _read(self, vertical: str) -> tuple[dict[Namespace, Ledger], StoredVertical]:
         cache = _cache_of(self._store, (*self._entries, vertical))
-        known, shelf = cache.read or ({}, Shelf(vertical))
+        known, stored = cache.read or ({}, StoredVertical(vertical))
         years = self._years((*self._entries, vertical))
         fresh = self._unchanged({year: known[year] for year in years if year in known})
         if fresh.keys() == known.keys() == set(years):
-            cache.read = known, shelf
-            return known, shelf
-        ledgers = {year: fresh.get(year) or add_up(vertical, self._items(year)) for year in years}
+            cache.read = known, stored
+            return known, stored
+        ledgers = {
+            year: fresh.get(year) or replay_entries(vertical, self._items(year)) for year in years
+        }
         days = {on: day for ledger in ledgers.values() for on, day in ledger.days.items()}
         problems = tuple(problem for ledger in ledgers.values() for problem in ledger.problems)
-        cache.read = read = ledgers, Shelf(vertical, days, problems)
+        cache.read = read = ledgers, StoredVertical(vertical, days, problems)
         return read
 
     def _unchanged(self, ledgers: dict[Namespace, Ledger]) -> dict[Namespace, Ledger]:
-        """Entries are only ever added, so a year with as many as before has the same ones."""
+        """Return the ledgers that are still current.
+
+        Entries are only ever added, so a year with as many as before has the same ones.
+        """
         probes = [
             SearchOp(year, limit=2, offset=max(0, len(ledger.keys) - 1))
             for year, ledger in ledgers.items()
@@ -157,9 +174,13 @@ class PlatformStore:
         return sorted({n for n in found if len(n) == depth and n[: len(prefix)] == prefix})
 
     def _items(self, year: Namespace) -> dict[str, dict[str, Any]]:
-        """Every entry. Pages shift as entries arrive, and a repeat shows that one was skipped."""
+        """Read every entry of a year.
+
+        Pages shift as entries arrive, and a repeated entry shows that another was skipped, so we
+        read again.
+        """
         items: dict[tuple[Namespace, str], dict[str, Any]] = {}
-        for _ in range(_READINGS):
+        for _ in range(_READ_ATTEMPTS):
             seen = 0
             while page := _scan(partial(self._store.search, year, limit=_PAGE, offset=seen)):
                 seen += len(page)
@@ -170,7 +191,10 @@ class PlatformStore:
 
 
 def _scan(read: Callable[[], T]) -> T:
-    """LangGraph's in-memory store walks its dictionaries unlocked, while other threads write."""
+    """Retry a read that another thread's write disturbed.
+
+    LangGraph's in-memory store walks its dictionaries without a lock.
+    """
     while True:
         try:
             return read()
@@ -179,7 +203,7 @@ def _scan(read: Callable[[], T]) -> T:
                 raise
 
 
-def _until_settled(read: Callable[[], T], render: Callable[[T], None]) -> T:
+def _render_until_current(read: Callable[[], T], render: Callable[[T], None]) -> T:
     """Render again if entries arrived meanwhile, so that the last copy written has them all."""
     rendered = None
     while (state := read()) != rendered:

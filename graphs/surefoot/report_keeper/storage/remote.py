@@ -10,7 +10,7 @@ from langgraph_sdk.errors import NotFoundError
 
 
 class RemoteStore(BaseStore):
-    """The operations that `PlatformStore` uses: no filters, queries or suffixes."""
+    """Supports only what `PlatformStore` uses, so it has no filters, queries or suffixes."""
 
     def __init__(self, client: SyncLangGraphClient) -> None:
         self._api = client.store

@@ -4,26 +4,28 @@ from collections.abc import Mapping
 from datetime import date
 from typing import NamedTuple, Protocol
 
-from surefoot.report_keeper.records.days import Change, Shelf
+from surefoot.report_keeper.records.days import Change, StoredVertical
 from surefoot.report_keeper.records.history import History
-from surefoot.report_keeper.rendering.author import Author
+from surefoot.report_keeper.rendering.renderer import Renderer
 
 
 class Committed(NamedTuple):
     history: History
     warnings: list[str]
-    """One for each other document that could not be brought up to date."""
+    """There is a warning for each other document that could not be brought up to date."""
 
 
 class RecordStore(Protocol):
     def verticals(self) -> list[str]:
-        """Their names, sorted."""
+        """Return the names of the verticals, sorted."""
 
-    def shelf(self, vertical: str) -> Shelf:
-        """A vertical's records as they are now. One that does not exist is empty."""
+    def read_vertical(self, vertical: str) -> StoredVertical:
+        """Read a vertical's records as they are now. One that does not exist is empty."""
 
-    def commit(self, vertical: str, changes: Mapping[date, Change], author: Author) -> Committed:
+    def commit(
+        self, vertical: str, changes: Mapping[date, Change], renderer: Renderer
+    ) -> Committed:
         """Make the changes or raise, then update each report whose figures they touch."""
 
-    def publish(self, author: Author, summary: str = "") -> None:
+    def publish(self, renderer: Renderer, summary: str = "") -> None:
         """Rebuild the overview and its charts. An empty `summary` keeps the last one."""

@@ -8,8 +8,8 @@ from typing import Annotated, TypeVar
 from langchain_core.tools import BaseTool
 
 from surefoot.common.text import shorten
-from surefoot.report_keeper.desk import Desk, ToolRun
 from surefoot.report_keeper.journal import Journal
+from surefoot.report_keeper.options import KeeperOptions, ToolRun
 from surefoot.report_keeper.records.history import History, Series
 from surefoot.report_keeper.records.limits import RecordError, quoted
 from surefoot.report_keeper.records.values import read_date
@@ -19,27 +19,32 @@ from surefoot.report_keeper.tools.results import (
     as_json,
     figures_json,
     keeper_tool,
+    non_empty,
     point_json,
-    present,
 )
 from surefoot.report_keeper.trends.figures import figures_at, mean
 from surefoot.report_keeper.trends.reviews import Period, reviews
-from surefoot.report_keeper.trends.standing import extremes, standing
+from surefoot.report_keeper.trends.status import extremes, metric_status
 
 T = TypeVar("T")
 
-# In characters of JSON. Together they leave room for the conversation in 8,000 tokens.
+# These limits are in characters of JSON. Together they leave room for the conversation in 8,000
+# tokens.
 _FOR_STATISTICS, _FOR_REPORTS, _FOR_PROBLEMS = 4000, 2500, 800
 _PROSE, _REVIEWS, _NAMES = 200, 14, 40
 
 
-def reading_tools(desk: Desk) -> list[BaseTool]:
+def reading_tools(options: KeeperOptions) -> list[BaseTool]:
     def list_verticals(runtime: ToolRun) -> Result:
         """The verticals, with their metrics and the dates that they cover."""
-        histories = desk.journal(runtime).histories()
-        verticals = _within(_FOR_STATISTICS, map(_outline, histories))
+        histories = options.journal(runtime).histories()
+        verticals = _fitting_in(_FOR_STATISTICS, map(_outline, histories))
         left_out = len(histories) - len(verticals) or None
-        return {"verticals": verticals, **present(left_out=left_out), **_problems(histories)}, None
+        return {
+            "verticals": verticals,
+            **non_empty(left_out=left_out),
+            **_problems(histories),
+        }, None
 
     def read_reports(
         runtime: ToolRun,
@@ -50,7 +55,7 @@ def reading_tools(desk: Desk) -> list[BaseTool]:
         review: Annotated[Period | None, "Also give each week's or month's figures."] = None,
     ) -> Result:
         """Exact statistics for each metric over the dates, and the latest of those reports."""
-        journal = desk.journal(runtime)
+        journal = options.journal(runtime)
         first, last = read_date(start) if start else date.min, read_date(end) if end else date.max
         if first > last:
             raise RecordError(f"start, {first}, is after end, {last}")
@@ -58,16 +63,18 @@ def reading_tools(desk: Desk) -> list[BaseTool]:
         wanted = {history: _series(history, metric) for history in histories}
         if metric and not any(wanted.values()):
             known = list(dict.fromkeys(name for history in histories for name in history.series))
-            raise RecordError(f"there is no metric {quoted(metric)}; there are: {_some(known)}")
+            raise RecordError(
+                f"there is no metric {quoted(metric)}; there are: {_name_list(known)}"
+            )
 
-        today = min(last, journal.author.today)
+        today = min(last, journal.renderer.today)
         series = [
             (history.vertical, one)
             for history, each in wanted.items()
             for one in each
             if one.dates[one.span(first, last)]
         ]
-        statistics = _within(
+        statistics = _fitting_in(
             _FOR_STATISTICS, (_statistics(*pair, first, last, today, review) for pair in series)
         )
         days = [
@@ -77,12 +84,14 @@ def reading_tools(desk: Desk) -> list[BaseTool]:
             if first <= on <= last
         ]
         days.sort(key=lambda day: day[0], reverse=True)
-        reports = _within(_FOR_REPORTS, (_report(h, on, wanted[h], not metric) for on, h in days))
-        left_out = present(
+        reports = _fitting_in(
+            _FOR_REPORTS, (_report(h, on, wanted[h], not metric) for on, h in days)
+        )
+        left_out = non_empty(
             metrics=len(series) - len(statistics) or None, reports=len(days) - len(reports) or None
         )
         found = {"statistics": statistics, "reports": reports}
-        return found | present(left_out=left_out) | _problems(histories), None
+        return found | non_empty(left_out=left_out) | _problems(histories), None
 
     return [keeper_tool(tool) for tool in (list_verticals, read_reports)]
 
@@ -93,7 +102,9 @@ def _chosen(journal: Journal, vertical: str | None) -> list[History]:
     history = journal.history(vertical)
     if not history.days and not history.problems:
         known = [history.vertical for history in journal.histories()]
-        raise RecordError(f"there are no records in {quoted(vertical)}; there are: {_some(known)}")
+        raise RecordError(
+            f"there are no records in {quoted(vertical)}; there are: {_name_list(known)}"
+        )
     return [history]
 
 
@@ -102,27 +113,27 @@ def _series(history: History, metric: str | None) -> list[Series]:
 
 
 def _outline(history: History) -> Json:
-    return present(
+    return non_empty(
         name=history.vertical,
         reports=len(history.days),
         first=min(history.days, default=None),
         last=max(history.days, default=None),
-        metrics=_some(list(history.series)),
+        metrics=_name_list(list(history.series)),
     )
 
 
 def _statistics(
     vertical: str, whole: Series, first: date, last: date, today: date, review: Period | None
 ) -> Json:
-    """The range's own figures, then those of its last record, which also look behind the range."""
+    """Give the range's own figures, and those of its last record, which may use earlier records."""
     part = whole.between(first, last)
     lowest, highest = extremes(part)
-    now = standing(whole, today)
+    now = metric_status(whole, today)
     periods = [
-        present(period=one.label, mean=one.mean._asdict(), total=one.total, change=one.change)
+        non_empty(period=one.label, mean=one.mean._asdict(), total=one.total, change=one.change)
         for one in (reviews(part, review, _REVIEWS) if review else ())
     ]
-    return present(
+    return non_empty(
         vertical=vertical,
         metric=whole.name,
         records=len(part.dates),
@@ -135,7 +146,7 @@ def _statistics(
         **figures_json(figures_at(whole, whole.span(first, last).stop - 1)),
         streak=now and now.streak,
         longest_streak=now and now.longest_streak,
-        goal=now and now.goal and present(**vars(now.goal)),
+        goal=now and now.goal and non_empty(**vars(now.goal)),
         reviews=periods,
     )
 
@@ -143,8 +154,8 @@ def _statistics(
 def _report(history: History, on: date, series: list[Series], with_prose: bool) -> Json:
     day = history.days[on]
     values = ((one.name, value) for one in series for value in one.values[one.span(on, on)])
-    report = {"vertical": history.vertical, "date": on, "metrics": dict(_within(1200, values))}
-    prose = present(
+    report = {"vertical": history.vertical, "date": on, "metrics": dict(_fitting_in(1200, values))}
+    prose = non_empty(
         assessment=shorten(day.assessment, _PROSE),
         recommendations=shorten(day.recommendations, _PROSE),
         replaced=[shorten(line, 100) for line in day.replaced[-5:]],
@@ -154,16 +165,16 @@ def _report(history: History, on: date, series: list[Series], with_prose: bool) 
 
 def _problems(histories: list[History]) -> Json:
     problems = [problem for history in histories for problem in history.problems]
-    shown = _within(_FOR_PROBLEMS, reversed(problems))
-    return present(unreadable=shown, more_unreadable=len(problems) - len(shown) or None)
+    shown = _fitting_in(_FOR_PROBLEMS, reversed(problems))
+    return non_empty(unreadable=shown, more_unreadable=len(problems) - len(shown) or None)
 
 
-def _some(names: list[str]) -> str:
+def _name_list(names: list[str]) -> str:
     more = f" and {len(names) - _NAMES} more" if len(names) > _NAMES else ""
     return (", ".join(names[:_NAMES]) or "none") + more
 
 
-def _within(room: int, items: Iterable[T]) -> list[T]:
+def _fitting_in(room: int, items: Iterable[T]) -> list[T]:
     def fitting(room: int) -> Iterator[T]:
         for item in items:
             if (room := room - len(as_json(item)) - 1) < 0:

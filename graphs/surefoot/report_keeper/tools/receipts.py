@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 from surefoot.reliability.history import question_index
 from surefoot.report_keeper.notes.blocks import escape_cell
 from surefoot.report_keeper.rendering.words import Words
-from surefoot.report_keeper.tools.doubts import Doubt, describe
+from surefoot.report_keeper.tools.plausibility import Concern, describe
 
 KEY = "daily_report"
 
@@ -17,9 +17,10 @@ KEY = "daily_report"
 class Receipt(TypedDict):
     vertical: str
     date: str
-    doubts: list[Doubt]
+    doubts: list[Concern]
+    """Threads store the concerns under this name."""
     report: NotRequired[str]
-    """Absent if the doubts kept it from being saved."""
+    """The report is absent if concerns kept it from being saved."""
     warnings: NotRequired[list[str]]
 
 
@@ -28,26 +29,26 @@ def receipts_in(messages: Sequence[BaseMessage]) -> list[Receipt]:
     return [found[KEY] for found in artifacts if isinstance(found, dict) and KEY in found]
 
 
-def already_raised(messages: Sequence[BaseMessage], vertical: str, on: str) -> list[Doubt]:
-    """The doubts about a day in this turn and the last, since the model may have asked."""
+def already_raised(messages: Sequence[BaseMessage], vertical: str, on: str) -> list[Concern]:
+    """Return a day's concerns from this turn and the last, as the model may have asked since."""
     last_turn = question_index(messages, max(0, question_index(messages)))
     return [
-        doubt
+        concern
         for receipt in receipts_in(messages[max(0, last_turn) :])
         if (receipt["vertical"], receipt["date"]) == (vertical, on)
-        for doubt in receipt["doubts"]
+        for concern in receipt["doubts"]
     ]
 
 
 def postscript(words: Words, turn: Sequence[BaseMessage]) -> str:
-    """Each day as it was last saved, then all that the person should know about those saves."""
+    """Write the text that follows a reply: each day as it was last saved, and then any warnings."""
     receipts = receipts_in(turn)
     saved = [receipt for receipt in receipts if "report" in receipt]
     reports = {(receipt["vertical"], receipt["date"]): receipt["report"] for receipt in saved}
     held = {
         (receipt["vertical"], receipt["date"]): receipt
         for at, receipt in enumerate(receipts)
-        if "report" not in receipt and not any(_settles(r, receipt) for r in receipts[at:])
+        if "report" not in receipt and not any(_is_saved_by(r, receipt) for r in receipts[at:])
     }
 
     def notice(heading: str, lines: list[str]) -> str:
@@ -55,16 +56,16 @@ def postscript(words: Words, turn: Sequence[BaseMessage]) -> str:
         return f"> ⚠ {heading}{items}" if lines else ""
 
     notices = (
-        notice(words.confirmed, [describe(d, words) for r in saved for d in r["doubts"]]),
-        notice(words.not_saved, [describe(d, words) for r in held.values() for d in r["doubts"]]),
+        notice(words.confirmed, [describe(c, words) for r in saved for c in r["doubts"]]),
+        notice(words.not_saved, [describe(c, words) for r in held.values() for c in r["doubts"]]),
         notice(words.not_updated, [warning for r in saved for warning in r.get("warnings", ())]),
     )
     return "\n\n".join(filter(None, (*reports.values(), *notices)))
 
 
-def _settles(later: Receipt, held: Receipt) -> bool:
-    """Whether `later` is `held` saved after all, with its vertical or date changed if in doubt."""
-    kinds = {doubt["kind"] for doubt in held["doubts"]}
+def _is_saved_by(later: Receipt, held: Receipt) -> bool:
+    """Tell whether `later` saved what `held` did not, perhaps with a corrected vertical or date."""
+    kinds = {concern["kind"] for concern in held["doubts"]}
     same_vertical = later["vertical"] == held["vertical"] or "vertical" in kinds
     same_date = later["date"] == held["date"] or "future" in kinds
     return "report" in later and same_vertical and same_date

@@ -15,11 +15,11 @@ from surefoot.report_keeper.trends.figures import Figures, Point
 P = ParamSpec("P")
 Json = dict[str, Any]
 Result = tuple[Json, Json | None]
-"""What the model reads, and the receipt that code reads."""
+"""A tool returns what the model reads, and a receipt that code reads."""
 
 
 def keeper_tool(function: Callable[P, Result]) -> BaseTool:
-    """Blocking, so the loop gives it a thread, and safe to repeat."""
+    """Make a tool that is safe to repeat. It blocks, so the loop runs it in a thread."""
 
     @wraps(function)
     def run(*args: P.args, **kwargs: P.kwargs) -> tuple[str, Json | None]:
@@ -42,8 +42,8 @@ def as_json(content: object) -> str:
     return json.dumps(content, ensure_ascii=False, separators=(",", ":"), default=_encoded)
 
 
-def present(**fields: object) -> Json:
-    """The fields that have something to say. A zero does."""
+def non_empty(**fields: object) -> Json:
+    """Drop the fields that are `None` or empty. A zero is kept."""
     return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
 
 
@@ -52,7 +52,7 @@ def point_json(point: Point | None) -> Json | None:
 
 
 def figures_json(figures: Figures) -> Json:
-    return present(
+    return non_empty(
         latest=point_json(figures.latest),
         previous=point_json(figures.previous),
         change=figures.change,

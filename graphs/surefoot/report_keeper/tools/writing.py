@@ -7,25 +7,25 @@ from langchain_core.messages import convert_to_messages
 from langchain_core.tools import BaseTool
 
 from surefoot.quantities.numbers import plain
-from surefoot.report_keeper.desk import Desk, ToolRun
 from surefoot.report_keeper.journal import Journal, checked_prose, draft_change
 from surefoot.report_keeper.notes.blocks import escape_cell
+from surefoot.report_keeper.options import KeeperOptions, ToolRun
 from surefoot.report_keeper.records.days import Change, Day, changed
 from surefoot.report_keeper.records.history import History
 from surefoot.report_keeper.records.limits import RecordError
 from surefoot.report_keeper.rendering.report import show_report
 from surefoot.report_keeper.rendering.words import WORDS
 from surefoot.report_keeper.tools.arguments import Date, Metrics, Prose, read_day
-from surefoot.report_keeper.tools.doubts import Doubt, describe, doubts_about
+from surefoot.report_keeper.tools.plausibility import Concern, describe, find_concerns
 from surefoot.report_keeper.tools.receipts import KEY, Receipt, already_raised
-from surefoot.report_keeper.tools.results import Result, figures_json, keeper_tool, present
-from surefoot.report_keeper.tools.spoken import Spoken
+from surefoot.report_keeper.tools.results import Result, figures_json, keeper_tool, non_empty
+from surefoot.report_keeper.tools.stated_values import StatedValues
 from surefoot.report_keeper.trends.figures import figures_at
 
 _FIGURES_SHOWN = 12
 
 
-def writing_tools(desk: Desk) -> list[BaseTool]:
+def writing_tools(options: KeeperOptions) -> list[BaseTool]:
     def save_daily_report(
         vertical: str,
         date: Date,
@@ -36,24 +36,24 @@ def writing_tools(desk: Desk) -> list[BaseTool]:
     ) -> Result:
         """Save or correct one day of one vertical. It merges by metric into that day's report,
         keeps what it replaces, and rebuilds the overview."""
-        journal, on = desk.journal(runtime), read_day(date, desk.today())
+        journal, on = options.journal(runtime), read_day(date, options.today())
         history = _writable(journal, vertical, on)
         change = draft_change(history, on, metrics, assessment, recommendations)
         if change == Change(on):
             raise RecordError("there is nothing to save: give a value or an assessment")
 
         messages = convert_to_messages(runtime.state["messages"])
-        verticals, today = journal.store.verticals(), journal.author.today
-        doubts = list(doubts_about(change, history, verticals, Spoken(messages), today))
+        verticals, today = journal.store.verticals(), journal.renderer.today
+        concerns = list(find_concerns(change, history, verticals, StatedValues(messages), today))
         raised = already_raised(messages, history.vertical, str(on))
-        if all(doubt in raised for doubt in doubts):
-            return _save(journal, history, change, doubts)
+        if all(concern in raised for concern in concerns):
+            return _save(journal, history, change, concerns)
         content = {
             "saved": False,
-            "doubts": [describe(doubt, WORDS["en"]) for doubt in doubts],
+            "doubts": [describe(concern, WORDS["en"]) for concern in concerns],
             "next": "Correct the call, ask the person, or repeat it unchanged to confirm it.",
         }
-        return content, {KEY: Receipt(vertical=history.vertical, date=str(on), doubts=doubts)}
+        return content, {KEY: Receipt(vertical=history.vertical, date=str(on), doubts=concerns)}
 
     def remove_record(
         vertical: str,
@@ -62,14 +62,14 @@ def writing_tools(desk: Desk) -> list[BaseTool]:
         metric: Annotated[str | None, "Omit it to remove the whole day."] = None,
     ) -> Result:
         """Remove one value, or a day's report. What is removed is kept."""
-        journal, on = desk.journal(runtime), read_day(date, desk.today())
+        journal, on = options.journal(runtime), read_day(date, options.today())
         history = _writable(journal, vertical, on)
         day = history.days.get(on)
         values = {} if metric is None else {history.own_name(metric): None}
         change = Change(on, values, removes_day=metric is None)
         if changed(day, change) == day:
             left = list(day.values) if day else []
-            return present(removed=False, reason="no such record", metrics_that_day=left), None
+            return non_empty(removed=False, reason="no such record", metrics_that_day=left), None
         return _save(journal, history, change, [])
 
     def save_overview(
@@ -78,11 +78,11 @@ def writing_tools(desk: Desk) -> list[BaseTool]:
     ) -> Result:
         """Rebuild the overview from the records. Every save does so already: call this to give it
         a new summary, or after the person has edited files."""
-        journal = desk.journal(runtime)
+        journal = options.journal(runtime)
         text = checked_prose(summary)
-        # Dated, since it stays while the figures below it move on.
-        warnings = journal.refresh(text and f"{text}\n\n*{journal.author.today}*")
-        return present(saved=f"{journal.author.words.overview}.md", warnings=warnings[:5]), None
+        # The summary is dated, because it stays while the figures below it change.
+        warnings = journal.refresh(text and f"{text}\n\n*{journal.renderer.today}*")
+        return non_empty(saved=f"{journal.renderer.words.overview}.md", warnings=warnings[:5]), None
 
     return [keeper_tool(save_daily_report), keeper_tool(remove_record), keeper_tool(save_overview)]
 
@@ -94,8 +94,8 @@ def _writable(journal: Journal, vertical: str, on: datetime.date) -> History:
     return history
 
 
-def _save(journal: Journal, before: History, change: Change, doubts: list[Doubt]) -> Result:
-    vertical, on, words = before.vertical, change.date, journal.author.words
+def _save(journal: Journal, before: History, change: Change, concerns: list[Concern]) -> Result:
+    vertical, on, words = before.vertical, change.date, journal.renderer.words
     old = before.days.get(on, Day())
     after, warnings = journal.save(vertical, change)
 
@@ -107,12 +107,12 @@ def _save(journal: Journal, before: History, change: Change, doubts: list[Doubt]
             if (series := after.series.get(name)) and (index := series.index(on)) is not None
         }
         replaced = list(day.replaced[len(old.replaced) :])
-        content = present(saved=True, figures=figures, replaced=replaced)
+        content = non_empty(saved=True, figures=figures, replaced=replaced)
     else:
         values = ", ".join(f"{name} {plain(value)}" for name, value in old.values.items())
         report = escape_cell(words.removed.format(vertical=vertical, date=on, values=values))
-        content = present(removed=True, values=old.values)
+        content = non_empty(removed=True, values=old.values)
     receipt = Receipt(
-        vertical=vertical, date=str(on), doubts=doubts, report=report, warnings=warnings
+        vertical=vertical, date=str(on), doubts=concerns, report=report, warnings=warnings
     )
-    return content | present(vertical=vertical, date=on, warnings=warnings[:5]), {KEY: receipt}
+    return content | non_empty(vertical=vertical, date=on, warnings=warnings[:5]), {KEY: receipt}

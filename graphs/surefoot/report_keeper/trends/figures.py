@@ -68,7 +68,7 @@ def mean(values: list[Decimal]) -> Mean:
 
 
 def smoothed(series: Series, index: int) -> Decimal:
-    """A mean in which a record's weight halves with each week of its age."""
+    """Compute a mean in which a record's weight halves with each week of its age."""
     on = series.dates[index]
     span = window(series, on)
     weights = [_WEIGHTS[(on - earlier).days] for earlier in series.dates[span]]
@@ -77,7 +77,7 @@ def smoothed(series: Series, index: int) -> Decimal:
 
 
 def _weekly_rate(series: Series, index: int) -> Decimal | None:
-    """The least-squares slope against the calendar, so that gaps count for their length."""
+    """Compute the least-squares slope against the calendar, so that gaps count for their length."""
     if index == 0:
         return None
     on = series.dates[index]

@@ -17,13 +17,13 @@ class Review:
     label: str
     mean: Mean
     total: Decimal | None
-    """Only for a metric that adds up."""
+    """Only a metric that adds up has a total."""
     change: Decimal | None
-    """Of the mean, from the period just before, if that has records."""
+    """This is the change in the mean since the period just before, if that has records."""
 
 
 def reviews(series: Series, period: Period, most: int) -> list[Review]:
-    """The latest periods that have records, oldest first."""
+    """Review the latest periods that have records, oldest first."""
     found: list[Review] = []
     end = len(series.dates)
     while end and len(found) < most:

@@ -49,7 +49,7 @@ def test_the_result_of_supported_operands_is_supported() -> None:
         "一周有10080分钟（7×25×60）。",
     ],
 )
-def test_working_that_does_not_come_out_supports_nothing(answer: str) -> None:
+def test_arithmetic_that_does_not_come_out_supports_nothing(answer: str) -> None:
     assert check_grounding(answer, ["10080"]).should_retry
 
 

@@ -14,10 +14,10 @@ _LOOK_BACK = timedelta(WINDOW_DAYS - 1)
 
 
 def stamps(history: History) -> dict[date, str]:
-    """For each day, a checksum of every record that its figures use.
+    """Compute each day's stamp, which is a checksum of every record that its figures use.
 
-    A report carries its stamp. One that no longer matches is stale, whether a save, a hand edit or
-    a crash between two writes left it so.
+    A report carries its stamp. If the stamp no longer matches, the report is stale, whether a
+    save, a hand edit or a crash between two writes left it so.
     """
     own, previous = dict.fromkeys(history.days, 0), dict.fromkeys(history.days, 0)
     for series in history.series.values():
@@ -34,7 +34,7 @@ def stamps(history: History) -> dict[date, str]:
 
 
 def dependents(history: History, changed: Iterable[date]) -> set[date]:
-    """The days whose figures may use a record of one of the `changed` days."""
+    """Return the days whose figures may use a record of one of the `changed` days."""
     dates, found = list(history.days), set()
     for on in changed:
         found.update(dates[bisect_left(dates, on) : bisect_right(dates, on + _LOOK_BACK)])

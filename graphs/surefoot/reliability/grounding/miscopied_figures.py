@@ -1,6 +1,7 @@
-"""What stands beside a number and changes its meaning: a currency, a scale of degrees, a direction.
+"""Catching a figure that has the right digits but the wrong currency, scale or direction.
 
-A figure is miscopied only if the evidence marks it otherwise in every place that has it.
+For example, the answer says "$40" or "rose by 3" where the evidence says "€40" or "fell by 3". A
+figure is miscopied only if the evidence differs in every place that has the number.
 """
 
 from surefoot.quantities.text import any_of, pattern
@@ -25,7 +26,7 @@ _DIRECTION = pattern(
 
 
 def is_miscopied(figure: Figure, sentence: str, evidence: Evidence) -> bool:
-    """Whether the evidence has the number only in another unit, or moving the other way."""
+    """Tell whether the evidence has the number only in another unit, or moving the other way."""
     stated = Mention(sentence, figure.start, figure.start + len(figure.text))
     kind = _KINDS.get(figure.unit, "")
     unit = _unit(stated, kind, figure.text)
@@ -45,7 +46,7 @@ def is_miscopied(figure: Figure, sentence: str, evidence: Evidence) -> bool:
             continue
         if not unit or (given := _unit(mention, kind)) == unit:
             return False
-        # The 4 of "Q4" is no amount in any unit.
+        # The 4 of "Q4" is not an amount in any unit.
         if not (given or mention.is_part_of_word or _declares_another(block, unit)):
             return False
     return is_found
@@ -62,7 +63,7 @@ def _unit(mention: Mention, kind: str, written: str = "") -> Unit | None:
 
 
 def _declares_another(block: Block, unit: Unit) -> bool:
-    """Whether it has a field like "currency": "EUR", and not a word of the unit that was stated."""
+    """Tell whether the block has a field like `"currency": "EUR"`, and never mentions `unit`."""
     declared = {BY_SPELLING[word].dimension for word in block.find_all(_DECLARED)}
     return unit.dimension in declared and not any(w in block.text for w in unit.prose_spellings)
 

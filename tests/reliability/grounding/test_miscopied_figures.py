@@ -23,7 +23,9 @@ from surefoot.reliability.grounding import check_grounding
         ("出口下降了7%。", "出口增长7%，进口下降2%。"),
     ],
 )
-def test_a_figure_marked_otherwise_sends_the_answer_back(answer: str, evidence: str) -> None:
+def test_a_figure_with_another_unit_or_direction_sends_the_answer_back(
+    answer: str, evidence: str
+) -> None:
     result = check_grounding(answer, [evidence])
     assert (result.ungrounded_claims, result.should_retry) == ([answer], True)
 
@@ -47,7 +49,7 @@ def test_a_figure_marked_otherwise_sends_the_answer_back(answer: str, evidence: 
         ("指数下跌0.8。", '{"change": -0.8}'),
     ],
 )
-def test_a_figure_marked_alike_or_not_at_all_is_supported(answer: str, evidence: str) -> None:
+def test_a_figure_with_the_same_unit_or_none_is_supported(answer: str, evidence: str) -> None:
     assert check_grounding(answer, [evidence]).ungrounded_claims == []
 
 

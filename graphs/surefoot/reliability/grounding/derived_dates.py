@@ -6,17 +6,17 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import combinations
 
-from surefoot.quantities.moments import Clock, Day, Moment, Reading
+from surefoot.quantities.moments import DateOrTime, Moment, PartialDate, TimeOfDay
 from surefoot.quantities.numerals import to_digits
 from surefoot.quantities.text import pattern
 from surefoot.quantities.units import MINUTES, UNITS, convert, unit_at
-from surefoot.reliability.grounding import almanac
-from surefoot.reliability.grounding.arithmetic import MAX_LUCK_WHEN_ANNOUNCED, explains
+from surefoot.reliability.grounding import calendar_facts
+from surefoot.reliability.grounding.arithmetic import MAX_CHANCE_WHEN_CUED, explains
 from surefoot.reliability.grounding.evidence import Evidence
 from surefoot.reliability.grounding.figures import Figure
 from surefoot.reliability.grounding.weekdays import named_weekdays
 
-MAX_ANCHORS = 12
+MAX_REFERENCES = 12
 MAX_WORDING_CHARS = 2000
 _MINUTES_IN = {
     name: float(convert(Decimal(1), UNITS[name], MINUTES))
@@ -49,88 +49,99 @@ _ROUGHLY = pattern(
 )
 
 
-class Schedule:
-    """Explains the dates, times and durations of one answer by those that are known."""
+class DateDerivations:
+    """Explains one answer's dates, times and durations from reference points in the evidence."""
 
     def __init__(self, evidence: Evidence) -> None:
         self._evidence = evidence
 
     def explain_moment(self, moment: Moment, sentence: str, known: Sequence[Moment]) -> bool:
-        """Whether it is a known one, moved as the wording says: "tomorrow", "in 3 days"."""
+        """Tell whether the moment is a known one, moved as the wording says, as by "in 3 days"."""
         if self._is_elapsed_time(moment, known):
             return True
         wording = self._wording(sentence)
-        implied = {*self._landmarks(wording), *almanac.in_named_zones(sentence, self._recent_text)}
-        implied |= {day._replace(year=0) for day in implied if isinstance(day, Day)}
+        implied = {
+            *self._named_moments(wording),
+            *calendar_facts.in_named_zones(sentence, self._recent_text),
+        }
+        implied |= {day._replace(year=0) for day in implied if isinstance(day, PartialDate)}
         if not implied.isdisjoint(moment.readings):
             return True
         shifts = _shifts(sentence) | self._shifts_in_evidence
         for reading in moment.readings:
-            for anchor in (*_readings(known), *self._anchors):
-                gap = _minutes_between(anchor, reading)
+            for reference in (*_readings(known), *self._references):
+                gap = _minutes_between(reference, reading)
                 if gap is None or gap == 0:
                     continue
-                if isinstance(reading, Clock):
+                if isinstance(reading, TimeOfDay):
                     is_near = abs(gap) <= 5 and _ROUGHLY.search(sentence)
                     if is_near or any((gap - shift) % DAY == 0 for shift in shifts):
                         return True
-                elif gap in shifts or _is_named_weekday(anchor, gap, wording):
+                elif gap in shifts or _is_named_weekday(reference, gap, wording):
                     return True
         return False
 
     def explain_figure(self, figure: Figure, sentence: str, known: Sequence[Moment]) -> bool:
-        """Whether it is a week's number, a holiday's year, an age or another length of time."""
+        """Tell whether the figure is a week's number, a holiday's year, an age or a duration."""
         if figure.unit == "money":
             return False
-        landmarks = self._landmarks(self._wording(sentence))
-        if almanac.is_position_in_year(figure, sentence, self._dates) or any(
-            isinstance(day, Day) and figure.text == str(day.year) for day in landmarks
+        named_moments = self._named_moments(self._wording(sentence))
+        if calendar_facts.is_position_in_year(figure, sentence, self._dates) or any(
+            isinstance(day, PartialDate) and figure.text == str(day.year) for day in named_moments
         ):
             return True
         if figure.unit in ("year", "month") or (not figure.unit and _AGE.search(sentence)):
             return figure.value in self._ages(figure.unit or "year")
-        groups = [_readings(known), self._anchors]
-        groups += ([anchor, landmark] for anchor in self._anchors for landmark in landmarks)
+        groups = [_readings(known), self._references]
+        groups += ([reference, named] for reference in self._references for named in named_moments)
         return figure.unit in _MINUTES_IN and self._is_duration(figure, sentence, groups)
 
     def _ages(self, unit: str) -> set[int]:
-        """From a year of birth alone, the birthday may or may not have come."""
+        """Return the possible ages.
+
+        A year of birth gives two, since the birthday may not have come.
+        """
         years = self._evidence.question.tokens if unit == "year" else []
         born = [date(int(y), *day) for y in filter(_YEAR.fullmatch, years) for day in _YEAR_ENDS]
         groups = [self._dates, *([day, today] for day in born for today in self._dates)]
-        return {age for dates in groups for age in almanac.whole_periods(dates, unit)}
+        return {age for dates in groups for age in calendar_facts.whole_periods(dates, unit)}
 
-    def _is_duration(self, figure: Figure, sentence: str, groups: list[list[Reading]]) -> bool:
-        """Whether it is the time between two moments of a group, or the hours or minutes of it."""
+    def _is_duration(self, figure: Figure, sentence: str, groups: list[list[DateOrTime]]) -> bool:
+        """Tell whether the figure is the gap between two moments of a group, or a part of it."""
         is_split = {"hour", "minute"} <= {unit for _, unit in _durations(sentence)}
         for gaps in map(_gaps, groups):
             lengths = {gap / _MINUTES_IN[figure.unit] for gap in gaps}
             if is_split:
                 lengths |= {gap // 60 if figure.unit == "hour" else gap % 60 for gap in gaps}
-            if figure.unit == "day" and len(gaps) == 1:  # Counting both the first and the last.
+            # People may count both the first day and the last.
+            if figure.unit == "day" and len(gaps) == 1:
                 lengths |= {length + 1 for length in lengths}
-            if explains([sorted(lengths)], figure, 2 * MAX_LUCK_WHEN_ANNOUNCED):
+            if explains([sorted(lengths)], figure, 2 * MAX_CHANCE_WHEN_CUED):
                 return True
         return False
 
     def _is_elapsed_time(self, moment: Moment, known: Sequence[Moment]) -> bool:
-        """Whether it is no time of day, but a duration written like one."""
+        """Tell whether the moment is really a duration written like a time, such as "2:15"."""
         reading = moment.readings[0]
-        if not (isinstance(reading, Clock) and _STOPWATCH.fullmatch(moment.text)):
+        if not (isinstance(reading, TimeOfDay) and _STOPWATCH.fullmatch(moment.text)):
             return False
-        return reading.minutes in _gaps(_readings(known)) | _gaps(self._anchors)
+        return reading.minutes in _gaps(_readings(known)) | _gaps(self._references)
 
     @cached_property
-    def _anchors(self) -> list[Reading]:
-        anchors: list[Reading] = []
+    def _references(self) -> list[DateOrTime]:
+        references: list[DateOrTime] = []
         for block in (self._evidence.question, *self._evidence.recent):
-            if len(anchors) + len(block.moments) <= MAX_ANCHORS:
-                anchors += block.moments
-        return anchors
+            if len(references) + len(block.moments) <= MAX_REFERENCES:
+                references += block.moments
+        return references
 
     @cached_property
     def _dates(self) -> list[date]:
-        return [exact for day in self._anchors if isinstance(day, Day) and (exact := day.as_date())]
+        return [
+            exact
+            for day in self._references
+            if isinstance(day, PartialDate) and (exact := day.as_date())
+        ]
 
     @cached_property
     def _recent_text(self) -> str:
@@ -139,8 +150,8 @@ class Schedule:
     def _wording(self, sentence: str) -> str:
         return f"{sentence}\n{self._evidence.question.text[:MAX_WORDING_CHARS]}"
 
-    def _landmarks(self, wording: str) -> list[Reading]:
-        return almanac.landmarks(wording, max(self._dates)) if self._dates else []
+    def _named_moments(self, wording: str) -> list[DateOrTime]:
+        return calendar_facts.named_moments(wording, max(self._dates)) if self._dates else []
 
     @cached_property
     def _shifts_in_evidence(self) -> set[float]:
@@ -148,11 +159,11 @@ class Schedule:
         return {shift for block in blocks for shift in _shifts(block.text)}
 
 
-def _readings(moments: Sequence[Moment]) -> list[Reading]:
-    return [moment.readings[0] for moment in moments[-MAX_ANCHORS:]]
+def _readings(moments: Sequence[Moment]) -> list[DateOrTime]:
+    return [moment.readings[0] for moment in moments[-MAX_REFERENCES:]]
 
 
-def _gaps(readings: Sequence[Reading]) -> set[float]:
+def _gaps(readings: Sequence[DateOrTime]) -> set[float]:
     return {abs(gap) for pair in combinations(readings, 2) if (gap := _minutes_between(*pair))}
 
 
@@ -164,17 +175,17 @@ def _durations(text: str) -> Iterator[tuple[float, str]]:
 
 
 def _shifts(text: str) -> set[float]:
-    """The distances in time, in minutes, that the text speaks of."""
+    """Return the distances in time that the text speaks of, in minutes."""
     text = to_digits(text[:MAX_WORDING_CHARS])
     lengths = [count * _MINUTES_IN[unit] for count, unit in _durations(text)]
     shifts = {sign * length for length in (*lengths, sum(lengths)) for sign in (1, -1)}
     return shifts.union(shift for words, shift in _RELATIVE if words.search(text))
 
 
-def _minutes_between(first: Reading, second: Reading) -> float | None:
-    if isinstance(first, Clock) and isinstance(second, Clock):
+def _minutes_between(first: DateOrTime, second: DateOrTime) -> float | None:
+    if isinstance(first, TimeOfDay) and isinstance(second, TimeOfDay):
         return second.minutes - first.minutes
-    if isinstance(first, Day) and isinstance(second, Day):
+    if isinstance(first, PartialDate) and isinstance(second, PartialDate):
         year = first.year or second.year or _LEAP_YEAR
         try:
             start = date(first.year or year, first.month, first.day)
@@ -187,10 +198,10 @@ def _minutes_between(first: Reading, second: Reading) -> float | None:
     return None
 
 
-def _is_named_weekday(anchor: Reading, gap: float, wording: str) -> bool:
-    """Whether the gap leads from the anchor to the weekday that the wording speaks of."""
-    if not (isinstance(anchor, Day) and anchor.year and abs(gap) < 14 * DAY):
+def _is_named_weekday(reference: DateOrTime, gap: float, wording: str) -> bool:
+    """Tell whether the gap leads from the reference date to a weekday that the wording names."""
+    if not (isinstance(reference, PartialDate) and reference.year and abs(gap) < 14 * DAY):
         return False
-    weekday = (date(*anchor).weekday() + int(gap // DAY)) % 7
+    weekday = (date(*reference).weekday() + int(gap // DAY)) % 7
     is_in_reach = _OTHER_WEEK.search(wording) or (abs(gap) < 7 * DAY and not _TODAY.search(wording))
     return bool(is_in_reach and weekday in named_weekdays(wording))

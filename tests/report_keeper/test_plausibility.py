@@ -83,7 +83,7 @@ def test_a_value_that_the_person_gave_is_saved_at_once(attempt, words, metrics):
         ("体重 71.8", {"体重_kg": 71.8}, {"age": -2}, "after today"),
     ],
 )
-def test_a_doubtful_save_goes_back_once_and_is_pointed_out_if_confirmed(
+def test_an_implausible_save_goes_back_once_and_is_pointed_out_if_confirmed(
     folder, attempt, words, metrics, where, doubt
 ):
     folder.configure(language="en")
@@ -127,7 +127,7 @@ def test_the_person_can_confirm_in_the_next_turn_but_only_that_value(attempt):
         ("sleep_h:: 7", {"deep_sleep_h": 2, "sleep_score": 80}),
     ],
 )
-def test_an_ordinary_change_or_a_related_new_metric_is_no_doubt(folder, attempt, known, metrics):
+def test_an_ordinary_change_or_a_related_new_metric_is_plausible(folder, attempt, known, metrics):
     folder.write(known, f"{days_ago(2)}.md")
 
     assert attempt([HumanMessage(str(metrics))], metrics)["saved"]

@@ -5,7 +5,7 @@ from surefoot.quantities.text import pattern
 _CLAUSE = r"(?:^|(?<=[,;:(，—])|(?<=\ -))[\ *_]{0,4}(?:(?:and|or|but|so|also|please)\ ){0,2}"
 _LOOKING = r"(?:try|search|look|check|consult|ask|compare)"
 _HELPING = r"(?:find|fetch|convert|calculate|explain|summari[sz]e|help|show|list|break|dig)"
-_ASIDE = pattern(
+_NON_ASSERTION = pattern(
     rf"""{_CLAUSE}
     (?: (?: (?:would|shall|should|do|does|can|could|may|is|are|will|what|which|when|where|how
               |want|need|anything)\b | 是否 | 要不要 | 需不?需?要 | 请问 | [你您][想要需] )
@@ -26,9 +26,12 @@ _REASON = pattern(
 )
 
 
-def find_aside(sentence: str) -> range:
-    """Where a lower-case sentence turns to the user, up to any reason that it goes on to give."""
-    opening = _ASIDE.search(sentence)
+def find_non_assertion(sentence: str) -> range:
+    """Return the span of a lower-case sentence that asks, offers or suggests something.
+
+    The span ends where a reason begins, as at "because", since a reason does assert something.
+    """
+    opening = _NON_ASSERTION.search(sentence)
     if not opening:
         return range(0)
     reason = _REASON.search(sentence, opening.end())

@@ -1,4 +1,4 @@
-"""Working shown: the arithmetic that an answer writes out, and what it comes to."""
+"""Evaluating the arithmetic that an answer writes out, such as "3 × $20 = $60"."""
 
 import math
 import re
@@ -37,7 +37,7 @@ _Token = float | str
 
 @dataclass(frozen=True)
 class Expression:
-    """Where some arithmetic stands in its sentence. A formula, with variables, comes to NaN."""
+    """A piece of arithmetic in a sentence. The value of a formula with variables is NaN."""
 
     span: range
     value: float
@@ -50,7 +50,7 @@ class Expression:
 
 
 def without_latex(text: str) -> str:
-    """The text with its LaTeX in the notation of plain arithmetic."""
+    """Rewrite the text's LaTeX in the notation of plain arithmetic."""
     if "\\" not in text:
         return text
     text = _MARKUP.sub("", _MATH.sub(r"\1", text))
@@ -58,15 +58,18 @@ def without_latex(text: str) -> str:
     return _FRACTION.sub(r"((\1)÷(\2))", _FRACTION.sub(r"((\1)÷(\2))", text))
 
 
-def shown_by_working(
-    sentence: str, doubted: Sequence[Figure], supported: Sequence[Figure]
+def supported_by_shown_arithmetic(
+    sentence: str, unsupported: Sequence[Figure], supported: Sequence[Figure]
 ) -> list[Figure]:
-    """The doubted figures that are operands of a supported result, or results of sound operands."""
-    shown = [figure for figure in doubted if _is_unit_defined(figure, sentence)]
+    """Return the `unsupported` figures that the sentence's own arithmetic accounts for.
+
+    Such a figure is an operand of a supported result, or the result of supported operands.
+    """
+    shown = [figure for figure in unsupported if _is_unit_defined(figure, sentence)]
     for expression in _expressions(sentence):
-        operands = [figure for figure in doubted if figure.start in expression.span]
+        operands = [figure for figure in unsupported if figure.start in expression.span]
         if not operands:
-            shown += filter(expression.comes_to, doubted)
+            shown += filter(expression.comes_to, unsupported)
         elif math.isnan(expression.value):
             shown += operands if "=" in sentence else []
         elif any(map(expression.comes_to, supported)):
@@ -75,7 +78,7 @@ def shown_by_working(
 
 
 def _is_unit_defined(figure: Figure, sentence: str) -> bool:
-    """Whether it is the 1 of "1 mile = 1.609 km"."""
+    """Tell whether the figure is the 1 of a definition such as "1 mile = 1.609 km"."""
     unit = figure.text == "1" and UNIT_AFTER_NUMBER.match(sentence, figure.start + 1)
     return bool(unit and _DEFINITION.match(sentence, unit.end()))
 
@@ -111,7 +114,7 @@ def _evaluated(run: list[re.Match[str]]) -> Iterator[Expression]:
     tokens = [token for match in run for token in _read(match)]
     span = range(run[0].start() - 1, run[-1].end())
     if any(match["variable"] for match in run):
-        if not {"+", "*", "^"}.isdisjoint(tokens):  # "45 m/s" is no formula.
+        if not {"+", "*", "^"}.isdisjoint(tokens):  # "45 m/s" is not a formula.
             yield Expression(span, math.nan)
     elif "√" in tokens or not {"+", "-", "*", "/", "^"}.isdisjoint(tokens[1:]):
         # The brackets of a remark may open or close outside the arithmetic.

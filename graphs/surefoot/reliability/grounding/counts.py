@@ -15,7 +15,7 @@ _ENUMERATION = pattern(r",?\ (?:and|or)\ | ,\  | [、和及]")
 
 
 def list_sizes(text: str) -> set[int]:
-    """The length of each list or table in Markdown, and of all lists of one kind together."""
+    """Return the length of each Markdown list or table, and of all lists of one kind together."""
     totals: Counter[tuple[int, bool]] = Counter()
     runs: Counter[tuple[int, bool]] = Counter()
     sizes: set[int] = set()
@@ -34,13 +34,13 @@ def list_sizes(text: str) -> set[int]:
 
 
 def enumeration_sizes(sentence: str) -> set[int]:
-    """How many things the sentence lists after a colon, a dash or a bracket."""
+    """Count the things that the sentence lists after a colon, a dash or a bracket."""
     parts = _INTRODUCTION.split(sentence)[1:]
     return {len(_ENUMERATION.findall(part)) + 1 for part in parts} - {1}
 
 
 def record_counts(text: str) -> set[int]:
-    """How many records a tool result has, in all and with any one value of a field."""
+    """Count a tool result's records, both in all and for each value of a field."""
     fields = _FIELD.findall(text)
     keys = Counter(key for key, _ in fields)
     by_value = Counter(field for field in fields if keys[field[0]] > 1)
@@ -64,7 +64,7 @@ def _array_sizes(text: str) -> set[int]:
 
 
 def columns(text: str) -> list[list[float]]:
-    """The values of each numeric field that a tool result has more than once."""
+    """Return the values of each numeric field that a tool result has more than once."""
     by_key = defaultdict(list)
     for key, value in _NUMERIC_FIELD.findall(text):
         by_key[key].append(float(value))

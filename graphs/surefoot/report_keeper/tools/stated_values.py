@@ -1,4 +1,4 @@
-"""The quantities in a person's words, to hold the model's values against."""
+"""Finding the quantities in a person's words, to check the model's values against them."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ from surefoot.report_keeper.records.units import METRIC_UNITS
 _MESSAGES = 10
 _CHARACTERS = 100_000
 _MOST_TO_ADD = 12
-_ROOT = 5
+_NAME_PREFIX_CHARS = 5
 
 _SCALES = ("万", "千", "k", "w")
 _SUFFIX = any_of((*METRIC_UNITS, *_SCALES))
@@ -50,13 +50,16 @@ _IDIOMS = [
 _WORD = re.compile(r"[a-z]+|\w")
 
 
-class _Said(NamedTuple):
+class _Quantity(NamedTuple):
     value: Decimal
     unit: Unit | None
 
 
-class Spoken:
-    """It errs toward finding a number, because a false alarm costs the person a model call."""
+class StatedValues:
+    """The quantities in the person's last few messages.
+
+    The search errs toward finding a number, because a false alarm costs the person a model call.
+    """
 
     def __init__(self, messages: Sequence[BaseMessage]) -> None:
         texts: list[str] = []
@@ -70,16 +73,18 @@ class Spoken:
         self._latest = fold("".join(texts[-1:])[-_CHARACTERS:])
 
     def mentions(self, name: str) -> bool:
-        """Whether the latest message has the start of the name, as "meditated" has `meditation`."""
-        return fold(name)[:_ROOT] in self._latest
+        """Tell whether the latest message has the start of the name, such as "medit"."""
+        return fold(name)[:_NAME_PREFIX_CHARS] in self._latest
 
     def states(self, value: Decimal, unit: Unit | None) -> bool:
-        return any(_close(abs(value), one) for said in self._each for one in _in(unit, said))
+        return any(
+            _close(abs(value), one) for said in self._each for one in _amounts_in(unit, said)
+        )
 
     def adds_up_to(self, value: Decimal, unit: Unit | None, so_far: Decimal) -> bool:
-        """Whether up to three amounts in one message make this total, or the rest of it."""
+        """Tell whether up to three amounts in a message, with or without `so_far`, make `value`."""
         for said in self._each:
-            amounts = _in(unit, said)[:_MOST_TO_ADD]
+            amounts = _amounts_in(unit, said)[:_MOST_TO_ADD]
             sums = (
                 sum(some, Decimal()) for n in (1, 2, 3) for some in combinations(amounts * 2, n)
             )
@@ -88,8 +93,8 @@ class Spoken:
         return False
 
 
-def _in(unit: Unit | None, quantities: list[_Said]) -> list[Decimal]:
-    """As amounts of `unit`: 143.6 斤 is no evidence for 143.6 kg, and nor is 5 km for 5 kg."""
+def _amounts_in(unit: Unit | None, quantities: list[_Quantity]) -> list[Decimal]:
+    """Convert the quantities to `unit`, so that neither 143.6 斤 nor 143.6 km supports 143.6 kg."""
     amounts = []
     for value, said in quantities:
         if unit is None or said is None:
@@ -100,14 +105,15 @@ def _in(unit: Unit | None, quantities: list[_Said]) -> list[Decimal]:
 
 
 def _close(value: Decimal, amount: Decimal) -> bool:
-    """Equal, or, where a conversion left a long fraction, equal once that is rounded."""
+    """Compare the two, allowing for rounding if a conversion left a long fraction."""
     places = max(1, -int(value.as_tuple().exponent))
     is_long = amount != round(amount, 3)
     return value == amount or (is_long and abs(value - amount) <= Decimal(10) ** -places / 2)
 
 
-def _quantities(original: str) -> Iterator[_Said]:
-    # A full stop between digits may end a sentence or be a slip for a point, so read it both ways.
+def _quantities(original: str) -> Iterator[_Quantity]:
+    # A Chinese full stop between digits may end a sentence or be a mistyped point, so we read it
+    # both ways.
     stops = dict.fromkeys((original, original.replace("。", " ")))
     lower = without_full_dates(normalized("\n".join(stops)))
     text = idiomatic = to_digits(lower)
@@ -116,20 +122,20 @@ def _quantities(original: str) -> Iterator[_Said]:
     for digits, word in _NUMBER.findall(f"{text}\n{idiomatic}"):
         unit = METRIC_UNITS.get(word)
         for value in possible_numbers(digits):
-            yield _Said(value, unit)
+            yield _Quantity(value, unit)
             if word in _SCALES:
-                yield _Said(value * 10 ** SCALE_EXPONENTS[word], None)
+                yield _Quantity(value * 10 ** SCALE_EXPONENTS[word], None)
             elif word == "m":
-                yield _Said(value, MINUTES)
-    yield from (_Said(*duration) for duration in possible_durations(text))
+                yield _Quantity(value, MINUTES)
+    yield from (_Quantity(*duration) for duration in possible_durations(text))
     yield from _intervals(text)
-    yield from (_Said(Decimal(sets) * int(each), None) for sets, each in _SETS.findall(text))
+    yield from (_Quantity(Decimal(sets) * int(each), None) for sets, each in _SETS.findall(text))
     small = (SMALL_NUMBER_WORDS.get(word) for word in _WORD.findall(text))
-    yield from (_Said(Decimal(value), None) for value in small if value is not None)
+    yield from (_Quantity(Decimal(value), None) for value in small if value is not None)
 
 
-def _intervals(text: str) -> Iterator[_Said]:
-    """From one time of day to the next, as in 23:00 to 7:00, on a clock of 12 hours or of 24."""
+def _intervals(text: str) -> Iterator[_Quantity]:
+    """Yield the gap from each time of day to the next, on both a 12-hour and a 24-hour clock."""
     times = [read_clock(match).minutes_into_day for match in CLOCK.finditer(text)]
     for start, end in pairwise(times):
-        yield from (_Said(Decimal((end - start) % (60 * hours)), MINUTES) for hours in (12, 24))
+        yield from (_Quantity(Decimal((end - start) % (60 * hours)), MINUTES) for hours in (12, 24))

@@ -1,4 +1,7 @@
-"""Reasons to have the model look again at a save before it is made."""
+"""Finding implausible parts of a save, which the model must look at again before it is made.
+
+A concern is, for example, a value that the person never said, or a weight that has doubled.
+"""
 
 import re
 from bisect import bisect_left
@@ -17,7 +20,7 @@ from surefoot.report_keeper.records.history import History, Series
 from surefoot.report_keeper.records.names import fold, split_name
 from surefoot.report_keeper.records.units import METRIC_UNITS, convert
 from surefoot.report_keeper.rendering.words import Words
-from surefoot.report_keeper.tools.spoken import Spoken
+from surefoot.report_keeper.tools.stated_values import StatedValues
 
 Kind = Literal["vertical", "metric", "unsaid", "jump", "range", "future"]
 
@@ -37,7 +40,7 @@ _SYNONYMS = [
         "步数 steps stepcount",
     )
 ]
-# Words that make another measure of the same thing, as sleep quality is to sleep.
+# These words make another measure of the same thing, as sleep quality is to sleep.
 _ANOTHER_MEASURE = re.compile(
     r"quality|score|rating|pace|speed|goal|deep|light|rem|max|resting|sessions"
     r"|质量|评分|得分|配速|速度|心率|目标|次数|最大|最高|最低|静息|深度?|浅度?"
@@ -46,11 +49,11 @@ _BODY = re.compile(r"weight|height|waist|hip|chest|muscle|体重|身高|围|肌"
 _BODY_WEIGHT = {"体重", "weight", "bodyweight"}
 _BODY_UNITS = {"kg", "斤", "lb", "cm", "inch"}
 _BODY_JUMP, _ANY_JUMP, _RECENT = Decimal("1.25"), 5, 30
-_SLIPPED_DIGIT, _ENOUGH_RECORDS = 9, 7
-_SMALL_SCALE = 10  # on a scale of 1 to 10, as for mood or cups of tea, any move is plausible
+_EXTRA_DIGIT_JUMP, _ENOUGH_RECORDS = 9, 7
+_SMALL_SCALE = 10  # On a scale of 1 to 10, as for mood or cups of tea, any move is plausible.
 
 
-class Doubt(TypedDict, total=False):
+class Concern(TypedDict, total=False):
     kind: Kind
     name: str
     value: str
@@ -58,30 +61,30 @@ class Doubt(TypedDict, total=False):
     date: str
 
 
-def describe(doubt: Doubt, words: Words) -> str:
-    return words.doubts[doubt["kind"]].format_map(doubt)
+def describe(concern: Concern, words: Words) -> str:
+    return words.concerns[concern["kind"]].format_map(concern)
 
 
-def doubts_about(
-    change: Change, history: History, verticals: list[str], spoken: Spoken, today: date
-) -> Iterator[Doubt]:
+def find_concerns(
+    change: Change, history: History, verticals: list[str], stated: StatedValues, today: date
+) -> Iterator[Concern]:
     if change.date > today:
-        yield Doubt(kind="future", date=str(change.date), other=str(today))
+        yield Concern(kind="future", date=str(change.date), other=str(today))
     if history.vertical not in verticals and (other := _lookalike(history.vertical, verticals)):
-        yield Doubt(kind="vertical", name=history.vertical, other=other)
+        yield Concern(kind="vertical", name=history.vertical, other=other)
     for name, value in change.values.items():
         if value is None:
             continue
         series = history.series.get(name)
         if not series and (other := _lookalike_metric(name, history.series.keys() - change.values)):
-            yield Doubt(kind="metric", name=name, other=other)
-        if not _is_stated(name, value, history, change.date, spoken):
-            yield Doubt(kind="unsaid", name=name, value=plain(value))
+            yield Concern(kind="metric", name=name, other=other)
+        if not _is_stated(name, value, history, change.date, stated):
+            yield Concern(kind="unsaid", name=name, value=plain(value))
         if series and (at := _jumps_from(series, change.date, value)) is not None:
             known, on = plain(series.values[at]), str(series.dates[at])
-            yield Doubt(kind="jump", name=name, value=plain(value), other=known, date=on)
+            yield Concern(kind="jump", name=name, value=plain(value), other=known, date=on)
         elif _is_out_of_range(name, value):
-            yield Doubt(kind="range", name=name, value=plain(value))
+            yield Concern(kind="range", name=name, value=plain(value))
 
 
 def _lookalike(name: str, others: Iterable[str]) -> str | None:
@@ -102,7 +105,7 @@ def _lookalike_metric(name: str, others: Iterable[str]) -> str | None:
 
 def _alike(one: str, other: str) -> bool:
     if re.findall(r"\d+", one) != re.findall(r"\d+", other):
-        return False  # numbered on purpose
+        return False  # Names with different numbers differ on purpose.
     shorter, longer = sorted((one, other), key=len)
     return (
         (len(shorter.encode()) > 2 and shorter in longer)
@@ -112,28 +115,28 @@ def _alike(one: str, other: str) -> bool:
     )
 
 
-def _is_stated(name: str, value: Decimal, history: History, on: date, spoken: Spoken) -> bool:
+def _is_stated(name: str, value: Decimal, history: History, on: date, stated: StatedValues) -> bool:
     series, unit = history.series.get(name), split_name(name).unit
     so_far = next(iter(series.values[series.span(on, on)]), None) if series else None
-    if value == so_far or spoken.states(value, unit):
+    if value == so_far or stated.states(value, unit):
         return True
-    if value == 1 and not unit and spoken.mentions(name):  # a habit that was kept
+    if value == 1 and not unit and stated.mentions(name):  # A habit that was kept is saved as 1.
         return True
-    return history.is_total(name) and spoken.adds_up_to(value, unit, so_far or Decimal())
+    return history.is_total(name) and stated.adds_up_to(value, unit, so_far or Decimal())
 
 
 def _jumps_from(series: Series, on: date, value: Decimal) -> int | None:
-    """The record that `value` is implausibly far from, if there is one."""
+    """Return the index of a record that `value` is implausibly far from, if there is one."""
     at, unit = bisect_left(series.dates, on), split_name(series.name).unit
-    if series.aggregation == "total":  # a day may fall short by any amount
+    if series.aggregation == "total":  # A day's total may fall short by any amount.
         around = range(len(series.dates))[max(0, at - _RECENT) : at + _RECENT]
         best = max(around, key=series.values.__getitem__)
-        limit = _ANY_JUMP if len(around) >= _ENOUGH_RECORDS else _SLIPPED_DIGIT
+        limit = _ANY_JUMP if len(around) >= _ENOUGH_RECORDS else _EXTRA_DIGIT_JUMP
         is_far = value > limit * series.values[best] > 0
         return best if is_far and (unit or value > _SMALL_SCALE) else None
 
     nearby = range(len(series.dates))[max(0, at - 1) : at + 2]
-    # Another day's record comes first: the day's own may be the slip that is being corrected.
+    # Another day's record comes first, since the day's own may be the mistake being corrected.
     nearest = min(nearby, key=lambda i: (series.dates[i] == on, abs(series.dates[i] - on)))
     low, high = sorted((abs(value), abs(series.values[nearest])))
     if unit:

@@ -21,7 +21,7 @@ class Goal:
 
 
 @dataclass(frozen=True)
-class Standing:
+class MetricStatus:
     figures: Figures
     minimum: Point
     maximum: Point
@@ -31,13 +31,15 @@ class Standing:
 
 
 @lru_cache(maxsize=256)
-def standing(series: Series, today: date) -> Standing | None:
-    """As of `today`, so without later records. `None` if that leaves none."""
+def metric_status(series: Series, today: date) -> MetricStatus | None:
+    """Compute a metric's status from its records up to `today`, or `None` if it has none."""
     past = series.between(date.min, today)
     if not past.dates:
         return None
     figures = figures_at(past, -1)
-    return Standing(figures, *extremes(past), *_streaks(past, today), _goal(past, figures, today))
+    return MetricStatus(
+        figures, *extremes(past), *_streaks(past, today), _goal(past, figures, today)
+    )
 
 
 def extremes(series: Series) -> tuple[Point, Point]:
@@ -46,7 +48,7 @@ def extremes(series: Series) -> tuple[Point, Point]:
 
 
 def _streaks(series: Series, today: date) -> tuple[int, int]:
-    """The current and the longest run of days with a value other than zero."""
+    """Return the current and the longest run of days with a value other than zero."""
     run = longest = last = 0
     for day, value in zip(map(date.toordinal, series.dates), series.values, strict=True):
         run = 0 if not value else run + 1 if day == last + 1 else 1
@@ -66,7 +68,8 @@ def _goal(series: Series, figures: Figures, today: date) -> Goal | None:
     if target == start:
         return Goal(target, Decimal(100 if latest.value == target else 0))
     share = min(max((latest.value - start) / (target - start), Decimal()), Decimal(1))
-    percent = (100 * share).quantize(Decimal("0.1"), ROUND_DOWN)  # 100 only once it is reached
+    # Rounding down shows 100 only once the goal is reached.
+    percent = (100 * share).quantize(Decimal("0.1"), ROUND_DOWN)
     if share == 1 or not figures.weekly_rate or len(series.dates) < _FEWEST_TO_PROJECT:
         return Goal(target, percent)
     days = math.ceil((target - latest.value) / figures.weekly_rate * 7)

@@ -1,4 +1,4 @@
-"""From a run to the records of the person who made it."""
+"""The keeper's options, and opening the records of the person who made a run."""
 
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -12,7 +12,7 @@ from surefoot.environment import read_environment
 from surefoot.report_keeper.journal import Journal
 from surefoot.report_keeper.records.limits import RecordError
 from surefoot.report_keeper.records.metrics import Preferences
-from surefoot.report_keeper.rendering.author import Author
+from surefoot.report_keeper.rendering.renderer import Renderer
 from surefoot.report_keeper.rendering.words import Language
 from surefoot.report_keeper.storage.folder import FolderStore
 from surefoot.report_keeper.storage.platform import PlatformStore
@@ -21,7 +21,7 @@ ToolRun = ToolRuntime[Any, Any]
 
 
 @dataclass(frozen=True)
-class Desk:
+class KeeperOptions:
     zone: ZoneInfo
     language: Language
     preferences: Preferences
@@ -30,15 +30,18 @@ class Desk:
         return datetime.now(self.zone).date()
 
     def journal(self, run: Runtime[Any] | ToolRun) -> Journal:
-        """The user is the one whom the server authenticated, never one named in the settings."""
+        """Open the journal of the user whom the server authenticated.
+
+        Settings cannot name a user.
+        """
         user = run.server_info.user if run.server_info else None
         identity = None if user is None else user.identity
-        author = Author(self.today(), self.language, self.preferences)
+        renderer = Renderer(self.today(), self.language, self.preferences)
         if root := read_environment().data_root:
-            return Journal(FolderStore(root, identity), author)
+            return Journal(FolderStore(root, identity), renderer)
         if run.store is None:
             raise RecordError(
                 "there is nowhere to keep records: set DATA_ROOT to a folder, or run the graph "
                 "with a store, as the LangGraph server does"
             )
-        return Journal(PlatformStore(run.store, identity), author)
+        return Journal(PlatformStore(run.store, identity), renderer)
