@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 import pytest
+from xdist.scheduler import LoadFileScheduling
 
 from surefoot.environment import without_own_variables
 from surefoot.testing import ScriptedProvider, ScriptedSearch
@@ -33,6 +34,18 @@ def pytest_collection_finish():
     """Spare the garbage collector the imported modules, which it would otherwise keep scanning."""
     gc.freeze()
     gc.set_threshold(20_000)
+
+
+class Scheduling(LoadFileScheduling):
+    """Each file goes to one worker, and so does all of `tests/cli`, whose files share servers."""
+
+    def _split_scope(self, nodeid):
+        return "tests/cli" if nodeid.startswith("tests/cli/") else super()._split_scope(nodeid)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    return Scheduling(config, log) if config.getvalue("dist") == "loadfile" else None
 
 
 def serving(service, monkeypatch):

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from pathlib import Path
 
 from langchain_core.messages import HumanMessage
@@ -19,6 +20,12 @@ def days_ago(count):
     return str(datetime.now(UTC).date() - timedelta(count))
 
 
+@cache
+def plain_role(language):
+    """Tests share a role, as a server's runs do, because its tools' schemas are slow to build."""
+    return keeper_role(timezone="UTC", language=language)
+
+
 class Keeper:
     def __init__(self, root=None, store=None):
         self.root, self.store = root, store
@@ -26,7 +33,10 @@ class Keeper:
 
     def configure(self, language="zh", **metrics):
         settings = {name: MetricSettings(**given) for name, given in metrics.items()}
-        self.role = keeper_role(timezone="UTC", language=language, metrics=settings)
+        if settings:
+            self.role = keeper_role(timezone="UTC", language=language, metrics=settings)
+        else:
+            self.role = plain_role(language)
 
     def call(self, name, messages, **arguments):
         """Return the tool's JSON, or the text of its error. Its result joins `messages`."""
