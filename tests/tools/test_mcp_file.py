@@ -54,6 +54,9 @@ def test_a_command_runs_in_the_file_s_folder_with_variables_filled_in(read, monk
     [
         ("", "line 1 column 1"),
         ('// note\n{"a": {"url": hunter2}}', "line 2 column 15"),
+        ('/* 文档 */\r\n{"文": hunter2}', "line 2 column 7"),
+        (r'{"a": {"command": "C:\Users\me"}}', "line 1 column 22: Invalid escape"),
+        pytest.param("[" * 100_000, "recursion", id="deep"),
         ("[]", "expected"),
         ('{"a": {}}', "a: give either a url or a command"),
         ('{"a": {"url": "hunter2"}}', "a.url"),

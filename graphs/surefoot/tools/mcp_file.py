@@ -1,11 +1,11 @@
 """The file that lists a deployment's MCP servers, in the form that MCP clients share."""
 
-import json
 import re
 from collections import Counter
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import rapidjson
 from pydantic import AliasChoices, BaseModel, Field, ValidationError, model_validator
 
 from surefoot.common.encoding import decode
@@ -14,9 +14,7 @@ from surefoot.environment import expand_variables
 
 _LARGEST_FILE = 1_000_000
 _SERVER_NAME = re.compile(r"(?!.*__)[A-Za-z0-9]([A-Za-z0-9_-]{0,30}[A-Za-z0-9])?")
-# Editors allow comments and trailing commas. Strings come first, so that theirs are passed over.
-_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*")|//[^\r\n]*|/\*[^*]*(?:\*(?!/)[^*]*)*(?:\*/)?')
-_LAST_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*")|,(?=\s*[}\]])')
+_PARSE_ERROR = re.compile(r"Parse error at offset (\d+): (.*)")
 
 _TRANSPORT_FIELDS = ("transport", "type", "transportType")
 _UNSUPPORTED = {
@@ -96,10 +94,7 @@ def _parse(file: Path) -> dict[str, Any]:
         data = opened.read(_LARGEST_FILE + 1)
     if len(data) > _LARGEST_FILE:
         raise ValueError("it is larger than 1 MB")
-    text = decode(data)[0]
-    for extra in (_COMMENT, _LAST_COMMA):  # blanked, so that an error's line and column stay true
-        text = extra.sub(lambda found: found[1] or re.sub(r"\S", " ", found[0]), text)
-    document = json.loads(text, object_pairs_hook=_without_repeats)
+    document = _load_json(decode(data)[0])
     if isinstance(document, dict):
         document = document.get("mcpServers", document.get("servers", document))
     if not isinstance(document, dict):
@@ -107,10 +102,29 @@ def _parse(file: Path) -> dict[str, Any]:
     return document
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if repeated := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
-        raise ValueError(f"{repeated[0]!r} is there twice")
-    return dict(pairs)
+def _load_json(text: str) -> Any:
+    """Editors allow comments and trailing commas in this file, so they are allowed here too."""
+    try:
+        return _Decoder(parse_mode=rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMMAS)(text)
+    except rapidjson.JSONDecodeError as error:
+        if not (found := _PARSE_ERROR.match(str(error))):
+            raise
+        # The library counts bytes, and a person needs a line and a column.
+        lines = text.encode()[: int(found[1])].decode(errors="ignore").split("\n")
+        raise ValueError(f"line {len(lines)} column {len(lines[-1]) + 1}: {found[2]}") from None
+
+
+class _Decoder(rapidjson.Decoder):
+    """Refuses a repeated key, which would otherwise replace the first one in silence."""
+
+    def start_object(self) -> list[tuple[str, Any]]:
+        return []
+
+    def end_object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        counts = Counter(key for key, _ in pairs)
+        if repeated := [key for key, count in counts.items() if count > 1]:
+            raise ValueError(f"{repeated[0]!r} is there twice")
+        return dict(pairs)
 
 
 def _entry(name: str, fields: Any, folder: Path) -> ServerEntry:
