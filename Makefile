@@ -6,7 +6,7 @@ WORKERS ?= 4
 PYTHONS ?= 3.11 3.14
 BIN := .venv/bin
 
-.PHONY: dev demo test test-cluster test-install lint check docs bench constraints
+.PHONY: dev demo test test-cluster test-install lint check hooks docs bench constraints
 
 dev: .venv/.server .env  ## Serve the graphs, with Studio. Pass more flags in ARGS.
 	$(BIN)/langgraph dev --n-jobs-per-worker $(JOBS) $(ARGS)
@@ -32,6 +32,9 @@ lint: .venv/.dev
 	$(BIN)/mypy
 
 check: lint test
+
+hooks:  ## Install a git hook that runs `make check` before each push.
+	@.ci/install-hook
 
 docs: .venv/.server  ## Write the settings page from the schemas.
 	$(BIN)/python scripts/settings_page.py
