@@ -7,14 +7,16 @@ from pathlib import Path
 import pytest
 
 from scripts import settings_page
+from surefoot.policies import options
 from surefoot.testing import Call, DevServer
-from tests.support import last
+from tests.support import agent, last, results, returning
 
 ROOT = Path(__file__).parents[1]
 LOCAL_SERVER = "http://127.0.0.1:2024"
+PAGES = ("README.md", "docs/python-api.md", "docs/teams.md", "docs/tools.md")
 EXAMPLES = {
     f"{page} {number}": code
-    for page in ("README.md", "docs/python-api.md", "docs/teams.md", "docs/tools.md")
+    for page in PAGES
     for number, code in enumerate(
         re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL), 1
     )
@@ -36,6 +38,19 @@ def test_an_example_runs(provider, capsys, name):
 
     if "print(" in code:
         assert "It is 7006652." in capsys.readouterr().out
+
+
+def test_the_example_of_a_policy_does_what_the_page_says(provider, monkeypatch):
+    page, example = (ROOT / "docs/architecture.md").read_text(encoding="utf-8"), {}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], example)
+    monkeypatch.setitem(options.OPTIONS, "max_searches", example["MAX_SEARCHES"])
+    monkeypatch.setattr(options, "POLICIES", [example["SearchLimit"], *options.POLICIES])
+    provider.add(Call("web_search"), Call("web_search"), "Done.")
+
+    graph = agent([returning("A hit.", "web_search")], max_searches=1, checkpointer=None)
+
+    found = results(graph.invoke({"messages": "Search."}))
+    assert [result.status for result in found] == ["success", "error"]
 
 
 def test_the_settings_page_is_up_to_date():

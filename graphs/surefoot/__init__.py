@@ -5,21 +5,22 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from surefoot.compat.factory import create_react_agent as create_react_agent
+    from surefoot.policies.budget import TokenBudgetConfig as TokenBudgetConfig
+    from surefoot.policies.budget import fit_to_budget as fit_to_budget
+    from surefoot.policies.grounding import GroundingConfig as GroundingConfig
+    from surefoot.policies.reflection import ReflectionConfig as ReflectionConfig
+    from surefoot.policies.reflection import assess_progress as assess_progress
+    from surefoot.policies.trace import ReasoningStep as ReasoningStep
+    from surefoot.policies.trace import add_reasoning_steps as add_reasoning_steps
     from surefoot.providers import load_chat_model as load_chat_model
-    from surefoot.reliability.budget import TokenBudgetConfig as TokenBudgetConfig
-    from surefoot.reliability.budget import fit_to_budget as fit_to_budget
     from surefoot.reliability.errors import ModelRequestError as ModelRequestError
     from surefoot.reliability.errors import classify_error as classify_error
-    from surefoot.reliability.grounding import GroundingConfig as GroundingConfig
     from surefoot.reliability.grounding import GroundingResult as GroundingResult
     from surefoot.reliability.grounding import GroundingStrategy as GroundingStrategy
     from surefoot.reliability.grounding import check_grounding as check_grounding
     from surefoot.reliability.history import repair_history as repair_history
-    from surefoot.reliability.reflection import ReflectionConfig as ReflectionConfig
-    from surefoot.reliability.reflection import assess_progress as assess_progress
     from surefoot.reliability.retry import ErrorHandlingConfig as ErrorHandlingConfig
     from surefoot.reliability.tokens import count_tokens as count_tokens
-    from surefoot.reliability.trace import ReasoningStep as ReasoningStep
     from surefoot.supervisor.embedded.agent import Agent as Agent
     from surefoot.supervisor.embedded.checkpointer import (
         close_shared_checkpointer as close_shared_checkpointer,
@@ -33,27 +34,30 @@ if TYPE_CHECKING:
     from surefoot.supervisor.embedded.events import ToolUsageEvent as ToolUsageEvent
     from surefoot.supervisor.embedded.handoff_tool import make_handoff_tool as make_handoff_tool
     from surefoot.supervisor.embedded.query import CompletionQuery as CompletionQuery
+    from surefoot.supervisor.embedded.shared_state import ABIAgentState as ABIAgentState
     from surefoot.supervisor.embedded.shared_state import AgentSharedState as AgentSharedState
     from surefoot.supervisor.embedded.turn import AgentInterrupted as AgentInterrupted
 
 # Imported on first use: LangGraph takes seconds to load, and the command line may not need it.
 _HOMES = {
     "ErrorHandlingConfig": "reliability.retry",
-    "GroundingConfig": "reliability.grounding",
+    "GroundingConfig": "policies.grounding",
     "GroundingResult": "reliability.grounding",
     "GroundingStrategy": "reliability.grounding",
     "ModelRequestError": "reliability.errors",
-    "ReasoningStep": "reliability.trace",
-    "ReflectionConfig": "reliability.reflection",
-    "TokenBudgetConfig": "reliability.budget",
-    "assess_progress": "reliability.reflection",
+    "ReasoningStep": "policies.trace",
+    "ReflectionConfig": "policies.reflection",
+    "TokenBudgetConfig": "policies.budget",
+    "add_reasoning_steps": "policies.trace",
+    "assess_progress": "policies.reflection",
     "check_grounding": "reliability.grounding",
     "classify_error": "reliability.errors",
     "count_tokens": "reliability.tokens",
     "create_react_agent": "compat.factory",
-    "fit_to_budget": "reliability.budget",
+    "fit_to_budget": "policies.budget",
     "load_chat_model": "providers",
     "repair_history": "reliability.history",
+    "ABIAgentState": "supervisor.embedded.shared_state",
     "AIMessageEvent": "supervisor.embedded.events",
     "Agent": "supervisor.embedded.agent",
     "AgentConfiguration": "supervisor.embedded.configuration",

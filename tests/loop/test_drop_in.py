@@ -2,11 +2,14 @@
 
 import asyncio
 import inspect
+import itertools
 import operator
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
 import pytest
+from langchain_core.language_models import FakeMessagesListChatModel
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.runnables import RunnableLambda
@@ -261,6 +264,34 @@ def test_behaves_as_the_prebuilt_agent(name, version, use_async):
         assert theirs["updates"] == [KeyError]
         theirs = observe(prebuilt.create_react_agent, name, "v2", use_async)
     assert ours == theirs
+
+
+class Repeating(FakeMessagesListChatModel):
+    def bind_tools(self, tools, **options):
+        return self
+
+    def with_structured_output(self, schema, **options):
+        return RunnableLambda(lambda _: schema(sky="cloudy"))
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("structured", [None, Forecast])
+@pytest.mark.parametrize("hook", [None, lambda state: {}], ids=["no hook", "hook"])
+def test_repeated_ids_end_as_they_do_in_the_prebuilt_agent(version, structured, hook):
+    def outcome(factory, version, message_ids, call_ids):
+        calls = [[{"name": "weather", "args": {"city": "Oslo"}, "id": i}] for i in call_ids]
+        replies = zip([*message_ids, "z"], [*calls, [], []], strict=True)
+        model = Repeating(responses=[AIMessage("Hm.", id=i, tool_calls=c) for i, c in replies])
+        options = {"version": version, "post_model_hook": hook, "response_format": structured}
+        return plain(factory(model, [weather], **options).invoke(QUESTION, {"recursion_limit": 30}))
+
+    for ids in itertools.product(["aaa", "aab", "aba", "abb", "abc"], ["xx", "xy"]):
+        theirs = outcome(prebuilt.create_react_agent, "v2" if hook else version, *ids)
+        assert outcome(create_react_agent, version, *ids) == theirs, ids
+
+        # With a feature on, ids are made distinct, so nothing is overwritten or skipped.
+        ours = outcome(partial(create_react_agent, max_steps=9), version, *ids)
+        assert [message[0] for message in ours["messages"]] == ["human", *["ai", "tool"] * 2, "ai"]
 
 
 def test_has_every_parameter_of_the_prebuilt_function():

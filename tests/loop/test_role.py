@@ -3,7 +3,7 @@
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
-from surefoot.loop.role import Role
+from surefoot.policies.role import Role
 from surefoot.serving.served import served_graph
 from surefoot.serving.settings import AgentSettings
 from surefoot.testing import Call, HttpError

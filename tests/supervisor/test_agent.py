@@ -1,6 +1,7 @@
 """The embeddable `Agent`."""
 
 import asyncio
+import re
 from queue import Queue
 from types import SimpleNamespace
 
@@ -11,6 +12,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 
 from surefoot import (
+    ABIAgentState,
     Agent,
     AgentConfiguration,
     AgentInterrupted,
@@ -258,6 +260,46 @@ def test_a_model_that_cannot_bind_tools_warns_and_still_answers(caplog):
 def test_a_bad_team_is_refused_at_construction(provider):
     with pytest.raises(ValueError, match="used twice"):
         make(agents=[make("math"), make("Math")])
+
+
+@pytest.mark.parametrize(
+    ("name", "tool_name"),
+    [("Math Agent", "Math_Agent"), ("Dr. Sum (v2)", "Dr_Sum_v2"), ("数学", "agent_[0-9a-f]{8}")],
+)
+def test_a_name_may_be_any_line_of_text(provider, name, tool_name):
+    heard, boss = [], make("The Boss", agents=[make(name), make("Math"), make("语文")])
+    boss.on_ai_message(lambda message, speaker: heard.append(speaker))
+    provider.add(lambda request: Call(tool_names(request)[0], {"task": "Add."}), "Here.", "Again.")
+
+    assert [boss.invoke("Hi"), boss.invoke("And?")] == ["Here.", "Again."]
+
+    assert re.fullmatch(f"transfer_to_{tool_name}", tool_names(provider.requests[0])[0])
+    assert heard == [name, name] == [boss.state.current_active_agent, boss.agents[0].name]
+    assert not any(" " in message.get("name", "") for message in provider.requests[2]["messages"])
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("@Math Agent what is 2 + 2?", "Math Agent"),
+        ("@math_agent, hi", "Math Agent"),
+        ("@Math agents are nice", "Math"),
+        ("@数学算一下", "数学"),
+    ],
+)
+def test_a_name_of_several_words_can_be_mentioned(provider, text, name):
+    boss = make(agents=[make("Math"), make("Math Agent"), make("数学")])
+    provider.add("Here.")
+    assert (boss.invoke(text), boss.state.current_active_agent) == ("Here.", name)
+
+
+def test_an_agent_is_a_node_of_a_graph_whose_state_has_a_prompt(provider):
+    parent = StateGraph(ABIAgentState).add_node("boss", make().graph).add_edge(START, "boss")
+    provider.add("Hello.")
+
+    state = parent.compile().invoke({"messages": "Hi", "system_prompt": "Mine."})
+
+    assert (state["messages"][-1].content, state["system_prompt"]) == ("Hello.", "Mine.")
 
 
 def test_a_handoff_tool_makes_its_agent_a_member(provider):

@@ -1,10 +1,11 @@
-"""Every use of LangGraph's private parts, so that an upgrade has one file to check."""
+"""The private parts of LangGraph that the loop needs, and of the tools that it runs."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from copy import copy
 from functools import partial
 from typing import Any
 
+from langchain_core.messages import ToolCall
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 from langgraph._internal._constants import (
@@ -25,12 +26,11 @@ from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
 __all__ = [
     "RunnableCallable",
     "ToolAttempt",
-    "call_of_prebuilt_task",
+    "calls_of_task",
     "can_checkpoint",
     "coerce_to_runnable",
     "guard_tools",
     "messages_delta_reducer",
-    "prebuilt_task",
     "runtime_of",
     "state_of_task",
     "write_state",
@@ -51,14 +51,11 @@ def runtime_of(config: RunnableConfig) -> Runtime[Any] | None:
     return runtime
 
 
-def prebuilt_task(call: Any, state: Any) -> dict[str, Any]:
-    """One call, as the prebuilt agent sends it to `ToolNode`."""
-    return {"__type": "tool_call_with_context", "tool_call": call, "state": state}
-
-
-def call_of_prebuilt_task(node_input: Any) -> Any:
-    is_one = isinstance(node_input, dict) and node_input.get("__type") == "tool_call_with_context"
-    return node_input["tool_call"] if is_one else None
+def calls_of_task(node_input: Any) -> list[Any]:
+    """The calls that a `tools` task was sent, by our loop or, in an older thread, LangGraph's."""
+    if isinstance(node_input, dict) and node_input.get("__type") == "tool_call_with_context":
+        return [node_input["tool_call"]]
+    return node_input if isinstance(node_input, list) else []
 
 
 def state_of_task(node_input: Any, config: RunnableConfig) -> Any:
@@ -77,7 +74,7 @@ def can_checkpoint(value: object, config: RunnableConfig) -> bool:
 
 
 def guard_tools(
-    node: ToolNode, guard: Callable[[ToolCallRequest, ToolAttempt], Awaitable[Any]]
+    node: ToolNode, guard: Callable[[ToolCall, BaseTool | None, ToolAttempt], Awaitable[Any]]
 ) -> ToolNode:
     """A twin of `node` that makes each call through `guard`, around the node's own wrappers."""
 
@@ -91,7 +88,9 @@ def guard_tools(
         elif _is_async_only(request.tool):
             blocking = None
         return await guard(
-            request, lambda deadline: runner.call(blocking, awaitable, deadline=deadline)
+            request.tool_call,
+            request.tool,
+            lambda deadline: runner.call(blocking, awaitable, deadline=deadline),
         )
 
     twin = copy(node)

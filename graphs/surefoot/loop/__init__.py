@@ -1,5 +1,1 @@
-"""The one agent loop. `graph.py` has the path of a turn, and each node has a file of its own.
-
-START → agent → tools → reflect → agent → … → ground → END
-          └→ approve → tools                     └→ agent   (ungrounded, retries left)
-"""
+"""The one agent loop. Start at `turn.py`, which has the whole path of a turn."""

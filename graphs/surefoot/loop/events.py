@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal, TypedDict
 
 from surefoot.reliability.errors import Category
-from surefoot.reliability.reflection import Action, Progress
+from surefoot.reliability.reflection import OnStuck, Progress
 
 
 class RetryEvent(TypedDict):
@@ -45,7 +45,7 @@ class GuidanceEvent(TypedDict):
     progress: Progress
     loop_detected: bool
     guidance: str
-    action: Action
+    action: OnStuck
 
 
 class RetractEvent(TypedDict):

@@ -1,134 +1,123 @@
-"""The loop's graph: which nodes it has, and the edges between them."""
+"""The nodes and routes of `turn.py`, put together as a LangGraph graph."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any, Literal
 
-from langchain_core.runnables import RunnableConfig
+from langchain_core.messages import AnyMessage
+from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.graph import END, START, StateGraph
+from langgraph.runtime import Runtime
+from langgraph.types import Send
 
-from surefoot.internals.graph import (
-    RunnableCallable,
-    coerce_to_runnable,
-    runtime_of,
-    write_state,
-)
-from surefoot.loop.agent import agent
-from surefoot.loop.approve import approve
-from surefoot.loop.ground import ground
-from surefoot.loop.hooks import pre_model_hook
-from surefoot.loop.reflect import reflect
-from surefoot.loop.routes import STRUCTURED, Routes
+from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
+from surefoot.common.schemas import Key, Keys, extend_schema, read, turn_start
+from surefoot.internals.graph import RunnableCallable, runtime_of, state_of_task, write_state
+from surefoot.loop import turn
+from surefoot.loop.policy import Policy
+from surefoot.loop.request import ResponseFormat
 from surefoot.loop.spec import SpecSource
-from surefoot.loop.state import (
-    FEATURE_KEYS,
-    HOOK_KEYS,
-    PRIVATE_KEYS,
-    SERVED_KEYS,
-    SETTINGS,
-    Conversation,
-    Keys,
-    ReliableState,
-    extend_schema,
-    turn_start,
-)
-from surefoot.loop.step import step_node
-from surefoot.loop.structured import ResponseFormat, structured_response
-from surefoot.loop.tools import tools
+from surefoot.loop.state import ENDED, LOOP_KEYS
+from surefoot.loop.step import Step
+from surefoot.loop.turn import STRUCTURED, Routes
+from surefoot.reliability.history import pending_calls
 
 Graph = StateGraph[Any, Any, Any, Any]
 Version = Literal["v1", "v2"]
+Work = Callable[[Step], Awaitable[Any]]
 
 
-def full_loop(
-    source: SpecSource, *, context_schema: type[Any] | None = None, own_keys: Keys | None = None
-) -> Graph:
-    """The loop with every feature's nodes, for a spec that may turn any of them on.
-
-    `own_keys` are further keys, which both the input and the output have.
-    """
-    keys = {**FEATURE_KEYS, **(own_keys or {})}
-    graph = StateGraph(
-        extend_schema(ReliableState, keys, "State"),
-        context_schema=context_schema,
-        input_schema=extend_schema(Conversation, own_keys or {}, "Input"),
-        output_schema=extend_schema(Conversation, keys, "Output"),
-    )
-    add_reliable_loop(graph, source, {**keys, **PRIVATE_KEYS, **SERVED_KEYS})
-    return graph
+def keys_for(policies: Sequence[type[Policy]]) -> Keys:
+    return LOOP_KEYS | {name: key for policy in policies for name, key in policy.keys.items()}
 
 
-def add_reliable_loop(
+def nodes_for(policies: Sequence[type[Policy]], *, has_tools: bool = True) -> dict[str, Work]:
+    """An agent has `approve`, `reflect` or `ground` only if a policy has the hook that it calls."""
+
+    def needed(hook: str) -> bool:
+        return has_tools and any(policy.overrides(hook) for policy in policies)
+
+    wanted: dict[Work, bool] = {
+        turn.agent: True,
+        turn.approve: needed("before_tools"),
+        turn.tools: has_tools,
+        turn.reflect: needed("after_tools"),
+        turn.ground: needed("check_answer"),
+    }
+    return {node.__name__: node for node in wanted if wanted[node]}
+
+
+def add_loop(
     graph: Graph,
     source: SpecSource,
+    nodes: dict[str, Work],
     keys: Keys,
     *,
-    has_tools: bool = True,
-    hooks: Mapping[str, Any] | None = None,
     response_format: ResponseFormat | None = None,
+    post_model_hook: Any = None,
     version: Version = "v2",
 ) -> None:
-    """Add the loop for the features whose state `keys` are given, private keys included."""
-    hooks = hooks or {}
-    wanted = {
-        "agent": True,
-        "approve": SETTINGS in keys,
-        "tools": has_tools,
-        "reflect": has_tools and "progress" in keys,
-        "ground": has_tools and "grounding_score" in keys,
-        STRUCTURED: response_format is not None,
-    }
-    routes = Routes([*(name for name in wanted if wanted[name]), *hooks], version)
-    work: dict[str, Callable[..., Any]] = {
-        "agent": partial(agent, graph_steps=routes.graph_steps),
-        "approve": approve,
-        "tools": tools,
-        "reflect": reflect,
-        "ground": partial(ground, graph_steps=routes.graph_steps),
-        STRUCTURED: partial(structured_response, response_format=response_format),  # type: ignore[arg-type]
-    }
-    if "pre_model_hook" in hooks:
-        hook = coerce_to_runnable(hooks["pre_model_hook"], name="hook", trace=False)
-        work["pre_model_hook"] = partial(pre_model_hook, hook=hook)
-        keys = {**keys, **HOOK_KEYS}
-
-    # The nodes see the private keys. The graph's own schema, and so its output, does not.
-    state = extend_schema(graph.state_schema, keys, "LoopState")
-    for name in routes.nodes:
-        if name == "post_model_hook":
-            graph.add_node(name, hooks[name], input_schema=state)
-        else:
-            graph.add_node(name, step_node(work[name], source, name), input_schema=state)
+    """Add `nodes` and the edges between them. They see `keys`, the private ones too."""
+    if response_format:
+        nodes = {**nodes, STRUCTURED: partial(turn.structured_response, wanted=response_format)}
+    if "pre_model_hook" in nodes:
+        keys = {**keys, "llm_input_messages": Key(list[AnyMessage])}
+    routes = Routes([*nodes, *([] if post_model_hook is None else ["post_model_hook"])])
+    schema = extend_schema(graph.state_schema, keys, "LoopState")
+    for name, work in nodes.items():
+        graph.add_node(name, _node(name, work, source, routes), input_schema=schema)
+    if post_model_hook is not None:
+        graph.add_node("post_model_hook", post_model_hook, input_schema=schema)
 
     def begin_turn(state: Any, config: RunnableConfig) -> str:
         runtime, fresh = runtime_of(config), turn_start(keys, state)
-        write_state(
-            config, {**fresh, **(source.begin_turn(state, runtime, config) if runtime else {})}
-        )
+        begun = source.begin_turn(state, runtime, config) if runtime else {}
+        write_state(config, {**fresh, **begun})
         return routes.to_model
 
-    branch(graph, START, begin_turn, routes.to_model)
-    after_reply = [*(["tools"] if has_tools else []), routes.to_grounding, routes.to_end]
-    if "pre_model_hook" in hooks:
-        graph.add_edge("pre_model_hook", "agent")
-    if "post_model_hook" in hooks:
-        branch(graph, "agent", routes.after_agent, "post_model_hook", END)
-        branch(graph, "post_model_hook", routes.after_hook, *after_reply, routes.to_reflection)
-    else:
-        approval = ["approve"] if wanted["approve"] else []
-        branch(graph, "agent", routes.after_agent, *approval, *after_reply, END)
-    if wanted["approve"]:
-        branch(graph, "approve", routes.after_reply, "tools", routes.to_reflection)
-    if has_tools:
-        branch(graph, "tools", routes.after_tools, routes.to_reflection, END)
-    if wanted["reflect"]:
-        graph.add_edge("reflect", routes.to_model)
-    if wanted["ground"]:
-        branch(graph, "ground", routes.after_ground, routes.to_model, routes.to_end)
+    def branch(node: str, *targets: str) -> None:
+        def route(state: Any, config: RunnableConfig) -> str | list[Send]:
+            target = routes.after(node, state)
+            if target == "tools" and (version == "v2" or post_model_hook is not None):
+                # Each task reads the state itself, so that no checkpoint holds a copy of it.
+                return [Send("tools", [call]) for call in pending_calls(read(state, "messages"))]
+            answered = node == "post_model_hook" and target in (routes.to_grounding, routes.to_end)
+            if answered and not read(state, "stop_reason"):  # the hook did, in the model's place
+                write_state(config, {"stop_reason": "completed"})
+            return target
+
+        if node == START or node in routes.nodes:
+            # As a runnable with no async form, a route is called in place and not on a pool thread.
+            path = RunnableCallable(begin_turn if node == START else route, trace=False)
+            present = [t for t in dict.fromkeys(targets) if t == END or t in routes.nodes]
+            graph.add_conditional_edges(node, path, present)
+
+    after_reply = ("approve", "tools", routes.to_grounding, routes.to_end)
+    branch(START, routes.to_model)
+    branch("agent", *(after_reply if post_model_hook is None else ["post_model_hook"]), END)
+    branch("post_model_hook", *after_reply, routes.to_reflection)
+    branch("approve", "tools", routes.to_reflection)
+    branch("tools", routes.to_reflection, END)
+    branch("ground", routes.to_model, routes.to_end)
+    for name in nodes.keys() & {"pre_model_hook", "reflect"}:
+        graph.add_edge(name, routes.after(name, {}))
 
 
-def branch(graph: Graph, source: str, route: Callable[..., Any], *targets: str) -> None:
-    # As a runnable with no async form, a route is called in place and not on a pool thread.
-    graph.add_conditional_edges(
-        source, RunnableCallable(route, trace=False), list(dict.fromkeys(targets))
-    )
+def _node(name: str, work: Work, source: SpecSource, routes: Routes) -> Runnable[Any, Any]:
+    """A node that does `work` under the current spec, for sync and async callers alike."""
+
+    async def run(runner: Runner, given: Any, runtime: Runtime[Any], config: RunnableConfig) -> Any:
+        state = state_of_task(given, config)
+        if name != "tools" and ENDED.read(state):
+            return None  # a tool ended the run, but its sibling's edge led here
+        spec = await source.current(runner, state, runtime, config)
+        step = Step(runner, spec, given, state, runtime, config, routes.nodes)
+        return await work(step) or step.update or None
+
+    def blocking(given: Any, runtime: Runtime[Any], config: RunnableConfig) -> Any:
+        return run_blocking(run(BLOCKING, given, runtime, config))
+
+    async def awaitable(given: Any, runtime: Runtime[Any], config: RunnableConfig) -> Any:
+        return await run(ASYNC, given, runtime, config)
+
+    return RunnableCallable(blocking, awaitable, name=name, trace=False)

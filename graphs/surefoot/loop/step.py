@@ -1,31 +1,27 @@
 """One run of one node: what it can see, and the update that it builds."""
 
 import logging
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, Literal, Unpack
+from typing import Any, Literal, TypeVar
 
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.runtime import Runtime
 
-from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
-from surefoot.internals.graph import RunnableCallable, state_of_task
+from surefoot.common.concurrency import Runner
+from surefoot.common.schemas import read
 from surefoot.loop.events import Event, RetryEvent
-from surefoot.loop.spec import Policies, Spec, SpecSource
-from surefoot.loop.state import TURN, Fault, Source, Turn, Usage, add_usage, read
+from surefoot.loop.spec import Spec
+from surefoot.loop.state import THREAD, TURN, Fault, ThreadValue, TurnValue, Usage, add_usage
 from surefoot.providers import PreparedModel
-from surefoot.reliability.budget import TokenBudgetConfig
 from surefoot.reliability.errors import Failure
 from surefoot.reliability.history import as_messages
-from surefoot.reliability.trace import StepType, reasoning_step
 
 logger = logging.getLogger(__name__)
 
-_OPEN_BUDGET = TokenBudgetConfig(max_tokens=10_000_000)
-
-NodeBody = Callable[[Runner, Any, Runtime[Any], RunnableConfig], Coroutine[Any, Any, Any]]
+T = TypeVar("T")
 
 
 @dataclass
@@ -36,40 +32,45 @@ class Step:
     state: Any
     runtime: Runtime[Any]
     config: RunnableConfig
+    nodes: Collection[str] = ()
+    """The nodes of the graph, each of which takes a step of its recursion limit."""
     update: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def policies(self) -> Policies:
-        return self.spec.policies
-
-    @property
-    def budget(self) -> TokenBudgetConfig | None:
-        """The configured budget. Once the provider has reported overflow, there always is one."""
-        return self.policies.token_budget or (_OPEN_BUDGET if "ceiling" in self.turn else None)
-
-    @property
-    def input_limit(self) -> int | None:
-        if self.budget is None:
-            return None
-        return min(self.budget.input_limit, self.turn.get("ceiling", self.budget.input_limit))
 
     @cached_property
     def messages(self) -> list[BaseMessage]:
         return as_messages(read(self.state, "messages", []))  # a custom reducer may leave tuples
 
-    @property
-    def turn(self) -> Turn:
-        turn: Turn = {**read(self.state, TURN, {}), **self.update.get(TURN, {})}  # type: ignore[typeddict-item]
-        return turn
+    def read(self, key: str, default: Any = None) -> Any:
+        """A key of the state that holds its latest value, as this step has left it so far."""
+        return read(self.update if key in self.update else self.state, key, default)
+
+    def __getitem__(self, value: TurnValue[T] | ThreadValue[T]) -> T:
+        if isinstance(value, ThreadValue):
+            held = self.read(THREAD, {}).get(self.spec.name or "", {})
+        elif value.name not in (held := self.update.get(TURN, ())):
+            return value.read(self.state)
+        found: T = held.get(value.name, value.default)
+        return found
+
+    def __setitem__(self, value: TurnValue[T] | ThreadValue[T], new: T) -> None:
+        if new == self[value]:
+            return  # every write is stored, so one that changes nothing is left out
+        if isinstance(value, TurnValue):
+            self.update.setdefault(TURN, {})[value.name] = new
+            return
+        agents, name = self.read(THREAD, {}), self.spec.name or ""
+        own = {**agents.get(name, {}), value.name: new}
+        if new == value.default:
+            del own[value.name]
+        self.update[THREAD] = {**agents, name: own}
 
     @property
-    def tokens_used(self) -> int:
-        usage = add_usage(read(self.state, "usage", {}), self.update.get("usage", {}))
-        return usage["input_tokens"] + usage["output_tokens"]
+    def usage(self) -> dict[str, int]:
+        return add_usage(read(self.state, "usage", {}), self.update.get("usage", {}))
 
     @property
-    def fault_count(self) -> int:
-        return len(read(self.state, "errors", [])) + len(self.update.get("errors", []))
+    def errors(self) -> list[Fault]:
+        return [*read(self.state, "errors", []), *self.update.get("errors", [])]
 
     async def models(self) -> list[PreparedModel]:
         """The agent's model, then its fallbacks."""
@@ -78,16 +79,23 @@ class Step:
             model = await model(self.runner, self.state, self.runtime)
         return [model, *self.spec.fallback_models]
 
-    async def invoke(self, runnable: Runnable[Any, Any], value: Any) -> Any:
-        return await invoke(self.runner, runnable, value, self.config)
-
-    def remember(self, **changes: Unpack[Turn]) -> None:
-        self.update.setdefault(TURN, {}).update(changes)
+    async def invoke(
+        self,
+        runnable: Runnable[Any, Any],
+        value: Any,
+        config: RunnableConfig | None = None,
+        deadline: float | None = None,
+    ) -> Any:
+        return await self.runner.call(
+            partial(runnable.invoke, value, config or self.config),
+            partial(runnable.ainvoke, value, config or self.config),
+            deadline=deadline,
+        )
 
     def spend(self, usage: Usage) -> None:
         self.update["usage"] = add_usage(self.update.get("usage", {}), usage)
 
-    def record(self, source: Source, name: str, failure: Failure) -> None:
+    def record(self, source: str, name: str, failure: Failure) -> None:
         fault = Fault(
             source=source,
             name=name,
@@ -96,11 +104,6 @@ class Step:
             message=failure.message,
         )
         self.update.setdefault("errors", []).append(fault)
-
-    def trace(self, kind: StepType, content: str, **metadata: Any) -> None:
-        if self.policies.reasoning_trace:
-            step = reasoning_step(kind, content, self.turn.get("steps", 1), **metadata)
-            self.update.setdefault("reasoning_steps", []).append(step)
 
     def emit(self, event: Event) -> None:
         self.runtime.stream_writer(event)
@@ -126,47 +129,3 @@ class Step:
             )
         )
         await self.runner.sleep(delay)
-
-
-async def invoke(
-    runner: Runner,
-    runnable: Runnable[Any, Any],
-    value: Any,
-    config: RunnableConfig,
-    deadline: float | None = None,
-) -> Any:
-    return await runner.call(
-        partial(runnable.invoke, value, config),
-        partial(runnable.ainvoke, value, config),
-        deadline=deadline,
-    )
-
-
-def dual_node(body: NodeBody, name: str, *, trace: bool = False) -> Runnable[Any, Any]:
-    """A node that runs one body for both sync and async callers."""
-
-    def blocking(node_input: Any, runtime: Runtime[Any], config: RunnableConfig) -> Any:
-        return run_blocking(body(BLOCKING, node_input, runtime, config))
-
-    async def awaitable(node_input: Any, runtime: Runtime[Any], config: RunnableConfig) -> Any:
-        return await body(ASYNC, node_input, runtime, config)
-
-    return RunnableCallable(blocking, awaitable, name=name, trace=trace)
-
-
-def step_node(
-    work: Callable[[Step], Awaitable[Any]], source: SpecSource, name: str
-) -> Runnable[Any, Any]:
-    """A node that does `work` under the current spec, and returns its result or `step.update`."""
-
-    async def body(
-        runner: Runner, node_input: Any, runtime: Runtime[Any], config: RunnableConfig
-    ) -> Any:
-        state = state_of_task(node_input, config)
-        if name != "tools" and read(state, TURN, {}).get("ended"):
-            return None  # a tool ended the run, but its sibling's edge led here
-        spec = await source.current(runner, state, runtime, config)
-        step = Step(runner, spec, node_input, state, runtime, config)
-        return await work(step) or step.update or None
-
-    return dual_node(body, name)

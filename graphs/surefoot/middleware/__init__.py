@@ -1,5 +1,5 @@
-"""The five policies for LangChain's `create_agent` and for deepagents."""
+"""Surefoot's loop for LangChain's `create_agent` and for deepagents."""
 
-from surefoot.middleware.reliability import ReliabilityMiddleware
+from surefoot.compat.middleware import ReliabilityMiddleware
 
 __all__ = ["ReliabilityMiddleware"]

@@ -4,7 +4,6 @@ from surefoot.providers.loading import load_chat_model, load_configured_model
 from surefoot.providers.prepared import (
     AnyRunnable,
     PreparedModel,
-    bind_tools,
     chat_model_in,
     prepare_model,
 )
@@ -12,7 +11,6 @@ from surefoot.providers.prepared import (
 __all__ = [
     "AnyRunnable",
     "PreparedModel",
-    "bind_tools",
     "chat_model_in",
     "load_chat_model",
     "load_configured_model",

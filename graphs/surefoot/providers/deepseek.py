@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from langchain_core.language_models import LanguageModelInput
+from langchain_core.messages import BaseMessage
 from langchain_deepseek import ChatDeepSeek
 
 from surefoot.common.text import plain_text, reasoning_text
@@ -13,12 +13,8 @@ def thinking_body(thinking: bool) -> dict[str, Any]:
     return {"thinking": {"type": "enabled" if thinking else "disabled"}}
 
 
-class DeepSeek(ChatDeepSeek, StrictCalls):
-    def _get_request_payload(
-        self, input_: LanguageModelInput, *, stop: list[str] | None = None, **kwargs: Any
-    ) -> dict[str, Any]:
-        messages = self._convert_input(input_).to_messages()
-        payload = super()._get_request_payload(messages, stop=stop, **kwargs)
+class DeepSeek(StrictCalls, ChatDeepSeek):
+    def amend_payload(self, messages: list[BaseMessage], payload: dict[str, Any]) -> None:
         extra_body = payload.get("extra_body") or {}
         if payload.get("tool_choice") not in (None, "auto", "none"):
             # Thinking rejects a forced call, which is how structured output is asked for.
@@ -33,4 +29,3 @@ class DeepSeek(ChatDeepSeek, StrictCalls):
             elif sent["role"] == "tool":
                 # The stock client sends a list ASCII-escaped: five times the tokens for Chinese.
                 sent["content"] = plain_text(message.content)
-        return payload

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -16,8 +17,9 @@ from langchain_deepseek import ChatDeepSeek
 from langchain_openai.chat_models.base import BaseChatOpenAI
 from pydantic import SecretStr
 
+from surefoot.internals.clients import ClientHooks, change_when_configured, reads_responses
 from surefoot.providers.deepseek import DeepSeek
-from surefoot.providers.strict import with_strict_calls
+from surefoot.providers.strict import StrictCalls
 
 AnyRunnable = Runnable[Any, Any]
 BindableTool = BaseTool | dict[str, Any]
@@ -54,19 +56,20 @@ def prepare_model(
         return _corrected(part, loop_retries)
 
     model = _rewrite(model, correct)
+    later = partial(_rewrite, change=partial(_corrected, loop_retries=loop_retries))
     return PreparedModel(
-        with_tools=bind_tools(model, tools) if tools else model,
-        without_tools=_rewrite(model, _unbound),
+        with_tools=change_when_configured(_bind_tools(model, tools) if tools else model, later),
+        without_tools=change_when_configured(_rewrite(model, _unbound), later),
         bare=chat_model_in(model) or model,
         keys=keys,
     )
 
 
-def bind_tools(model: AnyRunnable, tools: Sequence[BindableTool]) -> AnyRunnable:
+def _bind_tools(model: AnyRunnable, tools: Sequence[BindableTool]) -> AnyRunnable:
     """The model with `tools` bound. One that has tools already must have the same ones."""
     core = _core(model)
     if not isinstance(core, RunnableBinding) or "tools" not in core.kwargs:
-        return model.bind_tools(list(tools)) if tools else model  # type: ignore[attr-defined]
+        return model.bind_tools(list(tools))  # type: ignore[attr-defined,no-any-return]
     bound = core.kwargs["tools"]
     names = {tool.name for tool in tools if isinstance(tool, BaseTool)}
     if len(bound) != len(tools):
@@ -112,14 +115,15 @@ def _unbound(part: AnyRunnable) -> AnyRunnable:
 
 def _corrected(part: AnyRunnable, loop_retries: bool) -> AnyRunnable:
     """A copy that shares the original's connections."""
-    if not isinstance(part, BaseChatOpenAI):
+    if not isinstance(part, BaseChatModel) or not reads_responses(part):
         return part
     model = part.model_copy()
     if type(model) is ChatDeepSeek:
         object.__setattr__(model, "__class__", DeepSeek)
         model.stream_usage = True
-    object.__setattr__(model, "__class__", with_strict_calls(type(model)))
-    if loop_retries:
+    hooks = StrictCalls if isinstance(model, BaseChatOpenAI) else ClientHooks
+    object.__setattr__(model, "__class__", _with_hooks(type(model), hooks))
+    if loop_retries and isinstance(model, BaseChatOpenAI):
         model.require_finish_signal = model.require_finish_signal is not False
         if "stream_chunk_timeout" not in model.model_fields_set:
             model.stream_chunk_timeout = None  # it would cut our longer deadlines short
@@ -130,3 +134,10 @@ def _corrected(part: AnyRunnable, loop_retries: bool) -> AnyRunnable:
             model.root_async_client = model.root_async_client.with_options(max_retries=0)
             model.async_client = model.root_async_client.chat.completions
     return model
+
+
+@cache
+def _with_hooks(kind: type[Any], hooks: type[ClientHooks]) -> type[Any]:
+    if issubclass(kind, hooks):
+        return kind
+    return type(kind.__name__, (hooks, kind), {"__module__": kind.__module__})

@@ -1,6 +1,6 @@
 """The graph that `langgraph.json` serves as `react-reliable`."""
 
-from surefoot.loop.role import Role
+from surefoot.policies.role import Role
 from surefoot.react_reliable.settings import Settings
 from surefoot.serving.served import served_graph
 from surefoot.tools.registry import named_tools

@@ -6,72 +6,29 @@ the one before it and the provider's prefix cache holds.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Literal, Self
+from typing import NamedTuple
 
-from langchain_core.messages import BaseMessage, MessageLikeRepresentation
-from pydantic import Field, model_validator
+from langchain_core.messages import BaseMessage
 
 from surefoot.reliability.clipping import clip_exchange, clip_message
-from surefoot.reliability.history import question_index, repair_history
-from surefoot.reliability.policy import PolicyConfig, SideModel
-from surefoot.reliability.tokens import ToolLike, count_tokens, message_tokens, total_tokens
+from surefoot.reliability.history import question_index
+from surefoot.reliability.tokens import message_tokens, total_tokens
 
 _SMALLEST_CLIP = 40
 
 
-class TokenBudgetConfig(PolicyConfig):
-    """Keeps each request within a number of tokens. The thread keeps everything."""
+class Trimming(NamedTuple):
+    """What a cut spares, and what counts toward the budget."""
 
-    max_tokens: int = Field(
-        default=8000,
-        ge=1,
-        le=10_000_000,
-        description="The most tokens for one request and its reply together.",
-    )
-    reserve_for_output: int = Field(
-        default=1000,
-        ge=0,
-        le=10_000_000,
-        description="The part of max_tokens that is left free for the reply, which it does not "
-        "limit. Unless you set it, it takes at most half.",
-    )
-    strategy: Literal["trim_oldest", "trim_middle", "summarize"] = Field(
-        default="trim_oldest",
-        description="Drop the oldest messages, drop those after the opening question and its "
-        "answer, or replace the oldest with a summary.",
-    )
-    preserve_system: bool = Field(
-        default=True,
-        description="Keep system messages. If false they go like any old message, the prompt too.",
-    )
-    preserve_recent: int = Field(
-        default=2,
-        ge=0,
-        le=1000,
-        description="How many of the latest messages are clipped, rather than dropped, to fit.",
-    )
-    count_system: bool = Field(
-        default=True, description="Count the system prompt toward the budget."
-    )
-    model: SideModel = None
-
-    @property
-    def input_limit(self) -> int:
-        if "reserve_for_output" not in self.model_fields_set:
-            return self.max_tokens - min(self.reserve_for_output, self.max_tokens // 2)
-        return self.max_tokens - self.reserve_for_output
-
-    @model_validator(mode="after")
-    def _leaves_room(self) -> Self:
-        if self.input_limit <= 0:
-            raise ValueError(
-                f"reserve_for_output ({self.reserve_for_output}) must be less than "
-                f"max_tokens ({self.max_tokens})"
-            )
-        return self
+    preserve_system: bool
+    preserve_opening: bool
+    preserve_recent: int
+    count_system: bool
+    max_tokens: int
+    """The budget as the user set it, which an error has to name."""
 
 
 class TokenBudgetError(ValueError):
@@ -89,45 +46,24 @@ class Fit:
     clipped: bool = False
 
 
-def fit_to_budget(
-    messages: Iterable[MessageLikeRepresentation],
-    config: TokenBudgetConfig | int | None = None,
-    tools: Sequence[ToolLike] = (),
-) -> list[BaseMessage]:
-    """The conversation, repaired and then trimmed and clipped to fit beside the tools' schemas.
-
-    It makes no model call, so `summarize` acts as `trim_oldest`. It raises a `ValueError` that
-    gives both sizes if the last question cannot fit.
-    """
-    if not isinstance(config, TokenBudgetConfig):
-        config = TokenBudgetConfig() if config is None else TokenBudgetConfig(max_tokens=config)
-    overhead = count_tokens([], tools)
-    repaired = repair_history(messages)
-    return fit(
-        repaired, config, config.input_limit, overhead, prompt_size=prompt_length(repaired)
-    ).messages
-
-
 def prompt_length(messages: Sequence[BaseMessage]) -> int:
     """How many system messages open the conversation."""
     return next((at for at, m in enumerate(messages) if m.type != "system"), len(messages))
 
 
-def window(
-    messages: Sequence[BaseMessage], cut: int, config: TokenBudgetConfig
-) -> list[BaseMessage]:
+def window(messages: Sequence[BaseMessage], cut: int, rules: Trimming) -> list[BaseMessage]:
     """The tail that starts at `cut`, behind the earlier messages that are pinned."""
     pinned = {question_index(messages, before=cut + 1)}  # a tail never opens in mid-turn
-    if config.preserve_system:
+    if rules.preserve_system:
         pinned.update(at for at in range(cut) if messages[at].type == "system")
-    if config.strategy == "trim_middle":
+    if rules.preserve_opening:
         pinned.update(_opening(messages))
     return [*(messages[at] for at in sorted(pinned) if 0 <= at < cut), *messages[cut:]]
 
 
 def fit(
     messages: list[BaseMessage],
-    config: TokenBudgetConfig,
+    rules: Trimming,
     limit: int,
     overhead: int,
     *,
@@ -138,9 +74,9 @@ def fit(
     The first `prompt_size` of them are the system prompt, which is never clipped.
     """
     prompt = messages[:prompt_size]
-    exempt = [] if config.count_system else prompt
+    exempt = [] if rules.count_system else prompt
     question = messages[asked : asked + 1] if (asked := question_index(messages)) >= 0 else []
-    essential = [*(prompt if config.preserve_system else []), *question]
+    essential = [*(prompt if rules.preserve_system else []), *question]
 
     def size(request: Sequence[BaseMessage]) -> int:
         return (
@@ -157,23 +93,23 @@ def fit(
         raise TokenBudgetError(
             f"The question takes {total_tokens(question)} tokens ({least} with the system "
             f"prompt and tools), but the token budget allows {limit} (max_tokens "
-            f"{config.max_tokens}, less the reserve for output). Shorten the question, or raise "
+            f"{rules.max_tokens}, less the reserve for output). Shorten the question, or raise "
             "token_budget."
         )
 
-    cap = max(_SMALLEST_CLIP, (limit - size(prompt if config.preserve_system else [])) // 2)
+    cap = max(_SMALLEST_CLIP, (limit - size(prompt if rules.preserve_system else [])) // 2)
     capped = clipped(messages, cap)
     sizes = [0 if _among(m, exempt) else message_tokens(m) for m in capped]
     cut = 0
-    for cut in _cuts(messages, sizes, cap, limit - overhead, config.preserve_recent):
-        if size(request := window(capped, cut, config)) <= limit:
-            whole = window(messages, cut, config)
+    for cut in _cuts(messages, sizes, cap, limit - overhead, rules.preserve_recent):
+        if size(request := window(capped, cut, rules)) <= limit:
+            whole = window(messages, cut, rules)
             if size(whole) <= limit:
                 return Fit(whole, size(whole), least, cut)
             return Fit(request, size(request), least, cut, clipped=True)
 
     # Even the latest messages are too much. Clip them harder, then let them go, oldest first.
-    kept = window(messages, cut, config)
+    kept = window(messages, cut, rules)
     while size(request := clipped(kept, cap)) > limit and cap > _SMALLEST_CLIP:
         cap = int(cap * 0.8)
     while size(request) > limit:

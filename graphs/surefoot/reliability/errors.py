@@ -2,8 +2,7 @@
 
 import json
 import re
-import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -14,6 +13,7 @@ from pydantic import ValidationError
 
 from surefoot.common.text import shorten, storable
 from surefoot.environment.redaction import redact
+from surefoot.internals.clients import raised_while_reading
 
 Category = Literal["transient", "rate_limit", "timeout", "permanent"]
 Cause = Literal["overflow", "moderation", "system_position", "unusable_reply", "aborted"]
@@ -31,8 +31,6 @@ _TIMEOUT_TYPES = re.compile(r"Timeout|DeadlineExceeded")
 _CONNECTION_TYPES = re.compile(
     r"Connect(ion)?Error|(Transport|Payload|Protocol|ChunkedEncoding)Error|IncompleteRead|gaierror"
 )
-# An empty or cut 200 surfaces as whatever Python raises inside one of LangChain's readers.
-_READERS = {"_create_chat_result", "_convert_chunk_to_generation_chunk", "generate_from_stream"}
 _STATUS_IN_TEXT = re.compile(r"\b(?:HTTP|status|error|code)[ :=]{1,3}([45]\d\d)\b", re.I)
 # The last resort, for clients that raise a bare exception with the server's words.
 _PHRASES: dict[Category, re.Pattern[str]] = {
@@ -93,7 +91,27 @@ class UnusableReply(ValueError):
         self.failure = Failure("permanent" if final else "transient", complaint, cause=cause)
 
 
-def request_error(failure: Failure, attempts: int) -> ModelRequestError:
+def final_error(
+    error: Exception, failure: Failure, attempts: int, keys: Sequence[str], *, as_it_is: bool
+) -> Exception:
+    """What to raise once every model has failed, where `error` is the last failure."""
+    named = _request_error(failure, attempts)
+    # A server logs the whole chain of causes, and some providers quote the key that they refuse.
+    if any(redact(str(cause), keys) != str(cause) for cause in _chain(error)):
+        return named
+    named.__cause__ = error
+    return error if as_it_is and not isinstance(error, UnusableReply) else named
+
+
+def _chain(error: BaseException | None) -> list[BaseException]:
+    chain: list[BaseException] = []
+    while error is not None and error not in chain:
+        chain.append(error)
+        error = error.__cause__ or error.__context__
+    return chain
+
+
+def _request_error(failure: Failure, attempts: int) -> ModelRequestError:
     remedy = next(
         _REMEDIES[key]
         for key in (failure.cause, failure.status, failure.category)
@@ -177,12 +195,12 @@ def _status(error: BaseException) -> int | None:
 
 
 def _unreadable(error: BaseException) -> bool:
-    frames = {frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)}
+    """An empty or cut 200 surfaces as whatever Python raises when the client tries to read it."""
     error_in_stream = type(error).__name__ == "APIError"
     return (
         error_in_stream
         or isinstance(error, IndexError | UnicodeDecodeError)
-        or bool(frames & _READERS)
+        or raised_while_reading(error)
     )
 
 

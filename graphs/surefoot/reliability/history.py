@@ -1,6 +1,7 @@
 """Reading a conversation, and repairing one that a provider would refuse."""
 
 import re
+import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
@@ -18,7 +19,7 @@ from langchain_core.messages import (
     convert_to_messages,
 )
 
-from surefoot.common.text import TOOL_NAME, plain_text, with_name_characters
+from surefoot.common.text import TOOL_NAME, json_text, plain_text, with_name_characters
 
 NO_RESULT = (
     "Error: this call has no result, because the run was interrupted. "
@@ -29,6 +30,10 @@ NO_RESULT = (
 HANDOFF = "handoff"
 EVIDENCE = "evidence"
 USER_WORDS = "user_words"  # what the user typed in answer to a request for approval
+POSTSCRIPT_AT = "postscript_at"  # where the model's own words end, and text from our code begins
+
+OWN_ID = "surefoot-"
+"""Opens the id of a message that no model has streamed."""
 
 AnyCall = ToolCall | InvalidToolCall
 
@@ -62,6 +67,13 @@ def calls_of(message: BaseMessage) -> list[AnyCall]:
     return [*message.tool_calls, *message.invalid_tool_calls]
 
 
+def describe_call(call: AnyCall) -> str:
+    arguments = call["args"]
+    if isinstance(arguments, dict):
+        arguments = json_text(arguments)
+    return f"{call['name']}({arguments or ''})"
+
+
 def pending_calls(messages: Sequence[BaseMessage]) -> list[AnyCall]:
     """The calls of the model's last reply that have no result yet."""
     answered = set()
@@ -84,6 +96,17 @@ def evidence_in(message: BaseMessage) -> list[str]:
         return list(message.response_metadata[EVIDENCE])
     told = is_finding(message) or message.type not in ("ai", "tool")
     return [plain_text(message.content)] if told else []
+
+
+def own_message(message: AIMessage) -> AIMessage:
+    """A copy under a new id, which says that no model has streamed it."""
+    return message.model_copy(update={"id": f"{OWN_ID}{uuid.uuid4()}"})
+
+
+def without_postscript(message: BaseMessage) -> BaseMessage:
+    """The model's own words. If it saw a postscript among them, it would learn to type one."""
+    at = message.response_metadata.get(POSTSCRIPT_AT)
+    return message if at is None else message.model_copy(update={"content": message.text[:at]})
 
 
 def usable_id(call_id: object, taken: set[str]) -> bool:

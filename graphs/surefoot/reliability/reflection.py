@@ -6,18 +6,16 @@ loop, but the turn is stuck all the same.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Literal
 
-from langchain_core.messages import MessageLikeRepresentation, convert_to_messages
-from pydantic import Field
+from langchain_core.messages import BaseMessage
 
 from surefoot.common.text import plain_text
-from surefoot.reliability.history import calls_of, current_turn
+from surefoot.reliability.history import calls_of
 from surefoot.reliability.outcomes import Outcome, read_rounds
-from surefoot.reliability.policy import PolicyConfig, SideModel
 from surefoot.reliability.rewording import is_rewording
 
 Progress = Literal["on_track", "stuck", "blocked", "completed"]
@@ -27,37 +25,7 @@ _WAY_OUT = (
     "Take a different approach, or answer now with what you have and say what is still missing."
 )
 
-Action = Literal["warn", "guidance", "terminate"]
-
-
-class ReflectionConfig(PolicyConfig):
-    """Notices loops and runs of failures, and steers or stops the agent."""
-
-    enabled: bool = Field(default=True, description="Turn reflection on.")
-    mode: Literal["heuristic", "llm", "hybrid"] = Field(
-        default="heuristic",
-        description="Judge progress by rules, by asking a model, or by rules and then a model "
-        "when they are in doubt. Rules catch exact loops in every mode.",
-    )
-    detect_loops_after: int = Field(
-        default=3,
-        ge=2,
-        le=100,
-        description="How many repeats without a new result, or failed or fruitless rounds in a "
-        "row, it takes.",
-    )
-    assess_progress_every: int = Field(
-        default=2,
-        ge=1,
-        le=100,
-        description="Tool rounds between assessments. Exact loops are looked for at every round.",
-    )
-    on_stuck: Action = Field(
-        default="guidance",
-        description="Only report it; guide the model and end the turn if it goes on regardless; "
-        "or end the turn at once.",
-    )
-    model: SideModel = None
+OnStuck = Literal["warn", "guidance", "terminate"]
 
 
 @dataclass(frozen=True)
@@ -73,17 +41,13 @@ class Assessment:
         return self.progress in ("stuck", "blocked")
 
 
-def assess_progress(
-    messages: Iterable[MessageLikeRepresentation], config: ReflectionConfig | None = None
-) -> Assessment:
-    """Judge the latest tool round of the current turn, by rules alone."""
-    turn = current_turn(convert_to_messages(messages))
+def assess_turn(turn: Sequence[BaseMessage], limit: int) -> Assessment:
+    """Judge the turn's latest tool round. It takes `limit` repeats or failures to be in trouble."""
     if turn and turn[-1].type == "ai" and not calls_of(turn[-1]):
         return Assessment("completed")
     rounds = read_rounds(turn)
     if not rounds:
         return Assessment()
-    limit = (config or ReflectionConfig()).detect_loops_after
 
     seen: Counter[Outcome] = Counter()
     stale = 0  # rounds in a row that brought nothing new

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from langchain_core.messages import AIMessage, InvalidToolCall, ToolCall, ToolCallChunk
 
 from surefoot.common.text import json_text, shorten, storable
+from surefoot.reliability.errors import UnusableReply
 from surefoot.reliability.history import AnyCall, calls_of, usable_id, with_calls
 
 Defect = Literal["aborted", "empty", "filtered", "forbidden_call", "markup", "truncated"]
@@ -23,6 +24,7 @@ COMPLAINTS: dict[Defect, str] = {
     "through the tool-calling interface, and an answer holds no such markup.",
     "truncated": "The reply was cut off at the output limit. It has to be complete, and shorter.",
 }
+_FILTERED = "I cannot give this answer, because the provider's content filter stopped it."
 
 _FINISH_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
 _FINISHES: dict[str, Defect] = {
@@ -57,6 +59,18 @@ def find_defect(reply: AIMessage, *, may_call: bool) -> Defect | None:
         return finish
     has_media = any(block["type"] in ("image", "audio", "file") for block in reply.content_blocks)
     return None if has_media else "empty"
+
+
+def unusable(defect: Defect, *, final: bool = False) -> UnusableReply:
+    """The error for a reply with this defect. If it is `final`, the model is not asked again."""
+    return UnusableReply(
+        COMPLAINTS[defect], "aborted" if defect == "aborted" else "unusable_reply", final=final
+    )
+
+
+def filtered_answer(reply: AIMessage) -> AIMessage:
+    """What is kept of a reply that a content filter stopped: any text, and none of its calls."""
+    return with_calls(reply, []).model_copy(update={"content": reply.text or _FILTERED})
 
 
 def settle_reply(reply: AIMessage, streamed: Sequence[ToolCallChunk], taken: set[str]) -> AIMessage:

@@ -7,15 +7,15 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
+from surefoot.reliability.config import FeatureConfig
 from surefoot.reliability.errors import Failure
-from surefoot.reliability.policy import PolicyConfig
 
 _TIMEOUT_GROWTH = 1.5
 _RATE_LIMIT_FACTOR = 3
 _JITTER = 0.25
 
 
-class ErrorHandlingConfig(PolicyConfig):
+class ErrorHandlingConfig(FeatureConfig):
     """Deadlines and retries for model and tool calls."""
 
     enabled: bool = Field(default=True, description="Turn error handling on.")
@@ -52,6 +52,9 @@ class ErrorHandlingConfig(PolicyConfig):
     )
 
 
+_DEFAULTS = ErrorHandlingConfig()
+
+
 @dataclass
 class Retries:
     """The attempts at one call."""
@@ -64,12 +67,14 @@ class Retries:
     @classmethod
     def for_model(cls, config: ErrorHandlingConfig | None) -> Self:
         if config is None:
-            return cls(ErrorHandlingConfig(), allowed=0, deadline=None)
+            return cls(_DEFAULTS, allowed=0, deadline=None)
         return cls(config, config.max_retries, config.model_timeout)
 
     @classmethod
-    def for_tool(cls, config: ErrorHandlingConfig, metadata: Mapping[str, Any]) -> Self:
+    def for_tool(cls, config: ErrorHandlingConfig | None, metadata: Mapping[str, Any]) -> Self:
         """Only a tool that says it is safe to repeat is ever retried."""
+        if config is None:
+            return cls(_DEFAULTS, allowed=0, deadline=None)
         allowed = min(config.max_retries, metadata.get("max_retries", config.max_retries))
         deadline = metadata.get("timeout", config.tool_timeout)
         return cls(config, allowed if metadata.get("idempotent") is True else 0, deadline)

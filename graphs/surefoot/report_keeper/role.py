@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
-from surefoot.loop.role import Postscript, Role
+from surefoot.policies.role import Postscript, Role
 from surefoot.report_keeper.briefing import briefing
 from surefoot.report_keeper.options import KeeperOptions
 from surefoot.report_keeper.records.metrics import MetricSettings

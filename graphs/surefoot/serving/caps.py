@@ -1,25 +1,25 @@
 """The deployment's limits, which hold whatever a caller's settings say."""
 
-from dataclasses import replace
+from typing import Any
 
 from surefoot.environment import Environment
-from surefoot.loop.spec import Policies
-from surefoot.reliability.budget import TokenBudgetConfig
+from surefoot.policies.budget import TokenBudgetConfig
+from surefoot.policies.option import Chosen
 
 
-def capped(policies: Policies, environment: Environment, prompt_tokens: int) -> Policies:
+def capped(options: Chosen, environment: Environment, prompt_tokens: int) -> Chosen:
     """A setting above a cap is lowered to it, and one that is off is turned on."""
-    budget = policies.token_budget
+    limited: dict[str, Any] = {**options}
     if cap := environment.surefoot_max_token_budget:
-        budget = _budget_within(cap, budget or TokenBudgetConfig(max_tokens=cap), prompt_tokens)
-    run_tokens = filter(None, [policies.max_run_tokens, environment.surefoot_max_run_tokens])
-    return replace(
-        policies,
-        token_budget=budget,
-        max_steps=min(policies.max_steps, environment.surefoot_max_steps or policies.max_steps),
-        max_run_tokens=min(run_tokens, default=None),
-        approve_tools=(*policies.approve_tools, *environment.surefoot_approve_tools),
-    )
+        budget = options["token_budget"] or TokenBudgetConfig(max_tokens=cap)
+        limited["token_budget"] = _budget_within(cap, budget, prompt_tokens)
+    for name, cap in (
+        ("max_steps", environment.surefoot_max_steps),
+        ("max_run_tokens", environment.surefoot_max_run_tokens),
+    ):
+        limited[name] = min(filter(None, [options[name], cap]), default=None)
+    limited["approve_tools"] = [*options["approve_tools"], *environment.surefoot_approve_tools]
+    return limited
 
 
 def _budget_within(cap: int, budget: TokenBudgetConfig, prompt_tokens: int) -> TokenBudgetConfig:

@@ -14,14 +14,15 @@ from langgraph.prebuilt import ToolNode
 from langgraph.runtime import Runtime
 
 from surefoot.common.concurrency import Runner, running_loop
+from surefoot.common.schemas import read
 from surefoot.environment import Environment, read_environment
-from surefoot.loop.graph import full_loop
-from surefoot.loop.role import Role
 from surefoot.loop.spec import FixedSpec, Spec, SpecSource
-from surefoot.loop.state import SETTINGS, read
-from surefoot.providers import PreparedModel, load_configured_model, prepare_model
+from surefoot.policies.options import read_options, spec_for
+from surefoot.policies.role import Role
+from surefoot.providers import load_configured_model
 from surefoot.reliability.tokens import text_tokens
 from surefoot.serving.caps import capped
+from surefoot.serving.graph import SETTINGS, full_loop
 from surefoot.serving.settings import AgentSettings
 from surefoot.tools.registry import load_registry
 
@@ -51,22 +52,19 @@ class Deployment:
         def load(setting: str, model: str | None) -> BaseChatModel:
             return _model(setting, model, settings.thinking, self)
 
-        def prepare(setting: str, model: str | None) -> PreparedModel:
-            return prepare_model(load(setting, model), role.tools, loop_retries=True)
-
-        prompt = role.prompt_after(settings.system_prompt)
-        policies = settings.policies(self.environment, load)
-        policies = capped(policies, self.environment, text_tokens(prompt))
-        load_registry().refuse_typos(policies.approve_tools)
-        return Spec(
+        environment, prompt = self.environment, role.prompt_after(settings.system_prompt)
+        defaults = settings.feature_defaults(environment)
+        options = read_options(settings.options(environment), load, defaults)
+        options = capped(options, environment, text_tokens(prompt))
+        load_registry().refuse_typos(options["approve_tools"])
+        return spec_for(
+            options,
+            load("model", settings.model),
+            ToolNode(role.tools),
+            own_policies=[role],
+            own_clients=True,
             name=name,
-            model=prepare("model", settings.model),
-            fallback_models=[prepare("fallback_models", m) for m in settings.fallback_models],
-            tools=ToolNode(role.tools),
-            briefing=role.briefing,
-            postscript=role.postscript,
             prompt=SystemMessage(prompt) if prompt else None,
-            policies=policies,
         )
 
 

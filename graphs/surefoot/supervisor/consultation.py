@@ -19,12 +19,18 @@ from langgraph.types import Command, Overwrite
 
 from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
 from surefoot.common.text import plain_text
-from surefoot.loop.additions import without_postscript
-from surefoot.loop.spec import FixedSpec, Policies
-from surefoot.loop.state import TURN, Turn
+from surefoot.loop.spec import FixedSpec
+from surefoot.loop.state import TURN
+from surefoot.policies.limits import TURN_MAX_TOKENS, Limits, limits_of, tokens_in
 from surefoot.reliability.errors import diagnose
 from surefoot.reliability.grounding import check_grounding
-from surefoot.reliability.history import EVIDENCE, current_turn, evidence_in, pending_calls
+from surefoot.reliability.history import (
+    EVIDENCE,
+    current_turn,
+    evidence_in,
+    pending_calls,
+    without_postscript,
+)
 from surefoot.supervisor.handoff import CallRuntime
 
 CONSULT = "consult"
@@ -40,8 +46,8 @@ class ConsultedSpec(FixedSpec):
         share = state["messages"][-1].response_metadata.get(_SHARE)
         if share is None:
             return {}
-        own = self.get().policies.max_run_tokens or share
-        return {TURN: Overwrite(Turn(max_run_tokens=min(own, share)))}
+        own = limits_of(self.get()).max_run_tokens or share
+        return {TURN: Overwrite({TURN_MAX_TOKENS.name: min(own, share)})}
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,7 @@ class Consulting:
 
     names: Sequence[str]
     graph_of: Callable[[str], CompiledStateGraph[Any, Any, Any, Any]]
-    policies: Callable[[], Policies]
+    limits: Callable[[], Limits]
 
     def tool(self) -> BaseTool:
         def consult(
@@ -124,9 +130,8 @@ class Consulting:
         stated = text.replace("?", ".").replace("？", "。")  # grounding lets questions pass
         if check_grounding(stated, [e for m in thread for e in evidence_in(m)]).ungrounded_claims:
             marks[EVIDENCE] = [e for m in current_turn(thread) for e in evidence_in(m)]
-        if limit := state[TURN].get("max_run_tokens", self.policies().max_run_tokens):
-            used = state["usage"]["input_tokens"] + state["usage"]["output_tokens"]
-            marks[_SHARE] = max(1, (limit - used) // siblings)
+        if limit := TURN_MAX_TOKENS.read(state) or self.limits().max_run_tokens:
+            marks[_SHARE] = max(1, (limit - tokens_in(state["usage"])) // siblings)
         return HumanMessage(text, response_metadata=marks)
 
 

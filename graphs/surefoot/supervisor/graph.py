@@ -1,9 +1,9 @@
 """The graph that `langgraph.json` serves as `supervisor`."""
 
-from surefoot.loop.graph import full_loop
-from surefoot.loop.role import Role
 from surefoot.loop.spec import Spec
+from surefoot.policies.role import Role
 from surefoot.report_keeper.role import keeper_postscript
+from surefoot.serving.graph import full_loop
 from surefoot.serving.served import Deployment, FromSettings
 from surefoot.supervisor.handoff import TEAM_KEYS
 from surefoot.supervisor.roster import SUPERVISOR

@@ -9,14 +9,18 @@ from langchain_core.tools import BaseTool, StructuredTool
 from langgraph.prebuilt import ToolRuntime
 from langgraph.types import Command
 
+from surefoot.common.schemas import Key, Keys, read
 from surefoot.common.text import json_text, shorten
 from surefoot.loop.events import HandoffEvent
-from surefoot.loop.state import TURN, Key, Keys, Latest, Turn, read
+from surefoot.loop.state import MODEL, REPLIES, TURN, Latest, TurnValue
+from surefoot.policies.budget import TASK
+from surefoot.policies.limits import STUCK, TURN_MAX_STEPS
 from surefoot.reliability.history import HANDOFF, pending_calls
-from surefoot.tools.names import TRANSFER
+from surefoot.supervisor.roster import transfer_name
 
 ACTIVE = "active_agent"
 TEAM_KEYS: Keys = {ACTIVE: Key(Annotated[str | None, Latest])}
+_HANDOFFS = TurnValue("handoffs", 0)
 
 Via = Literal["transfer", "help"]
 CallRuntime = ToolRuntime[Any, Any]
@@ -29,7 +33,7 @@ def transfer_tool(name: str, description: str, hand_over: HandOver) -> Structure
 
     return StructuredTool.from_function(
         transfer,
-        name=TRANSFER + name,
+        name=transfer_name(name),
         description=description or f"Hand the user over to {name}.",
         metadata={HANDOFF: name},
     )
@@ -80,16 +84,17 @@ class Handoffs:
         if refusal := refused_unless_first(runtime):
             return refusal
 
-        turn: Turn = read(runtime.state, TURN, {})
-        count = turn.get("handoffs", 0) + 1
+        count = _HANDOFFS.read(runtime.state) + 1
         if count > self.limit:
             cause = f"the limit of {self.limit} handoffs was reached"
-            return Command(update={"messages": [refused(runtime, cause)], TURN: Turn(stop=cause)})
+            return Command(
+                update={"messages": [refused(runtime, cause)], TURN: {STUCK.name: cause}}
+            )
 
         # The new agent gets its own steps, but handoffs do not make a turn longer than any limit.
         own = self.max_steps_of(target)
         longest = max(own, self.max_steps_of(source), self.max_steps_of(self.root))
-        max_steps = min(turn.get("steps", 0) + own, longest)
+        max_steps = min(REPLIES.read(runtime.state) + own, longest)
         runtime.stream_writer(
             HandoffEvent(type="handoff", source=source, target=target, via=via, note=note)
         )
@@ -97,7 +102,12 @@ class Handoffs:
         result = handed_over(runtime, target, via, f"Handed over to {target} (handoff {count}).")
         quoted = json_text(shorten(note, 1000))
         task = f"{source} passed the next request to you, noting: {quoted}" if note else ""
-        changes = Turn(handoffs=count, max_steps=max_steps, model=0, task=task)
+        changes = {
+            _HANDOFFS.name: count,
+            TURN_MAX_STEPS.name: max_steps,
+            MODEL.name: 0,
+            TASK.name: task,
+        }
         return Command(update={"messages": [result], ACTIVE: target, TURN: changes})
 
 

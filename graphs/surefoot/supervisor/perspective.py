@@ -7,8 +7,7 @@ the others' words and imitates their tool calls. So what others did is retold as
 from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, ToolMessage
 
 from surefoot.common.text import plain_text
-from surefoot.reliability.history import HANDOFF
-from surefoot.reliability.trace import describe_call
+from surefoot.reliability.history import HANDOFF, describe_call
 
 LABEL = "[Team record, not from the user]"
 

@@ -2,21 +2,38 @@
 
 import re
 import unicodedata
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import Field, StringConstraints, model_validator
 
-from surefoot.loop.role import Role
 from surefoot.loop.spec import Spec
-from surefoot.reliability.policy import PolicyConfig
+from surefoot.policies.role import Role
+from surefoot.reliability.config import StrictConfig
+from surefoot.tools.names import TRANSFER
 
 SUPERVISOR = "supervisor"
 MAX_MEMBERS = 32
 MAX_DEPTH = 3
 NAME_PATTERN = r"[A-Za-z][A-Za-z0-9_-]{0,51}"  # so that transfer_to_<name> is a valid tool name
 _MEANINGFUL = re.compile(r"[#%&]|(?<=\d)[.:/-](?=\d)")
+
+
+def handle(name: str) -> str:
+    """The name as providers accept it: `Math_Agent` for "Math Agent"."""
+    if re.fullmatch(NAME_PATTERN, name):
+        return name
+    words = "_".join(re.findall(r"[A-Za-z0-9_-]+", name))
+    if name.isascii() and 0 < len(words) <= 52:
+        return words
+    # The checksum keeps names apart that differ only in what was left out.
+    return f"{words[:43] or 'agent'}_{zlib.crc32(name.encode()):08x}"
+
+
+def transfer_name(name: str) -> str:
+    return TRANSFER + handle(name)
 
 
 def normalized(text: str) -> str:
@@ -26,7 +43,7 @@ def normalized(text: str) -> str:
     return "".join(c for c in meaningful if unicodedata.category(c)[0] not in "PZC")
 
 
-class Intent(PolicyConfig):
+class Intent(StrictConfig):
     """Messages that need no model to be understood. A plain string is one phrase."""
 
     phrases: list[Annotated[str, StringConstraints(max_length=200)]] = Field(
@@ -72,18 +89,15 @@ class Roster:
         return iter(self._by_name.values())
 
     def find(self, name: str | None) -> Member | None:
-        """By name in any case. `supervisor` also finds a root that is called something else."""
-        key = str(name).casefold() if name else ""
+        """By name or handle, in any case. `supervisor` also finds a root with another name."""
+        key = _key(str(name)) if name else ""
         return self._by_name.get(key, self.root if key == SUPERVISOR else None)
 
     def _add(self, member: Member, depth: int) -> None:
         name = member.name
-        if not isinstance(name, str) or not re.fullmatch(NAME_PATTERN, name):
-            raise ValueError(
-                f"the name {name!r} is not usable: it takes a letter, then up to 51 ASCII letters, "
-                "digits, _ or -"
-            )
-        if name.casefold() in self._by_name:
+        if not isinstance(name, str) or not name.strip() or not name.isprintable():
+            raise ValueError(f"the name {name!r} is not usable: it takes one line of text")
+        if _key(name) in self._by_name:
             raise ValueError(f"the name {name!r} is used twice in the team (case is ignored)")
         if depth > MAX_DEPTH:
             raise ValueError(
@@ -91,7 +105,7 @@ class Roster:
             )
         if len(self._by_name) > MAX_MEMBERS:
             raise ValueError(f"the team has more than {MAX_MEMBERS} members, which is the limit")
-        self._by_name[name.casefold()] = member
+        self._by_name[_key(name)] = member
         for intent in member.intents:
             for phrase in intent.phrases:
                 self._add_phrase(phrase, member, intent)
@@ -107,3 +121,7 @@ class Roster:
             raise ValueError(
                 f"the phrase {phrase!r} is in intents of both {owner.name!r} and {member.name!r}"
             )
+
+
+def _key(name: str) -> str:
+    return handle(name.casefold())

@@ -1,14 +1,15 @@
 """The assistant settings of `supervisor`."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from surefoot.loop.role import Role
 from surefoot.loop.spec import Spec
-from surefoot.reliability.policy import PolicyConfig
+from surefoot.policies.role import Role
+from surefoot.reliability.config import StrictConfig
 from surefoot.report_keeper.rendering.words import Language
 from surefoot.report_keeper.settings import RecordSettings
 from surefoot.serving.settings import AgentSettings, studio, system_prompt_field
@@ -20,7 +21,7 @@ from surefoot.tools.names import TRANSFER, known_tool
 from surefoot.tools.registry import OneOf
 
 
-class MemberSettings(AgentSettings, RecordSettings, PolicyConfig):
+class MemberSettings(AgentSettings, RecordSettings, StrictConfig):
     """A member. It inherits from its supervisor the settings that it omits, but for the prompt."""
 
     name: str = Field(
@@ -124,11 +125,17 @@ class Settings(AgentSettings, RecordSettings):
     @model_validator(mode="after")
     def _forms_a_team(self) -> Self:
         try:
+            for name in (member.name for member in self._everyone()):
+                if not re.fullmatch(NAME_PATTERN, name):
+                    raise ValueError(
+                        f"the name {name!r} is not usable: it takes a letter, then up to 51 ASCII "
+                        "letters, digits, _ or -"
+                    )
             roster = self.roster(_unequipped)
         except ValueError as error:
             raise ValueError(f"agents: {error}") from None
         handoffs = [TRANSFER + member.name for member in roster if member is not roster.root]
-        for name in (name for member in self._everyone() for name in member.approve_tools):
+        for name in (name for member in self._everyone() for name in _guarded(member)):
             if name.startswith(TRANSFER) and "*" not in name:
                 known_tool(name, handoffs)
         return self
@@ -137,11 +144,16 @@ class Settings(AgentSettings, RecordSettings):
 _INHERITED = {*AgentSettings.model_fields, *RecordSettings.model_fields} - {"system_prompt"}
 
 
+def _guarded(member: MemberSettings) -> list[str]:
+    names: list[str] = member.given().get("approve_tools", [])
+    return names
+
+
 def _passed_on(parent: MemberSettings) -> MemberSettings:
     inherited = {name: value for name, value in parent.given().items() if name in _INHERITED}
 
     def heir(member: MemberSettings) -> MemberSettings:
-        guarded = {"approve_tools": [*parent.approve_tools, *member.approve_tools]}
+        guarded = {"approve_tools": [*_guarded(parent), *_guarded(member)]}
         return _passed_on(member.model_copy(update={**inherited, **member.given(), **guarded}))
 
     return parent.model_copy(update={"agents": list(map(heir, parent.agents))})

@@ -14,11 +14,13 @@ from langgraph.runtime import Runtime
 from langgraph.types import Overwrite
 
 from surefoot.common.concurrency import Runner
+from surefoot.common.schemas import read
 from surefoot.loop.events import HandoffEvent
-from surefoot.loop.graph import full_loop
-from surefoot.loop.role import Postscript, Role
 from surefoot.loop.spec import FixedSpec, Spec
-from surefoot.loop.state import TURN, Turn, read
+from surefoot.loop.state import FIXED_REPLY, TURN
+from surefoot.policies.limits import limits_of
+from surefoot.policies.role import Postscript, Role
+from surefoot.serving.graph import full_loop
 from surefoot.supervisor.consultation import ConsultedSpec, Consulting, consulted_postscripts
 from surefoot.supervisor.default_tools import default_tools
 from surefoot.supervisor.handoff import ACTIVE, Handoffs, help_tool, refused, transfer_tool
@@ -53,7 +55,7 @@ class Team:
             self._compile_consulted
         )
         self._handoffs = Handoffs(
-            max_handoffs, lambda name: self.spec(name).policies.max_steps, roster.root.name
+            max_handoffs, lambda name: limits_of(self.spec(name)).max_steps, roster.root.name
         )
 
     def spec(self, name: str) -> Spec:
@@ -71,7 +73,7 @@ class Team:
         if routing.reply:
             return {
                 ACTIVE: active,
-                TURN: Overwrite(Turn(reply={"name": name, "content": routing.reply})),
+                TURN: Overwrite({FIXED_REPLY.name: {"name": name, "content": routing.reply}}),
             }
         if name != active:
             event = HandoffEvent(
@@ -106,34 +108,26 @@ class Team:
                 help_tool(lambda runtime, _: refused(runtime, f"{supervisor} is not here"))
             )
         tools += self._default_tools(member, supervisor=supervisor)
-        spec = member.equip(Role(tools, instructions=team_instructions(member, parent)))
-        return replace(
-            spec,
-            postscript=self._postscript,
-            perspective=partial(as_seen_by, member.name),
-            direct_only_alone=True,
-        )
+        instructions = team_instructions(member, parent)
+        spec = member.equip(Role(tools, postscript=self._postscript, instructions=instructions))
+        return replace(spec, perspective=partial(as_seen_by, member.name), direct_only_alone=True)
 
     def _compile_consulted(self, name: str) -> CompiledStateGraph[Any, Any, Any, Any]:
         """A consulted member has no user to hand over, but may consult its own members."""
         member = self._roster.find(name)
         assert member
-        role = Role(self._consulting(member), instructions=consulted_instructions(member))
-        source = ConsultedSpec(lambda: replace(member.equip(role), postscript=self._postscript))
+        tools, instructions = self._consulting(member), consulted_instructions(member)
+        role = Role(tools, postscript=self._postscript, instructions=instructions)
+        source = ConsultedSpec(partial(member.equip, role))
         source.get()  # here, off the event loop
         return full_loop(source).compile(name=name)
 
     def _consulting(self, member: Member) -> list[BaseTool]:
         names = [m.name for m in member.members]
-        return (
-            [
-                Consulting(
-                    names, self._consulted_graph, lambda: self.spec(member.name).policies
-                ).tool()
-            ]
-            if names
-            else []
+        consulting = Consulting(
+            names, self._consulted_graph, lambda: limits_of(self.spec(member.name))
         )
+        return [consulting.tool()] if names else []
 
     def _postscript(self, turn: Sequence[BaseMessage]) -> str:
         texts = [*(write(turn) for write in self._postscripts), *consulted_postscripts(turn)]

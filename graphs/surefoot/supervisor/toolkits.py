@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from surefoot.loop.role import Role
+from surefoot.policies.role import Role
 from surefoot.report_keeper.prompt import SYSTEM_PROMPT as KEEPER_RULES
 from surefoot.report_keeper.records.metrics import MetricSettings
 from surefoot.report_keeper.rendering.words import Language

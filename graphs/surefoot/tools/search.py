@@ -6,11 +6,11 @@ from functools import partial
 from typing import Annotated, Any
 
 from langchain_core.tools import StructuredTool, ToolException
-from langchain_tavily._utilities import TavilySearchAPIWrapper
 
 from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
 from surefoot.common.text import json_text, shorten
 from surefoot.environment import read_environment
+from surefoot.internals.tavily import TavilySearchAPIWrapper
 
 DEADLINE = 15.0
 MAX_QUERY = 400

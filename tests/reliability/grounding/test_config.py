@@ -5,7 +5,7 @@ from typing import Any
 import pytest
 from pydantic import ValidationError
 
-from surefoot.reliability.grounding import GroundingConfig, GroundingResult
+from surefoot import GroundingConfig, GroundingResult
 
 
 class AcceptAll:

@@ -11,8 +11,7 @@ from surefoot.cli.output import one_line, say, write
 from surefoot.cli.threads.thread import read_messages
 from surefoot.common.text import plain_text, shorten
 from surefoot.loop.events import messages_in
-from surefoot.reliability.history import HANDOFF, calls_of
-from surefoot.reliability.trace import describe_call
+from surefoot.reliability.history import HANDOFF, calls_of, describe_call
 
 _WIDTH = 200
 

@@ -15,8 +15,8 @@ from surefoot.cli.describing import describe_tokens, describe_usage
 from surefoot.cli.output import counted
 from surefoot.cli.trace.turns import Turn
 from surefoot.common.text import plain_text, reasoning_text
-from surefoot.reliability.history import HANDOFF, calls_of
-from surefoot.reliability.trace import ReasoningStep, describe_call
+from surefoot.policies.trace import ReasoningStep
+from surefoot.reliability.history import HANDOFF, calls_of, describe_call
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 
 from surefoot.cli.threads.thread import Snapshot, Thread, read_messages
-from surefoot.reliability.trace import ReasoningStep
+from surefoot.policies.trace import ReasoningStep
 
 
 @dataclass(frozen=True)

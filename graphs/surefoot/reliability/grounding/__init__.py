@@ -1,13 +1,11 @@
 """Grounding: is an answer supported by the evidence that the model was given?"""
 
-from surefoot.reliability.grounding.config import GroundingConfig
 from surefoot.reliability.grounding.guidance import retry_guidance
 from surefoot.reliability.grounding.judge import judge_grounding
 from surefoot.reliability.grounding.result import GroundingResult, GroundingStrategy
 from surefoot.reliability.grounding.rules import check_grounding
 
 __all__ = [
-    "GroundingConfig",
     "GroundingResult",
     "GroundingStrategy",
     "check_grounding",

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
+DEFAULT_THRESHOLD = 0.7
+
 
 @dataclass
 class GroundingResult:

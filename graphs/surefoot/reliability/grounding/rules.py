@@ -2,9 +2,8 @@
 
 from surefoot.quantities.text import has_han
 from surefoot.reliability.grounding.claims import Claim
-from surefoot.reliability.grounding.config import DEFAULT_THRESHOLD
 from surefoot.reliability.grounding.evidence import Evidence
-from surefoot.reliability.grounding.result import GroundingResult
+from surefoot.reliability.grounding.result import DEFAULT_THRESHOLD, GroundingResult
 from surefoot.reliability.grounding.support import examine
 
 # A sentence with nothing to check dilutes an unsupported one only a little.

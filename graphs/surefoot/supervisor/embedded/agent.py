@@ -4,8 +4,9 @@ import uuid
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from queue import Queue
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AnyMessage, HumanMessage
@@ -16,14 +17,10 @@ from langgraph.types import Command
 
 from surefoot.common.text import storable
 from surefoot.environment import read_environment
-from surefoot.loop.arguments import read_policies
-from surefoot.loop.graph import full_loop
-from surefoot.loop.spec import DEFAULT_BUDGET
+from surefoot.policies.approvals import refuse_typos
+from surefoot.policies.options import ALL_ON, Options, takes_options
 from surefoot.providers import AnyRunnable
-from surefoot.reliability.budget import TokenBudgetConfig
-from surefoot.reliability.grounding import GroundingConfig
-from surefoot.reliability.reflection import ReflectionConfig
-from surefoot.reliability.retry import ErrorHandlingConfig
+from surefoot.serving.graph import full_loop
 from surefoot.supervisor.embedded.checkpointer import create_checkpointer
 from surefoot.supervisor.embedded.configuration import AgentConfiguration, notify_callbacks
 from surefoot.supervisor.embedded.equipment import Equipment
@@ -34,9 +31,9 @@ from surefoot.supervisor.embedded.handoff_tool import TeamHandoff, make_handoff_
 from surefoot.supervisor.embedded.shared_state import AgentSharedState
 from surefoot.supervisor.embedded.turn import DONE, TurnRun, as_sse, error_sse
 from surefoot.supervisor.handoff import ACTIVE, TEAM_KEYS
-from surefoot.supervisor.roster import Intent, Member, Roster
+from surefoot.supervisor.roster import Intent, Member, Roster, handle, transfer_name
 from surefoot.supervisor.team import DEFAULT_MAX_HANDOFFS, Team
-from surefoot.tools.names import TRANSFER
+from surefoot.tools.names import TEAM_TOOLS, TRANSFER
 
 if TYPE_CHECKING:
     from fastapi import APIRouter
@@ -48,6 +45,7 @@ Prompt = str | Command[Any]
 class Agent:
     """An agent, or the head of a team of them, with all five reliability features on."""
 
+    @takes_options({**ALL_ON, "fallback_models": ()})
     def __init__(
         self,
         name: str,
@@ -63,25 +61,20 @@ class Agent:
         *,
         intents: Sequence[str | dict[str, Any]] = (),
         max_handoffs: int = DEFAULT_MAX_HANDOFFS,
-        token_budget: TokenBudgetConfig | int | None = DEFAULT_BUDGET,
-        reflection: ReflectionConfig | bool | None = True,
-        grounding: GroundingConfig | bool | None = True,
-        reasoning_trace: bool = True,
-        error_handling: ErrorHandlingConfig | bool | None = True,
-        max_steps: int | None = None,
-        max_run_tokens: int | None = None,
-        fallback_models: Sequence[str | AnyRunnable] = (),
+        **options: Unpack[Options],
     ) -> None:
         """`chat_model` is a chat model, a `provider:model` name, or an object with one as `.model`.
 
         Sub-agents may be in `tools` or in `agents`. `native_tools` are the provider's own, and are
         bound as they are. `event_queue` gets every `Event` of every turn.
         """
-        if isinstance(intents, str) or isinstance(fallback_models, str):
-            raise ValueError("intents and fallback_models are lists")
+        if isinstance(intents, str):
+            raise ValueError("intents: expected a list")
         if type(max_handoffs) is not int or max_handoffs < 0:
             raise ValueError(f"max_handoffs: expected a whole number, got {max_handoffs!r}")
         environment = read_environment()
+        if options.get("max_steps") is None:
+            options["max_steps"] = environment.agent_recursion_limit
         self._name, self._description = name, description
         given = [
             item.agent if isinstance(item, TeamHandoff) else item for item in (*tools, *agents)
@@ -92,21 +85,14 @@ class Agent:
         self._equipment = Equipment.check(
             name,
             chat_model,
-            fallback_models,
             [item for item in given if not isinstance(item, Agent)],
             native_tools,
             configuration or AgentConfiguration(),
-            read_policies(
-                token_budget,
-                reflection,
-                grounding,
-                reasoning_trace,
-                error_handling,
-                environment.agent_recursion_limit if max_steps is None else max_steps,
-                max_run_tokens,
-            ),
+            {**ALL_ON, **options},
         )
         self._roster = Roster(self._as_member())
+        if guarded := self._equipment.options["approve_tools"]:
+            refuse_typos(guarded, self._tool_names())
         self._memory = create_checkpointer() if memory is None else memory
         self._queue = event_queue
         self._built: tuple[str | None, Team, CompiledStateGraph[Any, Any, Any, Any]] | None = None
@@ -257,25 +243,29 @@ class Agent:
 
         about = description or self.description
         add_routes(
-            self,
+            self._on_thread,
+            self.graph.checkpointer,  # this also builds the graph, which the requests share
             router,
-            route_name or self.name,
+            route_name or handle(self.name),
             name or self.name,
             about,
             description_stream or about,
             tags,
         )
 
-    def _as_member(self) -> Member:
-        members = [agent._as_member() for agent in self._agents]
-        return Member(
-            self.name,
-            self.description,
-            self._equipment.spec,
-            members,
-            self._intents,
-            "Europe/Paris",
-        )
+    def _as_member(self, guarded: Sequence[str] = ()) -> Member:
+        """A member cannot drop the approvals that its supervisor asks for."""
+        guarded = [*guarded, *self._equipment.options["approve_tools"]]
+        members = [agent._as_member(guarded) for agent in self._agents]
+        equip = partial(self._equipment.spec, guarded)
+        return Member(self.name, self.description, equip, members, self._intents, "Europe/Paris")
+
+    def _tool_names(self) -> list[str]:
+        """The tools that it or any of its members may have."""
+        everyone = self._everyone()
+        own = (tool.name for agent in everyone for tool in agent._equipment.tools)
+        handoffs = (transfer_name(agent.name) for agent in everyone[1:])
+        return [*own, *handoffs, *(name for name in TEAM_TOOLS if "*" not in name)]
 
     def _everyone(self) -> list["Agent"]:
         return [self, *(other for agent in self._agents for other in agent._everyone())]

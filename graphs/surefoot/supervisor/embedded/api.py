@@ -1,8 +1,8 @@
 """An `Agent`'s HTTP routes."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import AsyncIterator, Callable, Sequence
+from typing import Any, Protocol
 from weakref import WeakValueDictionary
 
 from pydantic import ValidationError
@@ -19,9 +19,6 @@ try:
 except ImportError as missing:
     raise ImportError("Agent.as_api needs Surefoot's `api` extra.") from missing
 
-if TYPE_CHECKING:
-    from surefoot.supervisor.embedded.agent import Agent
-
 MAX_BODY = 1024 * 1024
 
 _STATUSES: dict[type[Exception], int] = {
@@ -36,8 +33,15 @@ _BODY = {
 _turn_locks: WeakValueDictionary[tuple[int, str], asyncio.Lock] = WeakValueDictionary()
 
 
+class Answerer(Protocol):
+    async def ainvoke(self, prompt: str) -> str: ...
+
+    def astream_invoke(self, prompt: str) -> AsyncIterator[dict[str, str]]: ...
+
+
 def add_routes(
-    agent: "Agent",
+    agent_on: Callable[[str | int], Answerer],
+    memory: object,
     router: APIRouter,
     route: str,
     name: str,
@@ -45,10 +49,10 @@ def add_routes(
     description_stream: str,
     tags: Sequence[str],
 ) -> None:
-    def on_thread(query: CompletionQuery) -> tuple["Agent", asyncio.Lock]:
+    def on_thread(query: CompletionQuery) -> tuple[Answerer, asyncio.Lock]:
         """The agent for one request, and the lock by which a thread's requests take turns."""
-        lock = _turn_locks.setdefault((memory, str(query.thread_id)), asyncio.Lock())
-        return agent._on_thread(query.thread_id), lock
+        lock = _turn_locks.setdefault((id(memory), str(query.thread_id)), asyncio.Lock())
+        return agent_on(query.thread_id), lock
 
     async def answer(query: CompletionQuery) -> str:
         twin, lock = on_thread(query)
@@ -92,7 +96,6 @@ def add_routes(
     async def stream_completion(request: Request) -> EventSourceResponse:
         return EventSourceResponse(events(await _read_query(request)))
 
-    memory = id(agent.graph.checkpointer)  # this also builds the graph, which requests share
     shared: dict[str, Any] = {
         "methods": ["POST"],
         "tags": list(tags),

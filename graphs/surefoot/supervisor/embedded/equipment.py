@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,10 +11,12 @@ from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
 from langgraph.prebuilt import ToolNode
 
-from surefoot.loop.prompt import read_prompt
-from surefoot.loop.role import Role
-from surefoot.loop.spec import Policies, Spec
-from surefoot.providers import AnyRunnable, PreparedModel, load_chat_model, prepare_model
+from surefoot.compat.hooks import read_prompt
+from surefoot.loop.spec import Spec
+from surefoot.policies.option import Chosen
+from surefoot.policies.options import read_options, spec_for
+from surefoot.policies.role import Role
+from surefoot.providers import AnyRunnable, load_chat_model
 from surefoot.reliability.history import HANDOFF
 from surefoot.supervisor.consultation import CONSULT
 from surefoot.supervisor.embedded.configuration import AgentConfiguration
@@ -27,11 +29,10 @@ logger = logging.getLogger(__name__)
 class Equipment:
     name: str
     model: AnyRunnable
-    fallback_models: Sequence[AnyRunnable]
     tools: Sequence[BaseTool]
     native_tools: Sequence[dict[str, Any]]
     configuration: AgentConfiguration
-    policies: Policies
+    options: Chosen
     can_bind: bool
 
     @classmethod
@@ -39,13 +40,12 @@ class Equipment:
         cls,
         name: str,
         model: Any,
-        fallback_models: Sequence[Any],
         tools: Sequence[Any],
         native_tools: Sequence[dict[str, Any]],
         configuration: AgentConfiguration,
-        policies: Policies,
+        options: Mapping[str, Any],
     ) -> Self:
-        model = _chat_model(model)
+        chosen, model = read_options(options), _chat_model(model)
         if not (can_bind := _can_bind(model)):
             warning = (
                 f"The model of {name!r} cannot bind tools, so it has no tools and no handoffs."
@@ -53,12 +53,11 @@ class Equipment:
             logger.warning(warning)
             warnings.warn(warning, stacklevel=3)
         own = list(ToolNode(tools).tools_by_name.values())
-        fallbacks = [_chat_model(other) for other in fallback_models]
-        return cls(
-            name, model, fallbacks, own, list(native_tools), configuration, policies, can_bind
-        )
+        chosen = {**chosen, "fallback_models": list(map(_chat_model, chosen["fallback_models"]))}
+        return cls(name, model, own, list(native_tools), configuration, chosen, can_bind)
 
-    def spec(self, place: Role) -> Spec:
+    def spec(self, guarded: Sequence[str], place: Role) -> Spec:
+        """`guarded` are the tools that need approval, its supervisors' choice included."""
         reserved = {
             t.name for t in place.tools if t.name == CONSULT or HANDOFF in (t.metadata or ())
         }
@@ -69,22 +68,18 @@ class Equipment:
         role = Role(self.tools).joined(place)
         tools, native = (role.tools, self.native_tools) if self.can_bind else ([], [])
 
-        def prepare(model: AnyRunnable) -> PreparedModel:
-            retries = self.policies.error_handling is not None
-            return prepare_model(model, [*tools, *native], loop_retries=retries)
-
         def prompt(state: dict[str, Any]) -> list[BaseMessage]:
             text = role.prompt_after(self.configuration.get_system_prompt(state["messages"]))
             return [*([SystemMessage(text)] if text else []), *state["messages"]]
 
-        return Spec(
-            name=self.name,
-            model=prepare(self.model),
-            fallback_models=[prepare(model) for model in self.fallback_models],
-            tools=ToolNode(tools),
+        return spec_for(
+            {**self.options, "approve_tools": guarded},
+            self.model,
+            ToolNode(tools),
             provider_tools=native,
+            own_policies=[role],
+            name=self.name,
             prompt=read_prompt(prompt),
-            policies=self.policies,
         )
 
 

@@ -1,13 +1,13 @@
 """A handoff tool on its own, for another `Agent`'s tools or for a graph of the user's."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool, StructuredTool
 from langgraph.types import Command
 from pydantic import Field
 
-from surefoot.loop.state import read
+from surefoot.common.schemas import read
 from surefoot.supervisor.handoff import (
     ACTIVE,
     CallRuntime,
@@ -16,8 +16,15 @@ from surefoot.supervisor.handoff import (
     transfer_tool,
 )
 
-if TYPE_CHECKING:
-    from surefoot.supervisor.embedded.agent import Agent
+
+class Named(Protocol):
+    """What a handoff needs to know of an `Agent`."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def description(self) -> str: ...
 
 
 class TeamHandoff(StructuredTool):
@@ -26,7 +33,7 @@ class TeamHandoff(StructuredTool):
     agent: Any = Field(exclude=True, repr=False)
 
 
-def make_handoff_tool(agent: "Agent", parent_graph: bool = False) -> BaseTool:
+def make_handoff_tool(agent: Named, parent_graph: bool = False) -> BaseTool:
     """`transfer_to_<name>`, which sets `active_agent` in the state.
 
     With `parent_graph` it leaves the current graph for the node of that name in the graph around

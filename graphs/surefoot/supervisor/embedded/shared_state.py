@@ -4,9 +4,17 @@ import uuid
 from collections.abc import Callable
 from typing import Any
 
+from langgraph.graph import MessagesState
+
 from surefoot.environment import read_environment
 from surefoot.reliability.history import HANDOFF, current_turn
 from surefoot.supervisor.handoff import ACTIVE
+
+
+class ABIAgentState(MessagesState):
+    """A state for a graph of your own around an `Agent`, whose own threads hold no prompt."""
+
+    system_prompt: str
 
 
 class AgentSharedState:

@@ -2,22 +2,20 @@
 
 from dataclasses import replace
 from types import TracebackType
-from typing import Any, Self
+from typing import Self
 
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable
 from langgraph.errors import GraphBubbleUp
 
 from surefoot.common.text import storable
-from surefoot.loop.attempt import Attempt
-from surefoot.loop.state import Source
+from surefoot.loop.send import Attempt
+from surefoot.loop.state import MODEL
 from surefoot.loop.step import Step
-from surefoot.providers import PreparedModel, prepare_model
-from surefoot.reliability.errors import UnusableReply, diagnose
-from surefoot.reliability.replies import COMPLAINTS, find_defect
+from surefoot.providers import AnyRunnable, PreparedModel, prepare_model
+from surefoot.reliability.errors import diagnose
+from surefoot.reliability.replies import find_defect, unusable
 from surefoot.reliability.retry import ErrorHandlingConfig
-
-_UNBUDGETED_INPUT = 16_000
 
 
 class SideCall:
@@ -26,33 +24,26 @@ class SideCall:
     Every policy can do without its call, so the call is made once and not retried.
     """
 
-    def __init__(self, step: Step, source: Source, model: str | Runnable[Any, Any] | None) -> None:
+    def __init__(self, step: Step, source: str, model: str | AnyRunnable | None) -> None:
         self._step = step
         self._source = source
         self._model: PreparedModel | None = None
         if isinstance(model, Runnable):
             self._model = prepare_model(model, loop_retries=True)
+        self.deadline = (step.spec.error_handling or ErrorHandlingConfig()).model_timeout
         self.failed = False
-
-    @property
-    def input_limit(self) -> int:
-        return self._step.input_limit or _UNBUDGETED_INPUT
-
-    @property
-    def deadline(self) -> float:
-        return (self._step.policies.error_handling or ErrorHandlingConfig()).model_timeout
 
     async def ask(self, messages: list[BaseMessage]) -> str:
         step = self._step
         if self._model is None:
-            agents = (await step.models())[step.turn.get("model", 0)]
+            agents = (await step.models())[step[MODEL]]
             self._model = replace(agents, without_tools=agents.bare)
         sendable = [m.model_copy(update={"content": storable(m.content)}) for m in messages]
-        reply = await Attempt(step).send(
+        reply = await Attempt(step, self._model).send(
             self._model.without_tools, sendable, self.deadline, stream=False
         )
         if defect := find_defect(reply, may_call=False):
-            raise UnusableReply(COMPLAINTS[defect])
+            raise unusable(defect)
         return str(storable(reply.text.strip()))
 
     def __enter__(self) -> Self:

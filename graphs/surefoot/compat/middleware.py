@@ -1,0 +1,252 @@
+"""`ReliabilityMiddleware`: the loop's nodes and routes, run inside another agent's hooks."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from functools import cache, partial
+from typing import Annotated, Any, Unpack, get_args, get_origin
+
+from langchain.agents.middleware.types import (
+    AgentMiddleware,
+    AgentState,
+    ExtendedModelResponse,
+    ModelRequest,
+    ModelResponse,
+    OmitFromInput,
+    PrivateStateAttr,
+    ToolCallRequest,
+)
+from langchain.agents.structured_output import ToolStrategy
+from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
+from langchain_core.runnables import Runnable, RunnableLambda
+from langgraph.config import get_config
+from langgraph.graph import END
+from langgraph.prebuilt import ToolNode
+from langgraph.runtime import Runtime, get_runtime
+from langgraph.types import Command
+
+from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
+from surefoot.common.schemas import Key, extend_schema, read, turn_start
+from surefoot.internals.graph import write_state
+from surefoot.loop import turn
+from surefoot.loop.graph import Work, keys_for, nodes_for
+from surefoot.loop.state import ENDED, HELD_CALLS, REPLIES, TURN
+from surefoot.loop.step import Step
+from surefoot.loop.tool_call import answer_call
+from surefoot.policies.options import ALL_ON, Options, read_options, spec_for, takes_options
+from surefoot.providers import PreparedModel, prepare_model
+
+
+class ReliabilityMiddleware(AgentMiddleware[Any, Any, Any]):
+    """Runs Surefoot's loop inside another agent's model and tool calls.
+
+    The options are those of `create_react_agent`, but each feature is on until you turn it off.
+    They are one middleware because they work together: an overflow shrinks the budget, and
+    guidance has to fit in it. List it last, so that it sees each request as it will be sent.
+    """
+
+    @takes_options(ALL_ON)
+    def __init__(self, **options: Unpack[Options]) -> None:
+        chosen = read_options({**ALL_ON, **options})
+        self._spec = spec_for(
+            chosen,
+            _no_model,
+            ToolNode([]),
+            direct_only_alone=True,
+            raw_errors=not chosen["error_handling"] and not chosen["fallback_models"],
+        )
+        policies = list(map(type, self._spec.policies))
+        self._nodes = nodes_for(policies)
+        self._keys = {name: _marked(key) for name, key in keys_for(policies).items()}
+        self.state_schema = extend_schema(AgentState, self._keys, "ReliabilityState")
+        if "approve" in self._nodes:
+            self.__class__ = _with_approve_node(type(self))  # type: ignore[arg-type]
+
+    def before_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
+        return turn_start(self._keys, state)
+
+    async def abefore_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
+        return self.before_agent(state, runtime)
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ExtendedModelResponse[Any]:
+        call = _ModelCall(self._step(BLOCKING, request.state), request, handler)
+        return run_blocking(call.run(self._nodes))
+
+    async def awrap_model_call(
+        self,
+        request: ModelRequest[Any],
+        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
+    ) -> ExtendedModelResponse[Any]:
+        return await _ModelCall(self._step(ASYNC, request.state), request, handler).run(self._nodes)
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]
+    ) -> Any:
+        return run_blocking(_tool_call(self._step(BLOCKING, request.state), request, handler))
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Any]]
+    ) -> Any:
+        return await _tool_call(self._step(ASYNC, request.state), request, handler)
+
+    def _step(self, runner: Runner, state: Any) -> Step:
+        return Step(runner, self._spec, state, state, get_runtime(), get_config())
+
+
+@cache
+def _with_approve_node(kind: type[ReliabilityMiddleware]) -> type[ReliabilityMiddleware]:
+    """`create_agent` adds a node for any class that has `after_model`, so only this one has it.
+
+    A pause needs that node. Within the model's own, resuming would ask the model again.
+    """
+
+    async def approve(step: Step) -> dict[str, Any] | None:
+        if step[HELD_CALLS]:
+            await turn.approve(step)
+        return step.update or None
+
+    def after_model(self: ReliabilityMiddleware, state: Any, runtime: Runtime[Any]) -> Any:
+        return run_blocking(approve(self._step(BLOCKING, state)))
+
+    async def aafter_model(self: ReliabilityMiddleware, state: Any, runtime: Runtime[Any]) -> Any:
+        return await approve(self._step(ASYNC, state))
+
+    return type(kind.__name__, (kind,), {"after_model": after_model, "aafter_model": aafter_model})
+
+
+async def _tool_call(
+    step: Step, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]
+) -> Any:
+    work = partial(handler, request)
+    forms = (None, work) if step.runner is ASYNC else (work, None)
+    # A deep agent's own tools run whole subagents and commands, under limits of their own.
+    module = getattr(getattr(request.tool, "func", None), "__module__", None) or ""
+    unlimited = module.startswith("deepagents.")
+    outputs = await answer_call(
+        step,
+        request.tool_call,
+        request.tool,
+        lambda deadline: step.runner.call(*forms, deadline=None if unlimited else deadline),
+    )
+    write_state(step.config, step.update)  # not as a `Command`: other middleware expects a result
+    return outputs[0] if len(outputs) == 1 else outputs
+
+
+class _ModelCall:
+    """One model call of the other agent, in which the turn goes on until it needs that agent."""
+
+    def __init__(
+        self, step: Step, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any]
+    ) -> None:
+        self._request = request
+        self._handler = handler
+        self._step = step
+        self._response: ModelResponse[Any] = ModelResponse([])
+        model = prepare_model(request.model, loop_retries=step.spec.error_handling is not None)
+        step.spec = replace(
+            step.spec,
+            model=self._through_handler(model),
+            fallback_models=list(map(self._through_handler, step.spec.fallback_models)),
+            provider_tools=[*request.tools, *_output_schemas(request)],
+            prompt=request.system_message,
+            name=step.config.get("metadata", {}).get("lc_agent_name"),
+        )
+
+    async def run(self, nodes: dict[str, Work]) -> ExtendedModelResponse[Any]:
+        """Follow the loop's routes to a call that has to run, or to the end of the turn."""
+        step, thread, routes = self._step, self._step.messages, turn.Routes(nodes)
+        written: list[BaseMessage] = []
+        step[ENDED] = False  # whether a tool ends the run is for the other agent to decide
+        after_tools = step[REPLIES] and thread[-1].type == "tool"
+        node = routes.to_reflection if after_tools else routes.to_model
+        while node != END:
+            if node in ("approve", "tools"):
+                reply = written[-1]
+                assert isinstance(reply, AIMessage)
+                for call in reply.invalid_tool_calls:  # the other agent would not answer these
+                    written += await answer_call(step, call)
+                if reply.tool_calls:
+                    return self._finished(written, self._output_results(reply))
+            else:
+                # Earlier middleware may have changed the messages for this request alone.
+                step.messages = [*(self._request.messages if node == "agent" else thread), *written]
+                await nodes[node](step)
+                if messages := step.update.pop("messages", None):
+                    # `agent` adds a reply, and `ground` takes one back.
+                    written = [*written, *messages] if node == "agent" else written[:-1]
+            values = {**read(step.state, TURN, {}), **step.update.get(TURN, {})}
+            node = routes.after(node, {"messages": written, TURN: values})
+        return self._finished(written, [])
+
+    def _output_results(self, reply: AIMessage) -> list[BaseMessage]:
+        """The agent answers a call for structured output itself, under the id that it came with."""
+        received, *results = self._response.result
+        assert isinstance(received, AIMessage)
+        if len(received.tool_calls) != len(reply.tool_calls):
+            self._response = ModelResponse([])  # it may have been made from a call that was cut off
+            return []
+        ids = {a["id"]: b["id"] for a, b in zip(received.tool_calls, reply.tool_calls, strict=True)}
+        return [
+            m.model_copy(update={"tool_call_id": ids[m.tool_call_id]})
+            if isinstance(m, ToolMessage)
+            else m
+            for m in results
+        ]
+
+    def _finished(
+        self, written: list[BaseMessage], results: list[BaseMessage]
+    ) -> ExtendedModelResponse[Any]:
+        update, structured = self._step.update, self._response.structured_response
+        if results and structured is not None:
+            update["stop_reason"] = "completed"
+        response = ModelResponse([*written, *results], structured)
+        return ExtendedModelResponse(response, Command(update=update))
+
+    def _through_handler(self, model: PreparedModel) -> PreparedModel:
+        no_tools: dict[str, Any] = {"tools": [], "tool_choice": None, "response_format": None}
+        return replace(
+            model,
+            with_tools=self._sender(model=model.with_tools),
+            without_tools=self._sender(model=model.without_tools, **no_tools),
+        )
+
+    def _sender(self, **changes: Any) -> Runnable[Any, Any]:
+        def send(messages: list[Any]) -> Any:
+            system = messages[0] if isinstance(messages[0], SystemMessage) else None
+            rest = messages[1:] if system else messages
+            self._response = ModelResponse([])
+            return self._handler(
+                self._request.override(system_message=system, messages=rest, **changes)
+            )
+
+        def received(response: ModelResponse[Any]) -> BaseMessage:
+            self._response = response
+            return response.result[0]
+
+        async def asend(messages: list[Any]) -> BaseMessage:
+            return received(await send(messages))
+
+        is_async = self._step.runner is ASYNC
+        return RunnableLambda(asend if is_async else lambda m: received(send(m)), name="attempt")
+
+
+def _output_schemas(request: ModelRequest[Any]) -> list[dict[str, Any]]:
+    """The agent adds them to the request later, but they are callable and cost tokens."""
+    if request.response_format is None:
+        return []
+    schema: Any = getattr(request.response_format, "schema", request.response_format)
+    return [
+        {"name": s.name, "parameters": s.json_schema} for s in ToolStrategy(schema).schema_specs
+    ]
+
+
+async def _no_model(*_: Any) -> Any:
+    raise AssertionError("the model comes with each request")
+
+
+def _marked(key: Key) -> Key:
+    """The mark goes first, since LangGraph takes the last annotation for the reducer."""
+    hint, mark = key.annotation, PrivateStateAttr if key.private else OmitFromInput
+    kind, *rest = get_args(hint) if get_origin(hint) is Annotated else [hint]
+    return replace(key, annotation=Annotated[(kind, mark, *rest)])

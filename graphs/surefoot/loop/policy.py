@@ -1,0 +1,135 @@
+"""What a policy can do in a turn. Ours are in `policies/`, one in each file."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
+from langchain_core.tools import BaseTool
+
+from surefoot.common.schemas import Keys
+from surefoot.loop.request import Request
+from surefoot.loop.send import Attempt
+from surefoot.loop.state import StopReason
+from surefoot.loop.step import Step
+from surefoot.reliability.errors import Failure
+from surefoot.reliability.history import AnyCall
+from surefoot.reliability.results import Output, results_in
+
+
+@dataclass(frozen=True)
+class Stop:
+    """The next model call is the turn's last, and has no tools. `cause` follows "because"."""
+
+    reason: StopReason
+    cause: str
+    exhausted: bool = False
+    """There is not even room to send an answer back to the model."""
+
+    @property
+    def note(self) -> str:
+        return (
+            f"This turn has to end now, because {self.cause}. No tool is available any more. Give "
+            "the best answer that you can from what you have, and say what is still missing."
+        )
+
+    @property
+    def statement(self) -> str:
+        return f"I stopped before I had an answer, because {self.cause}."
+
+
+@dataclass(frozen=True)
+class Objection:
+    """Why an answer should not stand. Without `guidance` it is delivered, as `ungrounded`."""
+
+    claims: Sequence[str]
+    guidance: str | None
+    if_sent_back: Mapping[str, Any] = field(default_factory=dict)
+    """An update of the state, which is made only if a limit does not keep the answer in place."""
+
+
+@dataclass(frozen=True)
+class CallOutcome:
+    """What came of one tool call."""
+
+    outputs: list[Output]
+    attempts: int = 0
+    is_answer: bool = False
+    """The tool has `return_direct`, so its result ends the turn."""
+
+    @property
+    def results(self) -> list[ToolMessage]:
+        return [result for output in self.outputs for result in results_in(output)]
+
+
+RunCall = Callable[[], Awaitable[CallOutcome]]
+
+
+class Policy:
+    """The hooks, in the order in which a turn reaches them. Override those that you need.
+
+    One object serves many runs at once, so whatever it has to remember goes through the `Step`.
+    """
+
+    keys: ClassVar[Keys] = {}
+    """The state keys that it adds to the graph."""
+
+    def limit(self, step: Step) -> Stop | None:
+        """Say whether the coming model call has to be the last."""
+        return None
+
+    async def shape(self, step: Step, request: Request) -> Request:
+        """Change the request before each attempt. The thread stays as it is."""
+        return request
+
+    async def cure(
+        self, step: Step, request: Request, shaped: Request, failure: Failure
+    ) -> Request | None:
+        """`request` was sent as `shaped`, and failed. Return a changed one to try it at once.
+
+        A cure spends no retry, so a policy has to run out of cures by itself.
+        """
+        return None
+
+    def on_reply(self, step: Step, shaped: Request, reply: AIMessage, attempt: Attempt) -> None:
+        """See each reply that arrives, whether or not it can be used."""
+
+    def on_stop(self, step: Step, reason: StopReason) -> None:
+        """Hear that the turn has been given a `stop_reason`."""
+
+    def after_model(self, step: Step, reply: AIMessage) -> AIMessage:
+        """Change the reply that is about to be stored, or add its calls to `HELD_CALLS`."""
+        return reply
+
+    async def before_tools(self, step: Step, held: list[ToolCall]) -> None:
+        """Decide on the held calls. This has a node to itself, so it may `interrupt`."""
+
+    async def around_tool(
+        self, step: Step, call: AnyCall, tool: BaseTool | None, run: RunCall
+    ) -> CallOutcome:
+        """Run one call, or answer it in the tool's place. The first policy is the outermost."""
+        return await run()
+
+    async def after_tools(self, step: Step) -> str | None:
+        """Look at a finished tool round, and return any guidance for the next request."""
+        return None
+
+    async def check_answer(self, step: Step, answer: BaseMessage) -> Objection | None:
+        """Judge the answer that would end the turn."""
+        return None
+
+    @classmethod
+    def overrides(cls, hook: str) -> bool:
+        return getattr(cls, hook) is not getattr(Policy, hook)
+
+
+def policies_of(step: Step) -> Sequence[Policy]:
+    return step.spec.policies
+
+
+def set_stop_reason(step: Step, reason: StopReason | None) -> None:
+    if reason != step.read("stop_reason"):
+        step.update["stop_reason"] = reason
+    if reason:
+        for policy in policies_of(step):
+            policy.on_stop(step, reason)

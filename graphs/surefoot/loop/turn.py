@@ -1,0 +1,276 @@
+"""The path of a turn: what each node does, and then where the turn goes after it.
+
+    START → agent → tools → reflect → agent → … → ground → END
+              └→ approve → tools                     └→ agent   (the answer is sent back)
+
+The nodes know no policy by name. Each asks the agent's policies in turn, through the hooks in
+`policy.py`.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from langchain_core.messages import AIMessage, RemoveMessage, ToolMessage, convert_to_messages
+from langgraph.errors import GraphBubbleUp
+from langgraph.graph import END
+from langgraph.types import Command, Overwrite
+
+from surefoot.common.schemas import read
+from surefoot.internals.graph import calls_of_task, guard_tools
+from surefoot.loop.events import FallbackEvent, RetractEvent
+from surefoot.loop.policy import Stop, policies_of, set_stop_reason
+from surefoot.loop.request import Request, ResponseFormat
+from surefoot.loop.send import Attempt
+from surefoot.loop.state import (
+    ENDED,
+    FIXED_REPLY,
+    GUIDANCE,
+    HELD_CALLS,
+    MODEL,
+    OWN_STATEMENT,
+    REPLIES,
+    StopReason,
+    steps_left,
+)
+from surefoot.loop.step import Step
+from surefoot.loop.tool_call import answer_call
+from surefoot.reliability.errors import Failure, diagnose, final_error
+from surefoot.reliability.history import (
+    calls_of,
+    own_message,
+    pending_calls,
+    without_postscript,
+)
+from surefoot.reliability.replies import COMPLAINTS, filtered_answer, unusable
+from surefoot.reliability.retry import Retries
+from surefoot.reliability.tokens import schema_text
+
+STRUCTURED = "generate_structured_response"
+
+
+async def agent(step: Step) -> None:
+    """Store one usable reply from the model, or an answer that says why there is none."""
+    if fixed := step[FIXED_REPLY]:
+        reply = own_message(AIMessage(fixed["content"], name=fixed["name"]))
+        step.update.update(messages=[reply], stop_reason="completed")
+        return
+    from_hook = convert_to_messages(step.read("llm_input_messages", []))
+    request = Request(
+        history=from_hook or step.messages,
+        of_thread=not from_hook,
+        prompt=step.spec.prompt,
+        schemas=step.spec.tool_schemas,
+        guidance=step[GUIDANCE],
+    )
+    reply, stop_reason = await ask(step, request)
+
+    reply.name = step.spec.name
+    step[GUIDANCE], step[HELD_CALLS] = None, []
+    set_stop_reason(step, stop_reason)
+    for policy in policies_of(step):
+        reply = policy.after_model(step, reply)
+    step.update["messages"] = [reply]
+
+
+async def ask(step: Step, original: Request) -> tuple[Any, StopReason | None]:
+    """Ask until a reply can be used: the agent's model first, and then each fallback."""
+    models = await step.models()
+    order = [*range(step[MODEL], len(models)), *range(step[MODEL])]
+    stop: Stop | None = None  # once it is set, every further attempt is for a last answer
+    cut_off: AIMessage | None = None  # an incomplete answer is better than none
+    attempts = last_answers = 0
+
+    for number in order:
+        model = models[number]
+        if attempts:
+            failed = models[step[MODEL]].name
+            step.emit(FallbackEvent(type="fallback", failed=failed, model=model.name))
+            step[MODEL] = number
+        request = replace(original, text_results=model.takes_only_text_results)
+        retries = Retries.for_model(step.spec.error_handling)
+
+        while True:
+            if not request.response_format:
+                stop = stop or next(_limits_reached(step), None)
+            shaped = await shape(step, request.last_call(stop.note) if stop else request)
+            messages = await shaped.messages(step)
+            runnable, attempt = shaped.runnable(model), Attempt(step, model)
+            attempts += 1
+            try:
+                reply = await attempt.send(runnable, messages, retries.deadline)
+                if request.response_format:
+                    return request.response_format.checked(reply), None
+                reply, defect = attempt.settle(reply, may_call=bool(shaped.schemas))
+                step[REPLIES] += 1
+                last_answers += stop is not None
+                for policy in policies_of(step):
+                    policy.on_reply(step, shaped, reply, attempt)
+
+                if defect == "filtered":  # the provider decided, and asking again must not undo it
+                    step.record("model", model.name, Failure("permanent", COMPLAINTS[defect]))
+                    return filtered_answer(reply), defect
+                if defect == "truncated" and reply.text.strip():
+                    cut_off = reply
+                strict = bool(step.spec.error_handling or stop)
+                if defect and (strict or defect not in ("empty", "markup")):
+                    raise unusable(defect, final=last_answers > 1)
+                return reply, None if calls_of(reply) else stop.reason if stop else "completed"
+            except GraphBubbleUp:
+                raise
+            except Exception as raised:
+                error = raised
+
+            failure = diagnose(error, from_model=True, keys=model.keys)
+            step.record("model", model.name, failure)
+            attempt.retract()
+            cured = await _cure(step, request, shaped, failure)
+            delay = 0 if cured else retries.delay_after(failure)
+            if delay is None:
+                break
+            request = (cured or request).after(failure)
+            await step.wait_to_retry("model", model.name, failure, attempts, delay)
+
+    if cut_off:  # it needs a new id, because the stream has retracted the old one
+        return own_message(cut_off), stop.reason if stop else "truncated"
+    if stop:
+        step[OWN_STATEMENT] = True
+        return own_message(AIMessage(stop.statement)), stop.reason
+    raise final_error(error, failure, attempts, model.keys, as_it_is=step.spec.raw_errors)
+
+
+def _limits_reached(step: Step) -> Iterator[Stop]:
+    return (stop for policy in policies_of(step) if (stop := policy.limit(step)))
+
+
+async def shape(step: Step, request: Request) -> Request:
+    for policy in policies_of(step):
+        request = await policy.shape(step, request)
+    return request
+
+
+async def _cure(step: Step, request: Request, shaped: Request, failure: Failure) -> Request | None:
+    """A changed request that the provider may accept, if some policy knows of one."""
+    for policy in policies_of(step):
+        if cured := await policy.cure(step, request, shaped, failure):
+            return cured
+    return None
+
+
+async def approve(step: Step) -> None:
+    """Let the policies decide on the calls that they held, before any call of the reply runs."""
+    waiting = pending_calls(step.messages)
+    held = [c for c in waiting if c["id"] in step[HELD_CALLS] and c["type"] != "invalid_tool_call"]
+    for policy in policies_of(step):
+        await policy.before_tools(step, held)
+    step[HELD_CALLS] = []
+
+
+async def tools(step: Step) -> list[Any] | None:
+    """Give each call exactly one result that the model can read and act on."""
+    calls = calls_of_task(step.input) or pending_calls(step.messages)
+    malformed = [call for call in calls if call["type"] == "invalid_tool_call"]
+    messages = [result for call in malformed for result in await answer_call(step, call)]
+    commands: list[Command[Any]] = []
+    if len(malformed) < len(calls):
+        node = guard_tools(step.spec.tools, partial(answer_call, step))
+        output = await step.invoke(node, step.input)
+        for item in output if isinstance(output, list) else [output]:
+            if isinstance(item, Command):
+                commands.append(item)
+            else:
+                messages.extend(item["messages"])
+    if messages:
+        step.update["messages"] = messages
+    return [*commands, step.update] if commands else None
+
+
+async def reflect(step: Step) -> None:
+    """Let the policies look at the tool round, and pass their guidance to the next request."""
+    notes = [note for policy in policies_of(step) if (note := await policy.after_tools(step))]
+    if notes:
+        step[GUIDANCE] = "\n\n".join(notes)
+
+
+async def ground(step: Step) -> None:
+    """Let the policies check the answer. At the first objection, it goes back to the model."""
+    if step.messages[-1].type != "ai" or step[OWN_STATEMENT]:
+        return
+    answer = without_postscript(step.messages[-1])
+    for policy in policies_of(step):
+        if objection := await policy.check_answer(step, answer):
+            break
+    else:
+        return
+
+    if step.read("stop_reason", "completed") != "completed":
+        return  # a turn that stopped for another reason keeps that reason
+    if not objection.guidance or any(stop.exhausted for stop in _limits_reached(step)):
+        set_stop_reason(step, "ungrounded")
+        return
+    # A reducer that gives no ids, such as `operator.add`, knows nothing of removal either.
+    by_id = step.messages[0].id and answer.id
+    without_answer = [RemoveMessage(id=by_id)] if by_id else Overwrite(step.messages[:-1])
+    step.update.update(objection.if_sent_back, messages=without_answer, stop_reason=None)
+    step[GUIDANCE] = objection.guidance
+    claims = list(objection.claims)
+    step.emit(
+        RetractEvent(type="retract", message_id=answer.id or "", reason="ungrounded", claims=claims)
+    )
+
+
+async def structured_response(step: Step, wanted: ResponseFormat) -> None:
+    """Ask once more after the answer, for the same thing in the caller's schema."""
+    schemas = schema_text([wanted.schema])
+    request = Request(step.messages, wanted.prompt, schemas, response_format=wanted)
+    step.update["structured_response"], _ = await ask(step, request)
+
+
+@dataclass(frozen=True)
+class Routes:
+    """Where a turn goes next, in a graph that has these `nodes`. It skips those that it lacks."""
+
+    nodes: Collection[str]
+
+    def after(self, node: str, state: Any) -> str:
+        if node in ("agent", "tools") and ENDED.read(state):
+            return END
+        match node:
+            case "pre_model_hook":
+                return "agent"
+            case "agent" if "post_model_hook" in self.nodes:
+                return "post_model_hook"
+            case "agent" | "post_model_hook" if "approve" in self.nodes and HELD_CALLS.read(state):
+                return "approve"
+            case "agent" | "post_model_hook" | "approve":
+                return self._after_reply(state)
+            case "tools":
+                return self.to_reflection
+            case "ground":
+                return self.to_model if GUIDANCE.read(state) else self.to_end
+        return self.to_model
+
+    def _after_reply(self, state: Any) -> str:
+        messages = read(state, "messages")
+        if "tools" in self.nodes and pending_calls(messages):
+            return "tools"
+        if "tools" in self.nodes and isinstance(messages[-1], ToolMessage):
+            return self.to_reflection  # a hook answered the calls, or all were rejected
+        return self.to_grounding if steps_left(state) > (STRUCTURED in self.nodes) else self.to_end
+
+    @property
+    def to_model(self) -> str:
+        return "pre_model_hook" if "pre_model_hook" in self.nodes else "agent"
+
+    @property
+    def to_reflection(self) -> str:
+        return "reflect" if "reflect" in self.nodes else self.to_model
+
+    @property
+    def to_grounding(self) -> str:
+        return "ground" if "ground" in self.nodes else self.to_end
+
+    @property
+    def to_end(self) -> str:
+        return STRUCTURED if STRUCTURED in self.nodes else END

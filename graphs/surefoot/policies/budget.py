@@ -1,0 +1,310 @@
+"""The token budget: requests show a window of the thread, which moves rarely and in large steps.
+
+`reliability/budget.py` decides where to cut. This policy remembers the cut, summarizes what is
+behind it, and lowers the budget when a provider reports that a request is too long.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal, Self
+
+from langchain_core.messages import AIMessage, BaseMessage, MessageLikeRepresentation
+from langchain_core.runnables import Runnable
+from pydantic import Field, model_validator
+
+from surefoot.loop.events import TrimEvent
+from surefoot.loop.request import Request, apply_prompt, as_note
+from surefoot.loop.send import Attempt
+from surefoot.loop.state import ThreadValue, TurnValue
+from surefoot.loop.step import Step
+from surefoot.policies.option import Chosen, Option, OptionPolicy, as_json, read_feature, setting
+from surefoot.policies.side_call import SideCall
+from surefoot.reliability.budget import TokenBudgetError, Trimming, fit, prompt_length, window
+from surefoot.reliability.clipping import clip_text
+from surefoot.reliability.config import FeatureConfig, SideModel
+from surefoot.reliability.errors import Failure
+from surefoot.reliability.history import repair_history
+from surefoot.reliability.moderation import SUMMARY, WITHHELD
+from surefoot.reliability.summary import summary_limit, summary_message, summary_request
+from surefoot.reliability.tokens import ToolLike, count_tokens, text_tokens, tokenizer, total_tokens
+
+DEFAULT_BUDGET = 64_000  # wherever the features are on by default
+_UNBUDGETED_SIDE_CALL = 16_000
+_MOST_HALVINGS = 7
+_SUMMARY_CALLS = 4  # for one request; a longer backlog waits for the next
+
+TASK = TurnValue("task", "")  # trimming may remove a handoff's task, so it is then sent again
+_CEILING = TurnValue("ceiling", 0)  # a lower limit, after the provider has reported overflow
+_SUMMARY_FAILED = TurnValue("summary_failed", False)
+# The window outlasts a turn, as the provider's prefix cache does.
+_START = ThreadValue("start", "")  # the id of its first message
+_START_LIMIT = ThreadValue("limit", 0)  # the budget for which that cut was made
+_SUMMARY = ThreadValue("summary", "")
+_SUMMARIZED = ThreadValue("summarized", "")  # the id of the first message that it does not cover
+
+
+class TokenBudgetConfig(FeatureConfig):
+    """Keeps each request within a number of tokens. The thread keeps everything."""
+
+    max_tokens: int = Field(
+        default=8000,
+        ge=1,
+        le=10_000_000,
+        description="The most tokens for one request and its reply together.",
+    )
+    reserve_for_output: int = Field(
+        default=1000,
+        ge=0,
+        le=10_000_000,
+        description="The part of max_tokens that is left free for the reply, which it does not "
+        "limit. Unless you set it, it takes at most half.",
+    )
+    strategy: Literal["trim_oldest", "trim_middle", "summarize"] = Field(
+        default="trim_oldest",
+        description="Drop the oldest messages, drop those after the opening question and its "
+        "answer, or replace the oldest with a summary.",
+    )
+    preserve_system: bool = Field(
+        default=True,
+        description="Keep system messages. If false they go like any old message, the prompt too.",
+    )
+    preserve_recent: int = Field(
+        default=2,
+        ge=0,
+        le=1000,
+        description="How many of the latest messages are clipped, rather than dropped, to fit.",
+    )
+    count_system: bool = Field(
+        default=True, description="Count the system prompt toward the budget."
+    )
+    model: SideModel = None
+
+    @property
+    def input_limit(self) -> int:
+        if "reserve_for_output" not in self.model_fields_set:
+            return self.max_tokens - min(self.reserve_for_output, self.max_tokens // 2)
+        return self.max_tokens - self.reserve_for_output
+
+    @model_validator(mode="after")
+    def _leaves_room(self) -> Self:
+        if self.input_limit <= 0:
+            raise ValueError(
+                f"reserve_for_output ({self.reserve_for_output}) must be less than "
+                f"max_tokens ({self.max_tokens})"
+            )
+        return self
+
+
+_UNLIMITED = TokenBudgetConfig(max_tokens=10_000_000)
+
+
+def _read(given: object) -> FeatureConfig | None:
+    is_number = isinstance(given, int | float) and not isinstance(given, bool)
+    fields = {"max_tokens": given} if is_number else given
+    return read_feature(TokenBudgetConfig, fields, also="a number of tokens, ")
+
+
+TOKEN_BUDGET = Option(
+    _read,
+    Annotated[
+        bool | Annotated[int, Field(ge=1, le=10_000_000)] | TokenBudgetConfig,
+        as_json(_read),
+        setting(
+            True, "Keep each request within a number of tokens. The graph has a default.", "agent"
+        ),
+    ],
+    on=DEFAULT_BUDGET,
+)
+
+
+def fit_to_budget(
+    messages: Iterable[MessageLikeRepresentation],
+    config: TokenBudgetConfig | int | None = None,
+    tools: Sequence[ToolLike] = (),
+) -> list[BaseMessage]:
+    """The conversation, repaired and then trimmed and clipped to fit beside the tools' schemas.
+
+    It makes no model call, so `summarize` acts as `trim_oldest`. It raises a `ValueError` that
+    gives both sizes if the last question cannot fit.
+    """
+    if not isinstance(config, TokenBudgetConfig):
+        config = TokenBudgetConfig() if config is None else TokenBudgetConfig(max_tokens=config)
+    overhead, repaired = count_tokens([], tools), repair_history(messages)
+    rules, prompt_size = _trimming(config), prompt_length(repaired)
+    return fit(repaired, rules, config.input_limit, overhead, prompt_size=prompt_size).messages
+
+
+@dataclass(frozen=True)
+class Budget(OptionPolicy):
+    config: TokenBudgetConfig | None
+    """Without one, requests are left alone until a provider reports overflow."""
+
+    @classmethod
+    def chosen(cls, options: Chosen) -> Self:
+        return cls(options["token_budget"])
+
+    def input_limit(self, step: Step) -> int | None:
+        limits = (self.config.input_limit if self.config else 0, step[_CEILING])
+        return min(filter(None, limits), default=None)
+
+    async def shape(self, step: Step, request: Request) -> Request:
+        if (limit := self.input_limit(step)) is None:
+            return request
+        await tokenizer.prepare(step.runner)
+        view = _Window(step, request, self.config or _UNLIMITED, limit)
+        shaped = await view.fitted()
+        if await view.summarize():
+            shaped = await view.fitted()
+        view.save()
+        return shaped
+
+    async def cure(
+        self, step: Step, request: Request, shaped: Request, failure: Failure
+    ) -> Request | None:
+        """Halve the part of the request that is not the prompt, the tools or the question."""
+        if failure.cause != "overflow" or not (self.config or step.spec.error_handling):
+            return None
+        if self.input_limit(step) is None:  # nothing has measured the request yet
+            step[_START] = step[_SUMMARIZED] = ""
+            shaped = await _Window(step, shaped, _UNLIMITED, _UNLIMITED.input_limit).fitted()
+        if shaped.tokens <= shaped.least_tokens:
+            return None
+        halvings = 1 + sum(earlier.cause == "overflow" for earlier in request.failures)
+        spare = (shaped.tokens - shaped.least_tokens) // 2 if halvings < _MOST_HALVINGS else 0
+        step[_CEILING] = max(1, shaped.least_tokens + spare)
+        return request
+
+    def on_reply(self, step: Step, shaped: Request, reply: AIMessage, attempt: Attempt) -> None:
+        if SUMMARY in shaped.withheld and step[_SUMMARY]:
+            step[_SUMMARY] = WITHHELD  # the provider refuses it, so the next one starts afresh
+
+
+def side_call_limit(step: Step) -> int:
+    """The tokens that a policy's own request may take."""
+    budget = step.spec.policy(Budget)
+    return (budget and budget.input_limit(step)) or _UNBUDGETED_SIDE_CALL
+
+
+class _Window:
+    """The thread's window, as one request moves it. A history from a hook is only trimmed."""
+
+    def __init__(self, step: Step, request: Request, config: TokenBudgetConfig, limit: int) -> None:
+        self._step = step
+        self._request = request
+        self._config = config
+        self._limit = limit
+        self._start = self._summarized = 0
+        self._summary = ""
+        # The stored window holds, unless its messages are gone or the budget has grown.
+        start, summarized = self._find(step[_START]), self._find(step[_SUMMARIZED])
+        if start and summarized and config.strategy == "summarize":
+            self._start, self._summarized, self._summary = start, summarized, step[_SUMMARY]
+        elif start and config.input_limit <= step[_START_LIMIT]:
+            self._start = start
+
+    async def fitted(self) -> Request:
+        step, request, rules = self._step, self._request, _trimming(self._config)
+        history = replace(request, history=self._in_view()).shown(step)
+        composed = await apply_prompt(step, request.prompt, history)
+        # A prompt may be any function of the state, so its cost is measured, not assumed.
+        system = composed[: max(0, prompt_length(composed) - prompt_length(history))]
+        task = as_note(step[TASK])
+        overhead = text_tokens(request.schemas) + total_tokens([*request.context, *task])
+        if isinstance(request.prompt, Runnable):
+            overhead += max(0, total_tokens(composed) - total_tokens([*system, *history]))
+        prompt = system if rules.preserve_system or not self._start else []
+        messages = [*prompt, *history]
+
+        # If the question leaves no room for them, the summary goes first, and then the note.
+        shown_summary = WITHHELD if SUMMARY in request.withheld else self._summary
+        summary = [summary_message(shown_summary)] if self._summary else []
+        note = clip_text(request.note, max(200, self._limit // 3))
+        while True:
+            extra = total_tokens([*summary, *as_note(note)])
+            try:
+                fitted = fit(
+                    messages, rules, self._limit, overhead + extra, prompt_size=len(prompt)
+                )
+                break
+            except TokenBudgetError:
+                if not extra:
+                    raise
+                summary, note = [], note if summary else ""
+
+        if fitted.cut:
+            self._start = max(self._start, self._find(messages[fitted.cut].id))
+        if fitted.cut or fitted.clipped:
+            step.emit(
+                TrimEvent(
+                    type="trim",
+                    strategy=self._config.strategy,
+                    dropped=len(messages) - len(fitted.messages),
+                    clipped=fitted.clipped,
+                    tokens=fitted.size,
+                    limit=self._limit,
+                )
+            )
+        has_system = bool(system and fitted.messages) and fitted.messages[0] is system[0]
+        if summary or fitted.cut or fitted.clipped:
+            kept = fitted.messages[len(system) :] if has_system else fitted.messages
+            opening = prompt_length(kept)
+            kept = [*kept[:opening], *summary, *kept[opening:]]
+            composed = await apply_prompt(step, request.prompt, kept)
+        return replace(
+            request,
+            history=self._in_view(),
+            composed=composed if has_system else composed[len(system) :],
+            context=(*request.context, *task) if self._start else request.context,
+            guidance=None,
+            complaint=None,
+            notes=(note,),
+            has_summary=bool(self._summary),
+            tokens=fitted.size,
+            least_tokens=fitted.least - extra,
+        )
+
+    async def summarize(self) -> bool:
+        """Fold what has left the window into the summary, and say whether that changed it.
+
+        After a failure the backlog stays as it is, and the next turn takes it up again.
+        """
+        step, before = self._step, self._summary
+        for _ in range(_SUMMARY_CALLS if self._config.strategy == "summarize" else 0):
+            if self._summarized >= self._start or step[_SUMMARY_FAILED]:
+                break
+            sendable = replace(self._request, text_results=True).sendable
+            backlog = list(map(sendable, self._request.history[self._summarized : self._start]))
+            request, taken = summary_request(self._summary, backlog, self._limit)
+            with SideCall(step, "summary", self._config.model) as call:
+                self._summary = clip_text(await call.ask(request), summary_limit(self._limit))
+                self._summarized += taken
+            step[_SUMMARY_FAILED] = call.failed
+        return self._summary != before
+
+    def save(self) -> None:
+        step, thread = self._step, self._request.history
+        if self._request.of_thread:
+            step[_START] = (thread[self._start].id or "") if self._start else ""
+            step[_START_LIMIT] = self._config.input_limit if self._start else 0
+            step[_SUMMARY] = self._summary
+            step[_SUMMARIZED] = (thread[self._summarized].id or "") if self._summary else ""
+
+    def _in_view(self) -> Sequence[BaseMessage]:
+        thread = self._request.history
+        return window(thread, self._start, _trimming(self._config)) if self._start else thread
+
+    def _find(self, message_id: str | None) -> int:
+        """The place of a message in the thread, or 0 if it is not there."""
+        thread = self._request.history
+        places = range(len(thread) - 1, -1, -1) if message_id and self._request.of_thread else ()
+        return next((at for at in places if thread[at].id == message_id), 0)
+
+
+def _trimming(config: TokenBudgetConfig) -> Trimming:
+    return Trimming(
+        preserve_system=config.preserve_system,
+        preserve_opening=config.strategy == "trim_middle",
+        preserve_recent=config.preserve_recent,
+        count_system=config.count_system,
+        max_tokens=config.max_tokens,
+    )

@@ -1,0 +1,160 @@
+"""Grounding: check an answer against the evidence, and object to it if it is unsupported."""
+
+import inspect
+import time
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
+
+from langchain_core.messages import BaseMessage, ToolMessage, convert_to_messages
+from pydantic import Field, InstanceOf, field_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from surefoot.common.schemas import Key, Keys
+from surefoot.common.text import plain_text
+from surefoot.loop.policy import Objection
+from surefoot.loop.request import apply_prompt
+from surefoot.loop.state import Latest
+from surefoot.loop.step import Step
+from surefoot.policies.budget import side_call_limit
+from surefoot.policies.option import Chosen, OptionPolicy, feature
+from surefoot.policies.role import briefing_of
+from surefoot.policies.side_call import SideCall
+from surefoot.policies.trace import milliseconds_since, trace
+from surefoot.reliability.config import FeatureConfig, SideModel
+from surefoot.reliability.grounding import (
+    GroundingResult,
+    GroundingStrategy,
+    check_grounding,
+    judge_grounding,
+    retry_guidance,
+)
+from surefoot.reliability.grounding.result import DEFAULT_THRESHOLD
+from surefoot.reliability.history import calls_of, current_turn, evidence_in, is_finding
+
+StrategyName = Literal["rules", "llm", "hybrid"]
+
+
+class GroundingConfig(FeatureConfig):
+    """Check answers against the evidence, and send unsupported ones back to the model."""
+
+    enabled: bool = Field(default=True, description="Whether answers are checked.")
+    threshold: float = Field(
+        default=DEFAULT_THRESHOLD,
+        ge=0,
+        le=1,
+        description="An answer that scores below this is sent back. "
+        "So is one with an unsupported figure, date, code or link, whatever its score.",
+    )
+    max_retries: int = Field(
+        default=2,
+        ge=0,
+        le=10,
+        description="How many times in a turn an answer is sent back before it is delivered as is.",
+    )
+    strategy: StrategyName | SkipJsonSchema[InstanceOf[GroundingStrategy]] = Field(
+        default="rules",
+        description="rules makes no model call, llm has a model judge each claim, "
+        "and hybrid asks a model only about the claims that rules cannot settle.",
+    )
+    model: SideModel = None
+
+    @field_validator("strategy", mode="before")
+    @classmethod
+    def _known_strategy(cls, value: object) -> object:
+        """Fail once, where the union would fail once for each of its members."""
+        if value is None:
+            return "rules"
+        names = get_args(StrategyName)
+        if value in names or (isinstance(value, GroundingStrategy) and not isinstance(value, type)):
+            return value
+        raise ValueError(f"must be {', '.join(map(repr, names))} or a GroundingStrategy instance")
+
+
+GROUNDING = feature(
+    GroundingConfig, "Check answers against the evidence, and send unsupported ones back.", "ground"
+)
+
+
+@dataclass(frozen=True)
+class Grounding(OptionPolicy):
+    config: GroundingConfig
+
+    keys: ClassVar[Keys] = {
+        "grounding_score": Key(Annotated[float | None, Latest], None, 0.5),
+        "ungrounded_claims": Key(Annotated[list[str], Latest], [], ["text"]),
+        "grounding_retries": Key(Annotated[int, Latest], 0, 1),
+    }
+
+    @classmethod
+    def chosen(cls, options: Chosen) -> Self | None:
+        return cls(options["grounding"]) if options["grounding"] else None
+
+    async def check_answer(self, step: Step, answer: BaseMessage) -> Objection | None:
+        if not any(map(is_finding, current_turn(step.messages))):
+            return None
+        started = time.monotonic()
+        result = await self._check(step, answer.text)
+        score, claims = float(result.score), list(result.ungrounded_claims)
+        step.update.update(grounding_score=score, ungrounded_claims=claims)
+        verdict = f"Unsupported: {' | '.join(claims)}" if claims else "No unsupported claims."
+        duration = milliseconds_since(started)
+        trace(step, "reflection", verdict, grounding_score=score, duration_ms=duration)
+        if not result.should_retry:
+            return None
+        retries = step.read("grounding_retries", 0)
+        if retries >= self.config.max_retries:
+            return Objection(claims, guidance=None)
+        guidance = retry_guidance(answer.text, result)
+        return Objection(claims, guidance, if_sent_back={"grounding_retries": retries + 1})
+
+    async def _check(self, step: Step, answer: str) -> GroundingResult:
+        config, evidence = self.config, await _evidence(step)
+        question = "\n".join(evidence_in(current_turn(step.messages)[0]))
+        if config.strategy != "rules":
+            with SideCall(step, "grounding", config.model) as call:
+                if not isinstance(config.strategy, str):
+                    result = await _custom(step, config.strategy, answer, call.deadline)
+                    too_low = result.score < config.threshold
+                    return replace(result, should_retry=result.should_retry or too_low)
+                return await judge_grounding(
+                    answer,
+                    evidence,
+                    question,
+                    hybrid=config.strategy == "hybrid",
+                    threshold=config.threshold,
+                    max_chars=int(side_call_limit(step) * 1.4),  # no script that we count is denser
+                    ask=call.ask,
+                )
+        return check_grounding(answer, evidence, question, threshold=config.threshold)
+
+
+async def _evidence(step: Step) -> list[str]:
+    """All that the model was told, and nothing that it said: not even its own summary."""
+    thread = step.messages[:-1]
+    shown = convert_to_messages(step.read("llm_input_messages", []))
+    context = await apply_prompt(step, step.spec.prompt, shown or list(current_turn(thread)))
+    told = (*thread, *context, *briefing_of(step))
+    return list(dict.fromkeys(text for message in told for text in evidence_in(message)))
+
+
+async def _custom(
+    step: Step, strategy: GroundingStrategy, answer: str, deadline: float
+) -> GroundingResult:
+    arguments = {call["id"]: call["args"] for m in step.messages for call in calls_of(m)}
+    outputs: list[dict[str, Any]] = [
+        {
+            "name": message.name,
+            "args": arguments.get(message.tool_call_id),
+            "content": plain_text(message.content),
+            "status": message.status,
+            "tool_call_id": message.tool_call_id,
+        }
+        for message in step.messages
+        if isinstance(message, ToolMessage)
+    ]
+
+    async def validate() -> GroundingResult:
+        result = strategy.validate(answer, outputs)
+        return await result if inspect.isawaitable(result) else result
+
+    return await step.runner.call(None, validate, deadline=deadline)

@@ -1,0 +1,30 @@
+"""The loop with every policy's nodes and keys, for agents whose options may turn any of them on."""
+
+from typing import Any
+
+from langgraph.graph import StateGraph
+
+from surefoot.common.schemas import Key, Keys, extend_schema, public
+from surefoot.loop.graph import Graph, add_loop, keys_for, nodes_for
+from surefoot.loop.spec import SpecSource
+from surefoot.loop.state import Conversation, ReliableState
+from surefoot.policies.options import POLICIES
+from surefoot.policies.role import Role
+
+SETTINGS = "surefoot_settings"
+
+
+def full_loop(
+    source: SpecSource, *, context_schema: type[Any] | None = None, own_keys: Keys | None = None
+) -> Graph:
+    """`own_keys` are further keys, which both the input and the output have."""
+    settings = {SETTINGS: Key(dict[str, Any], at_turn_start=None, private=True)}
+    keys = keys_for([*POLICIES, Role]) | settings | (own_keys or {})
+    graph = StateGraph(
+        extend_schema(ReliableState, public(keys), "State"),
+        context_schema=context_schema,
+        input_schema=extend_schema(Conversation, own_keys or {}, "Input"),
+        output_schema=extend_schema(Conversation, public(keys), "Output"),
+    )
+    add_loop(graph, source, nodes_for(POLICIES), keys)
+    return graph
