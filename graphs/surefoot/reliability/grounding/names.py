@@ -41,15 +41,15 @@ _SURNAMES = (
 )
 _NAME_CHAR = rf"(?![的了是在和与及或由为有该这那此本贵各某家个所们么])[{HAN}]"
 _PERSON = rf"[{_SURNAMES}](?:{_NAME_CHAR}){{1,2}}"
-_CHINESE_NAME = pattern(
-    rf"""(?:[人者长理官师席裁任O]是|[人者长理官师席裁任O]为|名叫|名为)\ ?({_PERSON})(?![{HAN}])
+# Its many Chinese ranges make this pattern slow to compile, so that waits for a Chinese answer.
+_CHINESE_NAME = rf"""
+    (?:[人者长理官师席裁任O]是|[人者长理官师席裁任O]为|名叫|名为)\ ?({_PERSON})(?![{HAN}])
     | 由({_PERSON}?)(?=负责|担任|创|撰写|执导|提出|主持)
     | [人者长理官师席裁任授记员家O]\ ?(?!周[一二三四五六日末]|曾[经多公]|马上|许多)({_PERSON}?)
       (?=[还也则曾]?(?:表示|说(?!明)|称|指出|认为|介绍|强调|透露))
     | ({_PERSON}?)(?=先生|女士|教授|博士|医生|律师)
     | [是在于由为自](?!当地|本地|附近|相关|正规|其他|任何)
       ((?:{_NAME_CHAR}){{2,6}}?)(?=公司|大学|集团|银行|医院|研究院|酒店)"""
-)
 # One lower-case word in quotes is a term being mentioned, such as the name of a tool.
 _TERM = pattern(r'"[a-z_]+[.,]?"')
 # What the agent itself wrote is in the arguments of its calls, and so not in the evidence.
@@ -92,7 +92,7 @@ def find_quotations(sentence: str) -> list[Quotation]:
 def find_names(sentence: str) -> list[Name]:
     names = list(_latin_names(_COMMON_KNOWLEDGE.sub(_hide, _LABEL.sub(_blank_label, sentence))))
     if has_han(sentence):
-        for match in _CHINESE_NAME.finditer(sentence):
+        for match in pattern(_CHINESE_NAME).finditer(sentence):
             name = next(filter(None, match.groups()))
             names.append(Name(name, match.start(), frozenset([name])))
     return names
