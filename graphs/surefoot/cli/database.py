@@ -24,7 +24,7 @@ def database_place() -> str:
 
 @contextmanager
 def open_store(place: str) -> Iterator[SqliteStore]:
-    """It manages its own transactions, so it cannot share a checkpointer's connection."""
+    """The store manages its own transactions, so it cannot share a checkpointer's connection."""
     try:
         with connect_sqlite(place, isolation_level=None) as connection:
             yield _Store(connection)

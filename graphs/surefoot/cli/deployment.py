@@ -27,10 +27,10 @@ _TIMEOUT = httpx.Timeout(120, connect=10)
 def connected(
     url: str, headers: list[str], *, also_check: str = ""
 ) -> Iterator[SyncLangGraphClient]:
-    """What goes wrong with the deployment inside the block ends the command with one line."""
+    """Yield a client. If a request fails inside the block, the command ends with one line."""
     if urlsplit(url).scheme not in ("http", "https"):
         fail("--url starts with http:// or https://")
-    warnings.filterwarnings("ignore", "Reconnecting without")  # the SDK's advice to programmers
+    warnings.filterwarnings("ignore", "Reconnecting without")  # it is meant for programmers
     try:
         with httpx.Client(
             base_url=url,
@@ -50,7 +50,7 @@ def connected(
 
 
 def search_results(answer: list[T]) -> list[T]:
-    """A search is a command's first request, so this is where some other service shows itself."""
+    """Fail unless a search returned a list, which shows early that `--url` is the wrong service."""
     return answer if isinstance(answer, list) else fail(_NOT_THE_API)
 
 
@@ -59,7 +59,7 @@ def is_uuid(text: str) -> bool:
 
 
 def _headers(lines: list[str]) -> dict[str, str]:
-    # Checked here, since the HTTP client's own complaint would quote the key.
+    # Headers are checked here, because the HTTP client's own error would quote the key.
     given = {}
     for line in lines:
         if not (header := _HEADER.fullmatch(line)):
@@ -72,6 +72,6 @@ def _headers(lines: list[str]) -> dict[str, str]:
 
 
 def _require_api(response: httpx.Response) -> None:
-    """The SDK would take a redirect's empty body for an answer."""
+    """Refuse a redirect, because the SDK would take its empty body for an answer."""
     if response.is_redirect:
         fail(f"--url redirects to {response.headers.get('location')}; give the API's own address")

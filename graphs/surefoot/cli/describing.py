@@ -7,7 +7,7 @@ from surefoot.cli.output import counted
 
 
 def describe_event(event: Mapping[str, Any]) -> str:
-    """What one of `loop/events.py` says beyond its type."""
+    """Describe the details of a custom stream event. The caller prints its type."""
     match event["type"]:
         case "retry":
             return f"in {event['delay']:.1f} s, after {event['message']}"

@@ -16,7 +16,7 @@ GRAPH_NAMES: tuple[str, ...] = get_args(GraphName)
 
 
 def load_graph(name: str, **parts: Any) -> "CompiledStateGraph[Any, Any, Any, Any]":
-    """`parts` are those that a server would supply: a `checkpointer` and a `store`."""
+    """Return a copy of the graph with the `checkpointer` and `store` that a server would supply."""
     graph: CompiledStateGraph[Any, Any, Any, Any] = _module(name, "graph").graph
     return graph.copy(parts)
 

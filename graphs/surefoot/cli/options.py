@@ -16,7 +16,7 @@ Headers = Annotated[
 
 
 def is_remote(url: str | None, headers: list[str]) -> bool:
-    """An empty `--url` is an unset shell variable, not a wish to stay local."""
+    """An empty `--url` counts as remote, so that an unset shell variable causes an error."""
     if url is None and headers:
         fail("--header needs --url")
     return url is not None

@@ -1,4 +1,4 @@
-"""Writing to the terminal. Whoever wrote a text, it is shown and never obeyed."""
+"""Writing to the terminal. Control characters are escaped, so that no text can command it."""
 
 import re
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import typer
 
-# Control characters but for tab and newline, overrides of text direction, and lone surrogates.
+# This matches controls other than tab and newline, text direction overrides and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -27,18 +27,18 @@ def counted(number: int, noun: str) -> str:
 
 
 def error_text(error: Exception) -> str:
-    """Our own errors are sentences. Any other makes little sense without its type."""
+    """Our own errors are whole sentences. Any other error is shown with its type."""
     return str(error) if isinstance(error, RuntimeError | ValueError) else repr(error)
 
 
 def write(text: str, colour: str | None = None, *, newline: bool = True) -> None:
-    """A result, on stdout."""
+    """Print a result on stdout."""
     text = printable(text)
     typer.echo(typer.style(text, fg=colour) if colour else text, nl=newline)
 
 
 def say(label: str, text: str) -> None:
-    """A remark, on stderr."""
+    """Print a labelled remark on stderr."""
     typer.echo(f"{typer.style(printable(label) + ':', bold=True)} {printable(text)}", err=True)
 
 

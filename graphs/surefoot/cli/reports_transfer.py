@@ -1,4 +1,4 @@
-"""What `surefoot reports` does."""
+"""The work of `surefoot reports`: opening the records, and exporting or importing them."""
 
 import io
 import sys
@@ -32,7 +32,7 @@ _LINES_SHOWN = 30
 def opened(
     root: Path | None, url: str | None, user: str | None, headers: list[str], language: Language
 ) -> Iterator[Journal]:
-    """The records that the options name."""
+    """Open the records that the options name."""
     remote = is_remote(url, headers)
     if root and remote:
         fail("give --root or --url, not both")
@@ -48,7 +48,7 @@ def export(journal: Journal) -> None:
         say("warning", "there are no records here; check --user")
     output = io.StringIO()
     write_csv(histories, output)
-    sys.stdout.buffer.write(output.getvalue().encode(errors="replace"))  # whatever the locale
+    sys.stdout.buffer.write(output.getvalue().encode(errors="replace"))  # always UTF-8
 
 
 def import_(
@@ -88,7 +88,7 @@ def _write(plan: Plan, journal: Journal) -> None:
 
 
 def _local(root: Path | None, user: str | None, stack: ExitStack) -> RecordStore:
-    """Where `surefoot chat` would look: in the folder, or else in its database."""
+    """Open the store that `surefoot chat` would use: the folder, or else its database."""
     if root := root or read_environment().data_root:
         return FolderStore(root, user)
     from surefoot.cli.database import database_place, open_store

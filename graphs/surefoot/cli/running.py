@@ -1,4 +1,4 @@
-"""What surrounds a command's work: `.env` before it, and an error as one line after it."""
+"""Loads `.env` before a command's work, and prints the command's errors as single lines."""
 
 import io
 import sys
@@ -27,10 +27,13 @@ def running() -> Iterator[None]:
 
 
 def prepare() -> Encoding | None:
-    """Load `.env`, whose values win as they do on the dev server. Gives its encoding, if any."""
+    """Load `.env` and return its encoding, or None if there is no such file.
+
+    Its values override the shell's, as they do on the dev server.
+    """
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # for a locale that lacks a character
-    if not _ENV_FILE.exists() or _ENV_FILE.is_dir():  # some name their virtual environment so
+        sys.stdout.reconfigure(errors="backslashreplace")  # a locale may lack a character
+    if not _ENV_FILE.exists() or _ENV_FILE.is_dir():  # a virtual environment may be `.env`
         return None
     text, encoding = read_text(_ENV_FILE)
     try:

@@ -1,23 +1,23 @@
-"""What the demo's scripted model does wrong."""
+"""The scenes of the demo. In each one, the scripted model makes a different mistake."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from surefoot.testing import Call, HttpError, Reply
-from surefoot.testing.provider import Step
+from surefoot.testing.provider import ScriptStep
 
 
 @dataclass(frozen=True)
 class Scene:
     title: str
     question: str
-    script: Sequence[Step]
+    script: Sequence[ScriptStep]
     stop_reason: str = "completed"
     graph: str = "react-reliable"
 
 
-def _save(weight: float) -> Step:
+def _save(weight: float) -> ScriptStep:
     def call(_: object) -> Call:
         today = datetime.now(UTC).date().isoformat()
         metrics = {"weight_kg": weight, "run_km": 5}

@@ -10,9 +10,9 @@ from surefoot.testing.script import Call, Fault, HttpError, Reply
 from surefoot.testing.service import Connection, Request, ScriptedService
 
 Answer = Reply | Call | str
-Step = Answer | Fault | Callable[[Request], Answer | Fault]
+ScriptStep = Answer | Fault | Callable[[Request], Answer | Fault]
 
-_PIECE = 12  # characters in a streamed delta
+_DELTA_CHARACTERS = 12
 
 
 class ScriptedProvider(ScriptedService[Answer]):
@@ -27,8 +27,8 @@ class ScriptedProvider(ScriptedService[Answer]):
 
     def __init__(
         self,
-        *steps: Step,
-        otherwise: Step | None = None,
+        *steps: ScriptStep,
+        otherwise: ScriptStep | None = None,
         context_limit: int = 1_048_576,
         banned: Collection[str] = (),
         models: Collection[str] = ("deepseek-flash", "deepseek-v4-pro"),
@@ -158,4 +158,4 @@ def _deltas(message: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def _pieces(text: str) -> Iterator[str]:
-    return (text[at : at + _PIECE] for at in range(0, len(text), _PIECE))
+    return (text[at : at + _DELTA_CHARACTERS] for at in range(0, len(text), _DELTA_CHARACTERS))

@@ -23,11 +23,11 @@ class Reply:
     calls: Sequence[Call] = ()
     _: KW_ONLY
     reasoning: str = "Let me think."
-    """Sent only in thinking mode."""
+    """The reasoning is sent only in thinking mode."""
     finish_reason: str | None = None
     delay: float = 0
     cut: Literal["close", "reset"] | None = None
-    """Send half of it, then end the body as if it were whole, or break the connection."""
+    """Send half of the reply. Then "close" ends the body normally, and "reset" breaks it off."""
 
 
 @dataclass(frozen=True)

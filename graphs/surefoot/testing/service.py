@@ -72,7 +72,7 @@ class ScriptedService(ABC, Generic[Answer]):
         self.requests: list[Request] = []
         """The body of every request, in order."""
         self.rejections: list[str] = []
-        """Why requests were refused as the real service would refuse them. These use no step."""
+        """The reason for each request that the real service would refuse. These use no step."""
         self._steps = deque(steps)
         self._problems: list[str] = []
         self._lock = threading.RLock()
@@ -114,7 +114,7 @@ class ScriptedService(ABC, Generic[Answer]):
 
     @abstractmethod
     def _refusal(self, request: Request) -> HttpError | None:
-        """How the real service would refuse this request, if it would."""
+        """Return the error with which the real service would refuse this request, if any."""
 
     @abstractmethod
     def _error_body(self, error: HttpError) -> dict[str, Any]: ...

@@ -41,7 +41,7 @@ _CONSTANTS = {
 
 
 def _round(value: Fraction, places: Fraction = Fraction(0)) -> Fraction:
-    """Halves go away from zero, as people round."""
+    """Round halves away from zero, as people do."""
     if places.denominator != 1 or abs(places) > MAX_DIGITS:
         raise ValueError(f"round takes a whole number of places, at most {MAX_DIGITS}")
     scale = Fraction(10) ** int(places)
@@ -66,7 +66,7 @@ class _Evaluation:
         self._context = Context(prec=50, Emax=MAX_DIGITS, Emin=-MAX_DIGITS)
 
     def text(self) -> str:
-        """The value in full where its decimals end, and otherwise to `SHOWN_DIGITS` digits."""
+        """Return the value in full if its decimals end, and otherwise to `SHOWN_DIGITS` digits."""
         value = self._value(ast.parse(self._source, mode="eval").body)
         whole = Context(prec=4 * MAX_DIGITS)
         number = whole.divide(value.numerator, value.denominator)
@@ -109,7 +109,7 @@ class _Evaluation:
     def _literal(self, node: ast.Constant) -> Any:
         if isinstance(node.value, int):
             return node.value
-        # From the text, because the parser has already rounded it to a float.
+        # The number is read from the source, because the parser has rounded it to a float.
         return self._bounded(Decimal(self._source[node.col_offset : node.end_col_offset]))
 
     def _power(self, base: Fraction, exponent: Fraction) -> Any:

@@ -21,7 +21,7 @@ def find_zone(name: str) -> ZoneInfo:
 
 
 def clock_in(default_zone: str) -> BaseTool:
-    """The clock for a user who lives in `default_zone`."""
+    """Make the clock tool for a user who lives in `default_zone`."""
 
     def get_current_time(
         timezone: Annotated[str | None, "An IANA name. Omit it for the user's own zone."] = None,

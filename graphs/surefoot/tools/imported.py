@@ -29,7 +29,7 @@ def _resolve(path: str) -> object:
     if module.endswith(".py"):
         return getattr(_run_file(Path(module).expanduser().resolve()), name)
     if (folder := str(Path.cwd())) not in sys.path:
-        sys.path.append(folder)  # as the dev server does, and a console script does not
+        sys.path.append(folder)  # the dev server does this, but a console script does not
     return pkgutil.resolve_name(path)
 
 
@@ -38,7 +38,7 @@ def _run_file(file: Path) -> ModuleType:
     spec = spec_from_file_location(f"surefoot_tools_{file.stem}_{hash(file):x}", file)
     assert spec is not None
     assert spec.loader is not None
-    sys.modules[spec.name] = module = module_from_spec(spec)  # where pydantic looks up its types
+    sys.modules[spec.name] = module = module_from_spec(spec)  # pydantic looks up types there
     spec.loader.exec_module(module)
     return module
 

@@ -12,7 +12,7 @@ from surefoot.common.encoding import decode
 from surefoot.common.text import did_you_mean
 from surefoot.environment import expand_variables
 
-_LARGEST_FILE = 1_000_000
+_MAX_FILE_BYTES = 1_000_000
 _SERVER_NAME = re.compile(r"(?!.*__)[A-Za-z0-9]([A-Za-z0-9_-]{0,30}[A-Za-z0-9])?")
 _PARSE_ERROR = re.compile(r"Parse error at offset (\d+): (.*)")
 
@@ -37,10 +37,10 @@ class ServerEntry(BaseModel, coerce_numbers_to_str=True):
     env: dict[str, str] = {}
     cwd: Path = Path()
     timeout: float | None = Field(None, gt=0, le=3600)
-    """Seconds for a call, in place of `error_handling.tool_timeout`."""
+    """A call may take this many seconds. It replaces `error_handling.tool_timeout`."""
 
     def connection(self) -> dict[str, Any]:
-        """As `langchain-mcp-adapters` takes it."""
+        """Return the connection settings in the form that `langchain-mcp-adapters` takes."""
         if self.command:
             return {
                 "transport": "stdio",
@@ -70,13 +70,13 @@ class ServerEntry(BaseModel, coerce_numbers_to_str=True):
 
 
 def read_servers(file: Path) -> dict[str, ServerEntry]:
-    """The servers that are not disabled. An error names the place, and quotes no value."""
+    """Read the servers that are not disabled. An error names its place, and quotes no value."""
     try:
         listed = _parse(file)
         return {
             name: _entry(name, fields, file.resolve().parent)
             for name, fields in listed.items()
-            if not (isinstance(fields, dict) and _take_off_switch(fields))
+            if not (isinstance(fields, dict) and _pop_disabled(fields))
         }
     except OSError as error:
         problem = error.strerror
@@ -85,14 +85,14 @@ def read_servers(file: Path) -> dict[str, ServerEntry]:
     raise ValueError(f"SUREFOOT_MCP_CONFIG: {file}: {problem}")
 
 
-def _take_off_switch(fields: dict[str, Any]) -> bool:
+def _pop_disabled(fields: dict[str, Any]) -> bool:
     return fields.pop("disabled", False) is True or fields.pop("enabled", True) is False
 
 
 def _parse(file: Path) -> dict[str, Any]:
     with file.open("rb") as opened:
-        data = opened.read(_LARGEST_FILE + 1)
-    if len(data) > _LARGEST_FILE:
+        data = opened.read(_MAX_FILE_BYTES + 1)
+    if len(data) > _MAX_FILE_BYTES:
         raise ValueError("it is larger than 1 MB")
     document = _load_json(decode(data)[0])
     if isinstance(document, dict):

@@ -18,7 +18,7 @@ from surefoot.common.workers import spawn
 from surefoot.environment.redaction import redact
 from surefoot.tools.mcp_file import ServerEntry
 from surefoot.tools.mcp_session import in_session
-from surefoot.tools.mcp_tool import WHOLE, McpTool, readable, usable_name
+from surefoot.tools.mcp_tool import ARGUMENTS_KEY, McpTool, readable, usable_name
 from surefoot.tools.names import FRESH_UNTIL, SEPARATOR, refers_to
 
 logger = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ class McpServer:
         self._entry = entry
         self._lock = threading.Lock()
         self._listing: futures.Future[None] | None = None
-        self._patient_until = self._fresh_until = 0.0
+        self._wait_until = self._fresh_until = 0.0
         self._tools: list[BaseTool] | None = None
 
     def refresh(self) -> None:
@@ -43,18 +43,21 @@ class McpServer:
         with self._lock:
             now = time.monotonic()
             if self._listing is None or (self._listing.done() and now >= self._fresh_until):
-                self._patient_until = now + (_LATER_WAIT if self._listing else _FIRST_WAIT)
+                self._wait_until = now + (_LATER_WAIT if self._listing else _FIRST_WAIT)
                 self._listing = spawn(self._list)
 
     def tools(self, pattern: str) -> list[BaseTool]:
-        """A server that goes down keeps its last list. What it lacks gets a stand-in."""
+        """Return the tools that match `pattern`, or a placeholder that explains why none does.
+
+        While the server is down, its last list of tools is used.
+        """
         self.refresh()
         assert self._listing
-        futures.wait([self._listing], max(0, self._patient_until - time.monotonic()))
+        futures.wait([self._listing], max(0, self._wait_until - time.monotonic()))
         tools = [tool for tool in self._tools or () if refers_to([pattern], tool.name)]
         if not tools:
             self.refuse_typo(pattern)
-            tools = [self._stand_in(pattern)]
+            tools = [self._placeholder(pattern)]
         until = max(self._fresh_until, time.monotonic() + _LATER_WAIT)
         return [
             tool.model_copy(update={"metadata": {**(tool.metadata or {}), FRESH_UNTIL: until}})
@@ -62,7 +65,10 @@ class McpServer:
         ]
 
     def refuse_typo(self, name: str) -> None:
-        """A name that it lacks may be of a tool that has gone, unless it is a slip from another."""
+        """Refuse a name that looks like a misspelling of a listed tool.
+
+        Any other unknown name passes, because the server may have removed that tool.
+        """
         own = name.partition(SEPARATOR)[2]
         listed = [tool.name.partition(SEPARATOR)[2] for tool in self._tools or ()]
         as_long = [other for other in listed if abs(len(other) - len(own)) <= 1]
@@ -75,7 +81,7 @@ class McpServer:
             in_session(self.name, self._entry.connection(), load), _LISTING_DEADLINE
         )
         try:
-            self._tools = self._adopted(asyncio.run(listed))
+            self._tools = self._wrap_tools(asyncio.run(listed))
             self.problem = None
         except Exception as error:
             self.problem = redact(str(error) or type(error).__name__)
@@ -86,23 +92,23 @@ class McpServer:
         result = await in_session(
             self.name,
             self._entry.connection(),
-            lambda session: session.call_tool(request.name, request.args[WHOLE]),
+            lambda session: session.call_tool(request.name, request.args[ARGUMENTS_KEY]),
         )
         return readable(result)
 
-    def _adopted(self, listed: list[BaseTool]) -> list[BaseTool]:
+    def _wrap_tools(self, listed: list[BaseTool]) -> list[BaseTool]:
         names = [f"{self.name}{SEPARATOR}{tool.name}" for tool in listed]
-        adopted: list[BaseTool] = []
+        wrapped: list[BaseTool] = []
         for name, tool in zip(names, listed, strict=True):
             try:
                 convert_to_openai_tool(tool)
             except Exception as error:
                 logger.warning("%s is left out, because of its schema: %s", name, error)
             else:
-                adopted.append(McpTool.adopt(tool, usable_name(name, names), self._entry.timeout))
-        return adopted
+                wrapped.append(McpTool.wrap(tool, usable_name(name, names), self._entry.timeout))
+        return wrapped
 
-    def _stand_in(self, pattern: str) -> BaseTool:
+    def _placeholder(self, pattern: str) -> BaseTool:
         why = f"is down ({self.problem})" if self._tools is None else f"has no tool {pattern}"
         logger.warning("The MCP server %s %s.", self.name, why)
 

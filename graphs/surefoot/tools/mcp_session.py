@@ -11,15 +11,15 @@ from mcp import ClientSession, McpError
 T = TypeVar("T")
 
 _PING_SECONDS = 2
-# The client's own errors. Servers use the same codes for theirs.
+# The client's own errors are known by their text, because servers use the same codes.
 _SESSION_GONE = ("Connection closed", "Session terminated")
-_LOST = (anyio.BrokenResourceError, anyio.ClosedResourceError, httpx.TransportError)
+_CONNECTION_ERRORS = (anyio.BrokenResourceError, anyio.ClosedResourceError, httpx.TransportError)
 
 
 async def in_session(
     server: str, connection: Any, request: Callable[[ClientSession], Awaitable[T]]
 ) -> T:
-    """Its errors can be classified, and hold no URL, which may be a secret."""
+    """Make the request. Its errors can be classified, and omit the URL, which may be secret."""
     sent, results = False, []
     try:
         async with create_session(connection) as session, anyio.create_task_group() as watch:
@@ -31,9 +31,9 @@ async def in_session(
         error: Exception = anyio.ClosedResourceError()
     except Exception as raised:
         error = raised
-    if results:  # whatever went wrong in closing the session
+    if results:  # an error in closing the session does not undo the result
         return results[0]
-    raise _explained(error, server, sent)
+    raise _clearer_error(error, server, sent)
 
 
 async def _keep_pinging(session: ClientSession) -> None:
@@ -47,13 +47,13 @@ async def _keep_pinging(session: ClientSession) -> None:
                 raise
 
 
-def _explained(error: Exception, server: str, sent: bool) -> Exception:
+def _clearer_error(error: Exception, server: str, sent: bool) -> Exception:
     while isinstance(error, ExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, httpx.HTTPStatusError):
         return RuntimeError(f"{server} answered with HTTP {error.response.status_code}")
     gone = isinstance(error, McpError) and error.error.message in _SESSION_GONE
-    if not gone and not isinstance(error, _LOST):
+    if not gone and not isinstance(error, _CONNECTION_ERRORS):
         return error
     if sent:
         return ConnectionError(f"{server} hung up, so the outcome is unknown")

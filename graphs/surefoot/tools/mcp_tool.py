@@ -1,4 +1,4 @@
-"""A tool of the adapter's, made fit for any server's names, arguments and results."""
+"""Wraps a tool of the MCP adapter, so that any server's names, arguments and results work."""
 
 import zlib
 from collections.abc import Awaitable, Callable, Container
@@ -11,17 +11,17 @@ from mcp.types import AudioContent, CallToolResult, ContentBlock, ResourceLink, 
 from surefoot.common.concurrency import BLOCKING, run_blocking
 from surefoot.common.text import json_text, with_name_characters
 
-WHOLE = "arguments"
-"""Arguments pass the adapter under this one name: it keeps `config` and `runtime` for itself."""
+ARGUMENTS_KEY = "arguments"
+"""All arguments are nested under this key, because the adapter takes `config` and `runtime`."""
 
 
 class McpTool(BaseTool):
     call: Callable[..., Awaitable[Any]]
-    # As on a `StructuredTool` that is only async, so that a sync run can cancel a call too.
+    # This marks the tool as async only, like a `StructuredTool`, so that a sync run can cancel it.
     func: ClassVar[None] = None
 
     @classmethod
-    def adopt(cls, tool: BaseTool, name: str, timeout: float | None) -> "McpTool":
+    def wrap(cls, tool: BaseTool, name: str, timeout: float | None) -> "McpTool":
         assert isinstance(tool, StructuredTool)
         assert tool.coroutine
         hints = tool.metadata or {}
@@ -40,11 +40,11 @@ class McpTool(BaseTool):
         return run_blocking(BLOCKING.call(None, partial(self._arun, **arguments)))
 
     async def _arun(self, /, **arguments: Any) -> Any:
-        return await self.call(**{WHOLE: arguments})
+        return await self.call(**{ARGUMENTS_KEY: arguments})
 
 
 def usable_name(name: str, taken: Container[str] = ()) -> str:
-    """MCP allows names that providers refuse."""
+    """Return a name that providers accept. MCP allows longer names, and more characters."""
     plain = with_name_characters(name)
     if len(plain) <= 64 and name.isascii() and (plain == name or plain not in taken):
         return plain
@@ -52,7 +52,7 @@ def usable_name(name: str, taken: Container[str] = ()) -> str:
 
 
 def readable(result: CallToolResult) -> CallToolResult:
-    """With text for what would not reach the model, or would make the adapter raise."""
+    """Replace with text any content that would not reach the model, or would break the adapter."""
     content = list(map(_readable_block, result.content))
     if not content and result.structuredContent is not None:
         content = [_text(json_text(result.structuredContent))]

@@ -6,11 +6,12 @@ from fnmatch import fnmatchcase
 from surefoot.common.text import did_you_mean
 
 SEPARATOR = "__"
-"""Between an MCP server's name and that of one of its tools."""
+"""This joins an MCP server's name to the name of one of its tools, as in `docs__search`."""
 FRESH_UNTIL = "fresh_until"
-"""In a tool's metadata: when, on the monotonic clock, to look its name up again."""
+"""This key of a tool's metadata says when, on the monotonic clock, to look the tool up again."""
 
-# The graphs' own tools, which a deployment may guard and may not register.
+# These tools belong to the graphs. A deployment may require approval for them, but may not
+# register tools of the same names.
 REPORTS = "reports"
 TRANSFER = "transfer_to_"
 KEEPER_TOOLS = (
@@ -42,7 +43,7 @@ def refers_to(patterns: Iterable[str], tool: str) -> bool:
 
 
 def known_tool(name: str, known: Collection[str]) -> str:
-    """`name`, if it is among the `known` names and patterns."""
+    """Return `name`, or raise a `ValueError` if it matches none of the `known` patterns."""
     if not any(fnmatchcase(name, pattern) for pattern in known):
         raise ValueError(
             f"unknown tool {name!r}; allowed: {', '.join(known)}.{did_you_mean(name, known)}"

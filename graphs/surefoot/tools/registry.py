@@ -23,8 +23,8 @@ from surefoot.tools.search import web_search
 if TYPE_CHECKING:
     from surefoot.tools.mcp_server import McpServer
 
-# Each is made for the assistant's time zone.
-_OURS: dict[str, Callable[[str], BaseTool]] = {
+# Each function makes its tool for the assistant's time zone.
+_BUILT_IN: dict[str, Callable[[str], BaseTool]] = {
     "get_current_time": clock_in,
     "calculator": lambda _: calculator,
     "web_search": lambda _: web_search,
@@ -38,16 +38,16 @@ class Registry:
 
     @property
     def names(self) -> list[str]:
-        """With a pattern for each MCP server's tools, which only the server knows."""
+        """All the names, with a pattern for each MCP server, since only it knows its tools."""
         patterns = (f"{server}{SEPARATOR}*" for server in self.servers)
-        return [*_OURS, *self.imported, *self.servers, *patterns]
+        return [*_BUILT_IN, *self.imported, *self.servers, *patterns]
 
     def guarded(self, name: str) -> str:
-        """A name in a list of tools to approve, where a typo would leave the tool unguarded."""
+        """Check a name in a list of tools to approve, where a typo would leave a tool unguarded."""
         return name if "*" in name else known_tool(name, [*self.names, *RESERVED])
 
     def refuse_typos(self, names: Sequence[str]) -> None:
-        """As far as MCP servers have listed their tools. It asks none of them."""
+        """Check names against the tools that MCP servers have listed so far, with no request."""
         for name in names:
             if server := self.server_of(name):
                 server.refuse_typo(name)
@@ -57,7 +57,7 @@ class Registry:
 
 
 def load_registry() -> Registry:
-    """It reads files the first time, so a served graph calls it before there is an event loop."""
+    """The first call reads files, so a served graph makes it before there is an event loop."""
     environment = read_environment()
     registry = _load(environment.surefoot_tools, environment.surefoot_mcp_config)
     try:
@@ -73,14 +73,14 @@ def tool_names() -> list[str]:
 
 
 def named_tools(names: Sequence[str], timezone: str) -> list[BaseTool]:
-    """It may wait for an MCP server, so it is not for the event loop."""
+    """Look up tools. This may wait for an MCP server, so do not call it on the event loop."""
     registry = load_registry()
     for server in filter(None, map(registry.server_of, names)):
-        server.refresh()  # all at once
+        server.refresh()  # this does not wait, so the servers are all asked at once
     tools: list[BaseTool] = []
     for name in names:
-        if name in _OURS:
-            tools.append(_OURS[name](timezone))
+        if name in _BUILT_IN:
+            tools.append(_BUILT_IN[name](timezone))
         elif found := registry.server_of(name):
             tools += found.tools(name)
         else:
@@ -89,7 +89,7 @@ def named_tools(names: Sequence[str], timezone: str) -> list[BaseTool]:
 
 
 async def check_registry() -> list[tuple[str, str | None]]:
-    """What is registered, each with what is wrong with it, if anything is."""
+    """Describe each source of tools, with its problem if it has one."""
     registry = await asyncio.to_thread(load_registry)
     tools = await asyncio.to_thread(named_tools, list(registry.servers), "UTC")
     checks: list[tuple[str, str | None]] = []
@@ -121,7 +121,7 @@ class OneOf:
 @lru_cache(maxsize=8)
 def _load(paths: tuple[str, ...], mcp_file: Path | None) -> Registry:
     servers = _servers(mcp_file) if mcp_file else {}
-    if taken := [name for name in servers if refers_to([*_OURS, *RESERVED], name)]:
+    if taken := [name for name in servers if refers_to([*_BUILT_IN, *RESERVED], name)]:
         raise ValueError(f"SUREFOOT_MCP_CONFIG: the name {taken[0]!r} is taken")
     imported: dict[str, BaseTool] = {}
     for path in dict.fromkeys(paths):
@@ -133,7 +133,7 @@ def _load(paths: tuple[str, ...], mcp_file: Path | None) -> Registry:
                     "64 ASCII letters, digits, _ or -"
                 )
             repeated = imported.setdefault(name, tool) is not tool
-            if repeated or refers_to([*_OURS, *RESERVED, *servers], name):
+            if repeated or refers_to([*_BUILT_IN, *RESERVED, *servers], name):
                 raise ValueError(f"SUREFOOT_TOOLS: the name of {name!r} in {path} is taken")
     return Registry(imported, servers)
 

@@ -24,11 +24,11 @@ _NO_OPTIONS = {
     if name not in ("self", "kwargs")
 }
 _STATUS = re.compile(r"Error (\d{3})")
-_SPENT = "The search quota is spent. The operator has to raise the Tavily plan's limit"
+_QUOTA_SPENT = "The search quota is spent. The operator has to raise the Tavily plan's limit"
 _MEANINGS = {
     401: "Tavily refused the key. The operator has to check TAVILY_API_KEY",
-    432: _SPENT,
-    433: _SPENT,
+    432: _QUOTA_SPENT,
+    433: _QUOTA_SPENT,
 }
 
 
@@ -48,11 +48,11 @@ async def _search(runner: Runner, query: str) -> str:
             f"Error: the query must have 1 to {MAX_QUERY} characters, not {len(query)}."
         )
     client = TavilySearchAPIWrapper(
-        # It takes `str()` of what it is given, which for a SecretStr is asterisks.
+        # The client calls `str()` on the key, which would turn a SecretStr into asterisks.
         tavily_api_key=environment.tavily_api_key.get_secret_value(),  # type: ignore[arg-type]
         api_base_url=environment.tavily_api_base,
     )
-    # The async client for every caller, because only it can be stopped at the deadline.
+    # Sync callers use the async client too, because only it can be stopped at the deadline.
     options: dict[str, Any] = {**_NO_OPTIONS, "query": query, "max_results": _MAX_RESULTS}
     try:
         found = await runner.call(

@@ -18,7 +18,7 @@ _COLOURS = {"+": "green", "-": "red"}
 
 def apply_file(path: Path, url: str | None, headers: list[str], *, dry_run: bool) -> None:
     """Without a `url`, the file is only validated."""
-    read_environment()  # a bad variable is not the file's fault
+    read_environment()  # fails first, so that a bad variable is not blamed on the file
     definitions = read_file(path)
     if url is None:
         write(f"{path}: {counted(len(definitions), 'valid assistant')}")

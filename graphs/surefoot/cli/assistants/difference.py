@@ -13,10 +13,10 @@ _ABSENT = object()
 
 
 def differences(stored: Assistant | None, wanted: Definition) -> list[str]:
-    """Lines that open with `-` for what goes, and with `+` for what comes."""
+    """Return the lines of a diff, where `-` marks a removed value and `+` an added one."""
     old = {}
     if stored:
-        # A run reads both, so a setting is gone only when it has left both.
+        # A run reads both `configurable` and `context`, so a setting in either one counts.
         configurable = (stored["config"] or {}).get("configurable") or {}
         context: Any = stored["context"] or {}
         old = _fields(stored["graph_id"], stored["description"], {**configurable, **context})
@@ -39,7 +39,7 @@ def _compare(path: str, old: Any, new: Any) -> Iterator[str]:
 
 
 def _parts(value: Any) -> dict[str, Any]:
-    """What an object, or a list of objects, is compared by. Anything else is compared whole."""
+    """Split an object, or a list of objects, into parts to compare. Other values have no parts."""
     if isinstance(value, dict):
         return {f".{key}": item for key, item in value.items()}
     if isinstance(value, list) and any(isinstance(item, dict) for item in value):

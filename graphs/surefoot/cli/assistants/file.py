@@ -27,7 +27,7 @@ class _Entry(BaseModel):
 
 @dataclass(frozen=True)
 class Definition:
-    """All that the file says of an assistant. Its name is its identity."""
+    """One assistant as the file defines it. It is matched to a stored one by its name."""
 
     name: str
     graph: str
@@ -36,7 +36,7 @@ class Definition:
 
 
 def read_file(path: Path) -> list[Definition]:
-    """The assistants, or a `CommandError` with all that is wrong with them."""
+    """Return the file's assistants, or raise a `CommandError` that lists every problem."""
     text, _ = read_text(path)
     reader = Reader()
     try:

@@ -12,7 +12,7 @@ _PAGE = 100
 
 
 def list_assistants(client: SyncLangGraphClient) -> list[Assistant]:
-    """All that this user can see, but for the one that the server makes for each graph."""
+    """List the assistants that this user can see, except the server's default for each graph."""
     found: list[Assistant] = []
     while True:
         page = client.assistants.search(

@@ -12,7 +12,7 @@ _DECISIONS = ("approve", "edit", "reject")
 
 
 def answer_interrupts(interrupts: Mapping[str, Any]) -> dict[str, Any] | None:
-    """An answer to each interrupt by its id, or None if the user leaves before the last."""
+    """Ask about each interrupt. Return the answers by id, or None if the user leaves early."""
     try:
         return {key: _answer(question) for key, question in interrupts.items()}
     except (EOFError, KeyboardInterrupt):
@@ -27,7 +27,7 @@ def show_interrupt(question: Any) -> None:
 
 
 def _answer(question: Any) -> Any:
-    if not _actions(question):  # a tool's own `interrupt`
+    if not _actions(question):  # a tool called `interrupt` with its own question
         discard_typeahead()
         show_interrupt(question)
         return read_line("Answer: ")
@@ -71,4 +71,5 @@ def _actions(question: Any) -> Sequence[Mapping[str, Any]]:
 
 
 def _show_action(action: Mapping[str, Any]) -> None:
-    say("needs approval", f"{action['name']}({json_text(action['args'])})")  # never shortened
+    # The arguments are never shortened, because the user has to see all that they approve.
+    say("needs approval", f"{action['name']}({json_text(action['args'])})")

@@ -1,4 +1,4 @@
-"""Turns on one thread: a single one, or as many as the user types."""
+"""Runs turns on one thread: a single turn, or as many as the user types."""
 
 import shlex
 from collections.abc import Mapping
@@ -25,7 +25,7 @@ class Status(IntEnum):
     CANCELLED = 130
 
 
-_BROKEN_OFF = (Status.FAILED, Status.CANCELLED)
+_UNFINISHED = (Status.FAILED, Status.CANCELLED)
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Conversation:
 
     def ask(self, message: str) -> Status:
         """Settle what the thread is waiting for, and then send `message`."""
-        status = self._pick_up()
+        status = self._resume_if_paused()
         if not message.strip():
             return fail("there is no message to send") if status is None else status
         if status in (Status.WAITING, Status.CANCELLED):
@@ -45,7 +45,7 @@ class Conversation:
 
     def interact(self) -> Status:
         say(self.thread.graph, f"thread {self.thread.name}; Ctrl-C stops a turn, Ctrl-D ends")
-        status = self._pick_up()
+        status = self._resume_if_paused()
         while status != Status.WAITING:
             try:
                 message = read_line("> ")
@@ -55,7 +55,7 @@ class Conversation:
                 status = self.ask(message)
         return status
 
-    def _pick_up(self) -> Status | None:
+    def _resume_if_paused(self) -> Status | None:
         return self._turn(None) if self.thread.state().interrupts else None
 
     def _turn(self, message: str | None) -> Status:
@@ -72,11 +72,11 @@ class Conversation:
         except KeyboardInterrupt:
             say("cancelled", "the thread can take another message")
             status, state = Status.CANCELLED, self.thread.state()
-        status = status or self._conclude(state, screen)
+        status = status or self._report_ending(state, screen)
         size = counted(len(state.messages), "message")
         say("thread", f"{self.thread.name}, {size}, in {self.thread.place}")
-        # A turn that broke off before it began has left the state of the one before.
-        if not (status in _BROKEN_OFF and state.values.get("stop_reason")):
+        # If the turn ended before its first step, the state still has the previous turn's usage.
+        if not (status in _UNFINISHED and state.values.get("stop_reason")):
             say("usage", describe_usage(state.values.get("usage") or {}))
         return status
 
@@ -88,7 +88,7 @@ class Conversation:
         finally:
             screen.end_line()
 
-    def _conclude(self, state: Snapshot, screen: Screen) -> Status:
+    def _report_ending(self, state: Snapshot, screen: Screen) -> Status:
         if state.interrupts:
             again = f"surefoot chat --thread {shlex.quote(self.thread.name)}"
             remote = ", with the same --url" if self.thread.is_remote else ""
@@ -108,7 +108,7 @@ class Conversation:
 
 
 def _answers(state: Snapshot) -> dict[str, Any] | None:
-    """The user's decisions. With nobody there to make them, the thread stays as it is."""
+    """Ask for the user's decisions. Without a terminal, show the questions and return None."""
     if at_terminal():
         return answer_interrupts(state.interrupts)
     for question in state.interrupts.values():

@@ -11,7 +11,7 @@ def at_terminal() -> bool:
 
 
 def read_line(prompt: str) -> str:
-    """One line from the terminal. The prompt stays out of a piped stdout."""
+    """Read one line from the terminal. If stdout is a pipe, the prompt goes to stderr."""
     try:
         if not sys.stdout.isatty():
             typer.echo(prompt, nl=False, err=True)
@@ -25,7 +25,7 @@ def read_line(prompt: str) -> str:
 
 
 def discard_typeahead() -> None:
-    """What was typed before a question appeared is not an answer to it."""
+    """Drop what was typed before a question appeared, so that it is not taken for the answer."""
     if sys.platform != "win32":
         import termios
 

@@ -1,4 +1,4 @@
-"""What a turn shows while it runs: words on stdout, and all else on stderr."""
+"""Shows a turn while it runs. The answer goes to stdout, and everything else to stderr."""
 
 import sys
 from contextlib import suppress
@@ -19,41 +19,41 @@ _WIDTH = 200
 class Screen:
     def __init__(self) -> None:
         self.live = sys.stdout.isatty()
-        """Only a terminal gets tokens as they come: a pipe could not give a retracted one back."""
-        self._streamed: set[str | None] = set()
-        self._writing: BaseMessage | None = None
+        """Tokens are streamed only to a terminal, because a pipe cannot take back a retraction."""
+        self._streamed_ids: set[str | None] = set()
+        self._unfinished_message: BaseMessage | None = None
 
     def watch(self, mode: str, item: Any) -> None:
         if mode == "messages":
-            self._token(*read_messages(item[:1]))
+            self._show_token(*read_messages(item[:1]))
         elif mode == "custom":
-            self._event(item)
+            self._show_event(item)
         elif mode == "updates":
             for message in read_messages(messages_in(item)):
-                self._step(message)
+                self._show_tool_activity(message)
 
     def answer(self, message: BaseMessage) -> None:
-        if message.id not in self._streamed:
+        if message.id not in self._streamed_ids:
             write(message.text)
 
     def end_line(self) -> None:
-        if self._writing:
+        if self._unfinished_message:
             write("")
-        self._writing = None
+        self._unfinished_message = None
 
-    def _token(self, message: BaseMessage) -> None:
+    def _show_token(self, message: BaseMessage) -> None:
         if isinstance(message, AIMessage) and message.text:
-            if self._writing and self._writing.id != message.id:
+            if self._unfinished_message and self._unfinished_message.id != message.id:
                 self.end_line()
             write(message.text, newline=False)
-            self._writing = message
-            self._streamed.add(message.id)
+            self._unfinished_message = message
+            self._streamed_ids.add(message.id)
 
-    def _event(self, event: Any) -> None:
+    def _show_event(self, event: Any) -> None:
         with suppress(LookupError, TypeError):  # a deployment's own tool may stream anything
             self._remark(event["type"], describe_event(event))
 
-    def _step(self, message: BaseMessage) -> None:
+    def _show_tool_activity(self, message: BaseMessage) -> None:
         for call in calls_of(message):
             self._remark("call", describe_call(call))
         if isinstance(message, ToolMessage) and not message.response_metadata.get(HANDOFF):

@@ -1,4 +1,4 @@
-"""From `chat`'s options to a conversation."""
+"""Opens the thread that `chat`'s options name, and starts a conversation on it."""
 
 import sys
 
@@ -25,7 +25,7 @@ def start(
         message = _from_stdin()
     name = name or read_environment().agent_thread_id
     with open_thread(name, url, headers, graph=graph, assistant=assistant, create=True) as thread:
-        # A deployment has its own tools and limits, so it is the judge of the values.
+        # A deployment has its own tools and limits, so it validates the values itself.
         conversation = Conversation(thread, read_pairs(pairs, thread.graph, check_values=not url))
         return conversation.interact() if interactive else conversation.ask(message or "")
 

@@ -26,7 +26,7 @@ async def check_environment() -> AsyncIterator[Finding]:
         text = f".env is in {encoding.codec}, which `langgraph dev` cannot read; save it as UTF-8"
         yield Finding(text, warning=True)
 
-    # Only now, since libraries read their own variables when they are imported.
+    # These are imported after `.env` is loaded, because libraries read variables on import.
     from surefoot.providers import load_chat_model
     from surefoot.tools.registry import check_registry
 
@@ -40,7 +40,7 @@ async def check_environment() -> AsyncIterator[Finding]:
     if any(user == SERVER for user, _ in environment.surefoot_api_keys):
         yield Finding(f"SUREFOOT_API_KEYS: the server refuses a user named {SERVER}", warning=True)
     if environment.data_root:
-        yield _folder(environment.data_root)
+        yield _check_folder(environment.data_root)
     try:
         for source, problem in await check_registry():
             yield (
@@ -52,8 +52,8 @@ async def check_environment() -> AsyncIterator[Finding]:
         yield Finding(str(error), "graph_failed")  # no graph loads with such a registry
 
 
-def _folder(root: Path) -> Finding:
-    """By its permissions alone, so that nothing is written among the user's records."""
+def _check_folder(root: Path) -> Finding:
+    """Check the folder by its permissions, so that nothing is written among the user's records."""
     root = root.absolute()
     nearest = next(path for path in (root, *root.parents) if os.access(path, os.F_OK))
     if nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK):

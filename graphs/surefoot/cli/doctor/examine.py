@@ -10,13 +10,13 @@ from surefoot.environment.redaction import redact
 
 
 def examine() -> bool:
-    """Whether all is well."""
+    """Run every check, and return whether all of them passed."""
     return asyncio.run(_examine())
 
 
 async def _examine() -> bool:
     findings = await _report("environment", check_environment())
-    from surefoot.cli.doctor.live import check_model, check_tool_loop  # after .env is loaded
+    from surefoot.cli.doctor.live import check_model, check_tool_loop  # needs .env loaded
 
     for name, check in (("model", check_model), ("tool loop", check_tool_loop)):
         if any(finding.blocks for finding in findings):

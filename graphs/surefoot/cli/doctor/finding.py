@@ -10,7 +10,7 @@ Code = Literal[
     "recursion_limit_exceeded",
     "graph_failed",
 ]
-"""The layer that broke."""
+"""A code names the layer that broke."""
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from surefoot.common.text import plain_text, shorten
 from surefoot.environment import read_environment
 from surefoot.reliability.errors import ModelRequestError
 
-_MOST_STEPS = 6
+_MAX_STEPS = 6
 _QUESTION = "Use the calculator tool to work out 48271 * 7919, then give the result in digits."
 _PRODUCT = str(48271 * 7919)
 _LIMITS = ("loop", "step_limit", "token_limit")
@@ -26,27 +26,27 @@ State = dict[str, Any]
 
 async def check_model() -> AsyncIterator[Finding]:
     try:
-        state = await _turn("Reply with the word: ready", tools=[])
+        state = await _run_turn("Reply with the word: ready", tools=[])
     except Exception as error:
-        yield Finding(error_text(error), _code(error))
+        yield Finding(error_text(error), _failure_code(error))
         return
     for fault in state["errors"]:
         yield Finding(f"an attempt failed: {fault['message']}", warning=True)
-    yield _unusable(state) or Finding(f"it answered; {describe_usage(state['usage'])}")
+    yield _check_reply(state) or Finding(f"it answered; {describe_usage(state['usage'])}")
 
 
 async def check_tool_loop() -> AsyncIterator[Finding]:
     try:
-        state = await _turn(_QUESTION, tools=["calculator"])
+        state = await _run_turn(_QUESTION, tools=["calculator"])
     except Exception as error:
-        yield Finding(error_text(error), _code(error))
+        yield Finding(error_text(error), _failure_code(error))
         return
-    yield _unusable(state) or _verdict(state)
+    yield _check_reply(state) or _check_calculator_use(state)
 
 
-async def _turn(question: str, tools: list[str]) -> State:
+async def _run_turn(question: str, tools: list[str]) -> State:
     graph = load_graph("react-reliable", checkpointer=InMemorySaver())
-    steps = min(read_environment().agent_recursion_limit or _MOST_STEPS, _MOST_STEPS)
+    steps = min(read_environment().agent_recursion_limit or _MAX_STEPS, _MAX_STEPS)
     # Grounding would ask again, and hide what the model does by itself.
     settings = {"tools": tools, "max_steps": steps, "grounding": False}
     config: RunnableConfig = {"configurable": {"thread_id": "doctor"}}
@@ -57,14 +57,14 @@ async def _turn(question: str, tools: list[str]) -> State:
     return state
 
 
-def _code(error: Exception) -> Code:
+def _failure_code(error: Exception) -> Code:
     if isinstance(error, ModelRequestError):
         return "model_api_failed"
     return "recursion_limit_exceeded" if isinstance(error, GraphRecursionError) else "graph_failed"
 
 
-def _unusable(state: State) -> Finding | None:
-    """A turn can end without an exception, and still without a whole reply from the model."""
+def _check_reply(state: State) -> Finding | None:
+    """Report a turn that raised nothing, yet got no whole reply from the model."""
     if state["stop_reason"] in ("truncated", "filtered"):
         return Finding(f"the reply was {state['stop_reason']}", "model_api_failed")
     faults = [fault for fault in state["errors"] if fault["source"] == "model"]
@@ -73,7 +73,7 @@ def _unusable(state: State) -> Finding | None:
     return None
 
 
-def _verdict(state: State) -> Finding:
+def _check_calculator_use(state: State) -> Finding:
     results = [message for message in state["messages"] if message.type == "tool"]
     answer = shorten(state["messages"][-1].text, 200)
     if results and all(result.status == "error" for result in results):

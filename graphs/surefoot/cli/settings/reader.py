@@ -1,4 +1,4 @@
-"""From YAML nodes to the data of a pydantic model, with every problem and its place.
+"""Converts YAML nodes to the data of a pydantic model, and collects every problem with its line.
 
 The schema says what a scalar is, not YAML's own guess: `no` is false for a switch and a word in a
 list of phrases, and `7:30` is never 450.
@@ -22,9 +22,9 @@ from surefoot.environment import PROVIDER_VARIABLES, provider_of
 
 Path = tuple[str | int, ...]
 
-_MOST_VALUES = 100_000  # aliases let a few lines stand for billions
-_DEEPEST = 40
-_SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_MAX_VALUES = 100_000  # aliases let a few lines stand for billions
+_MAX_DEPTH = 40
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _INTEGER = re.compile(r"[-+]?\d{1,18}(_\d{3}){0,4}", re.ASCII)
 _DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
 _LOOK_ALIKE = re.compile("[\u00a0\u3000：]")
@@ -43,14 +43,16 @@ class Problem:
 
 
 def compose(text: str) -> Node | None:
-    """Raises a `ValueError` that names the line."""
+    """Parse YAML into nodes, or raise a `ValueError` that names the line."""
     try:
         node: Node | None = yaml.compose(text, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         cause = ", ".join(filter(None, (error.context, error.problem)))
-        if slip := _LOOK_ALIKE.search("".join(text.split("\n")[max(0, line - 2) : line])):
-            cause += f"; this line or the one before has a {unicodedata.name(slip[0]).lower()}"
+        if look_alike := _LOOK_ALIKE.search("".join(text.split("\n")[max(0, line - 2) : line])):
+            cause += (
+                f"; this line or the one before has a {unicodedata.name(look_alike[0]).lower()}"
+            )
         raise ValueError(f"line {line} is not valid YAML: {cause}") from None
     except yaml.YAMLError as error:
         raise ValueError(f"not valid YAML: {str(error).splitlines()[0]}") from None
@@ -64,12 +66,12 @@ class Reader:
         self.problems: list[Problem] = []
         self._lines: dict[Path, int] = {}
         self._shapes: dict[Path, Shape] = {}
-        self._values = 0
+        self._value_count = 0
 
     def read(
         self, node: Node, model: type[BaseModel], path: Path = (), *, check_values: bool = True
     ) -> dict[str, Any]:
-        """The data as it was written. Where `model` takes anything, it holds the node unread."""
+        """Return the data as it was written. A field of type `Any` keeps its YAML node."""
         data = self._value(node, _shape_of(model), path)
         if not isinstance(data, dict):
             self.complain(path, "expected `key: value` lines")
@@ -90,7 +92,7 @@ class Reader:
         self.problems.append(Problem(self._lines.get(nearest, 1), path, text))
 
     def _value(self, node: Node, shape: Shape, path: Path) -> Any:
-        self._count(len(path))
+        self._check_size(len(path))
         self._lines.setdefault(path, node.start_mark.line + 1 if node.start_mark else 1)
         self._shapes[path] = shape
         if not shape.types:
@@ -117,11 +119,11 @@ class Reader:
         return data
 
     def _pairs(self, node: MappingNode, path: Path, depth: int) -> dict[str, tuple[int, Node]]:
-        """Each key's line and value, with those that `<<` merges in."""
+        """Return each key's line and value, including the keys that `<<` merges in."""
         own: dict[str, tuple[int, Node]] = {}
         merged: dict[str, tuple[int, Node]] = {}
         for key, value in node.value:
-            self._count(depth)
+            self._check_size(depth)
             line = key.start_mark.line + 1 if key.start_mark else 1
             if not isinstance(key, ScalarNode):
                 self.problems.append(Problem(line, path, "a key must be text"))
@@ -145,8 +147,8 @@ class Reader:
             if types == {"object"}:
                 return {}
             self.complain(path, "has no value; give one, or remove it")
-        elif "boolean" in types and text.lower() in _SWITCHES:
-            return _SWITCHES[text.lower()]
+        elif "boolean" in types and text.lower() in _BOOLEANS:
+            return _BOOLEANS[text.lower()]
         elif types & {"integer", "number"} and _INTEGER.fullmatch(text):
             return int(text)
         elif types & {"integer", "number"} and _DECIMAL.fullmatch(text):
@@ -158,7 +160,7 @@ class Reader:
         return text
 
     def _explain(self, error: ErrorDetails, path: Path) -> tuple[Path, str]:
-        for part in error["loc"]:  # which also names the members of unions
+        for part in error["loc"]:  # the location also names union members, which are skipped
             if (*path, part) in self._shapes:
                 path = (*path, part)
         if error["type"] == "missing":
@@ -168,9 +170,9 @@ class Reader:
         hint = did_you_mean(str(error["input"]), choices)
         return path, f"{text.rstrip('.')}.{hint}" if hint else text
 
-    def _count(self, depth: int) -> None:
-        self._values += 1
-        if self._values > _MOST_VALUES or depth > _DEEPEST:
+    def _check_size(self, depth: int) -> None:
+        self._value_count += 1
+        if self._value_count > _MAX_VALUES or depth > _MAX_DEPTH:
             fail("the YAML is too large or too deep once its aliases are expanded")
 
 
@@ -179,7 +181,7 @@ def _names_a_model(path: Path) -> bool:
 
 
 def _model_problem(name: str) -> str | None:
-    """Only the deployment knows which providers it has, but a near miss is a typo anywhere."""
+    """Catch a misspelt provider. Other unknown ones pass, since the deployment may have them."""
     if not (provider := provider_of(name)):
         return "expected provider:model"
     hint = provider not in PROVIDER_VARIABLES and did_you_mean(provider, PROVIDER_VARIABLES, 0.82)

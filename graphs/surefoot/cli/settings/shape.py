@@ -14,7 +14,7 @@ class Shape:
 
     @property
     def types(self) -> set[str]:
-        """The JSON types that fit here. None at all means that anything does."""
+        """The JSON types that are allowed here. An empty set allows anything."""
         return {option["type"] for option in self._options(self.schema) if "type" in option}
 
     @property
@@ -25,7 +25,7 @@ class Shape:
 
     @property
     def fields(self) -> list[str]:
-        """The keys of an object, unless the user names them."""
+        """The keys that an object may have. The list is empty if the user chooses the keys."""
         return list(self._first("properties"))
 
     def of_key(self, key: str) -> "Shape":

@@ -64,7 +64,7 @@ class LocalThread:
         return map(_snapshot, history)
 
     def run(self, run: Run, watch: Watcher) -> None:
-        # On an event loop, where Ctrl-C cancels a model call. A sync run would wait for its end.
+        # The run is async so that Ctrl-C cancels a model call. A sync run would wait for its end.
         self._runner.run(self._stream(run, watch))
 
     async def _stream(self, run: Run, watch: Watcher) -> None:

@@ -1,4 +1,4 @@
-"""From the options to a thread."""
+"""Opens the local or remote thread that a command's options name."""
 
 import uuid
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ def open_thread(
     assistant: str | None = None,
     create: bool = False,
 ) -> Iterator[Thread]:
-    """Each side imports only what it needs: a deployment's thread needs no LangGraph."""
+    """Each branch imports only what it needs, because a remote thread needs no LangGraph."""
     if is_remote(url, headers):
         from surefoot.cli.deployment import connected
         from surefoot.cli.threads.remote import RemoteThread

@@ -16,12 +16,12 @@ from surefoot.cli.output import fail
 from surefoot.cli.threads.thread import Run, RunFailed, Snapshot, Watcher, graph_of_thread
 
 # A server's thread ids are UUIDs that all its users share, so a name is kept in the metadata.
-_NAME = "surefoot_name"
-_LONGEST_HISTORY = 1000  # that the API gives at once
+_NAME_KEY = "surefoot_name"
+_MAX_HISTORY = 1000  # the API returns no more checkpoints in one request
 
 
 class RemoteThread:
-    """The thread of this name or id, or a new one. It is made by its first run."""
+    """The thread with this name or id. If there is none, the first run creates it."""
 
     is_remote = is_kept = True
 
@@ -41,7 +41,7 @@ class RemoteThread:
 
         own = (found and found["metadata"]) or {}
         self._assistant = own.get("assistant_id") or graph or DEFAULT_GRAPH
-        self._is_remembered = not assistant and "assistant_id" in own
+        self._reuses_assistant = not assistant and "assistant_id" in own
         if assistant:
             chosen = find_assistant(client, assistant)
             self._assistant, graph = chosen["assistant_id"], chosen["graph_id"]
@@ -53,22 +53,22 @@ class RemoteThread:
         return _snapshot(self._client.threads.get_state(self._id, checkpoint_id=checkpoint))
 
     def turn_starts(self, page: int) -> Iterator[Snapshot]:
-        # Not with `before`: the dev server refuses the forms that the SDK sends.
-        seen, limit = 0, min(page, _LONGEST_HISTORY)
+        # The limit grows for each page, because the dev server refuses the SDK's `before`.
+        seen, limit = 0, min(page, _MAX_HISTORY)
         while True:
             states = self._client.threads.get_history(
                 self._id, limit=limit, metadata={"source": "input"}
             )
             yield from map(_snapshot, states[seen:])
-            if len(states) < limit or limit == _LONGEST_HISTORY:
+            if len(states) < limit or limit == _MAX_HISTORY:
                 return
-            seen, limit = limit, min(2 * limit, _LONGEST_HISTORY)
+            seen, limit = limit, min(2 * limit, _MAX_HISTORY)
 
     def run(self, run: Run, watch: Watcher) -> None:
-        if self._is_remembered:
+        if self._reuses_assistant:
             self._check_assistant()
         if not self.exists:
-            metadata = {} if self.name == self._id else {_NAME: self.name}
+            metadata = {} if self.name == self._id else {_NAME_KEY: self.name}
             self._client.threads.create(thread_id=self._id, metadata=metadata)
             self.exists = True
         modes: list[StreamMode] = ["updates", "custom"]
@@ -99,7 +99,7 @@ class RemoteThread:
             raise
 
     def _check_assistant(self) -> None:
-        """The one that the thread used last may have been deleted, or given another graph."""
+        """The thread's last assistant may have been deleted, or moved to another graph."""
         with suppress(NotFoundError):
             if self._client.assistants.get(self._assistant)["graph_id"] == self.graph:
                 return
@@ -108,7 +108,7 @@ class RemoteThread:
     def _find(self, name: str) -> Any:
         if not is_uuid(name):
             named = self._client.threads.search(
-                metadata={_NAME: name}, limit=1, select=["thread_id", "metadata"]
+                metadata={_NAME_KEY: name}, limit=1, select=["thread_id", "metadata"]
             )
             return next(iter(search_results(named)), None)
         try:

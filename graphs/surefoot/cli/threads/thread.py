@@ -11,7 +11,7 @@ from surefoot.cli.graphs import DEFAULT_GRAPH
 from surefoot.cli.output import CommandError, fail
 
 Watcher = Callable[[str, Any], None]
-"""Takes a stream's mode (`messages`, `updates` or `custom`) and one of its items."""
+"""A watcher takes a stream's mode (`messages`, `updates` or `custom`) and one of its items."""
 
 
 class RunFailed(CommandError):
@@ -37,7 +37,7 @@ class Snapshot:
 
 @dataclass(frozen=True)
 class Run:
-    """A new message, or else the answers to the waiting interrupts by their ids."""
+    """A run sends a new message, or else the answers to the waiting interrupts by their ids."""
 
     message: str | None = None
     answers: Mapping[str, Any] | None = None
@@ -60,21 +60,21 @@ class Thread(Protocol):
     def state(self, checkpoint: str | None = None) -> Snapshot: ...
 
     def turn_starts(self, page: int) -> Iterator[Snapshot]:
-        """The state that each turn found, newest first, of which about `page` will be read."""
+        """Yield the state before each turn, newest first. The caller reads about `page` of them."""
 
     def run(self, run: Run, watch: Watcher) -> None:
-        """Raises `RunFailed`, or `KeyboardInterrupt` once the run has been cancelled."""
+        """Stream the run. Raise `RunFailed` if it fails, or cancel it on `KeyboardInterrupt`."""
 
 
 def graph_of_thread(name: str, own: str | None, wanted: str | None) -> str:
-    """A thread stays with its graph: another would not have the tools that it waits for."""
+    """A thread stays with its graph, because another graph would lack its pending tools."""
     if own and wanted and own != wanted:
         fail(f"thread {name} belongs to {own}; give another --thread for {wanted}")
     return own or wanted or DEFAULT_GRAPH
 
 
 def read_messages(items: Iterable[Any]) -> list[BaseMessage]:
-    """Messages as they are, or from the JSON that a server makes of them."""
+    """Convert a server's JSON messages to objects, and leave message objects as they are."""
     return [item if isinstance(item, BaseMessage) else _from_json(item) for item in items]
 
 

@@ -5,12 +5,12 @@ from datetime import datetime
 from surefoot.cli.output import fail, one_line, write
 from surefoot.cli.threads.opening import open_thread
 from surefoot.cli.trace.timeline import Timeline
-from surefoot.cli.trace.turns import Turn, latest_turns
+from surefoot.cli.trace.turns import RecordedTurn, latest_turns
 from surefoot.common.text import shorten
 from surefoot.environment.redaction import redact
 
 _WIDTH = 160
-_WHOLE = ("stopped",)  # an error's remedy comes last
+_NEVER_SHORTENED = ("stopped",)  # an error ends with its remedy, which shortening would cut off
 _COLOURS = {
     **dict.fromkeys(("retry", "guidance", "handoff"), "yellow"),
     **dict.fromkeys(("fault", "failure"), "red"),
@@ -33,7 +33,7 @@ def show(name: str, count: int, url: str | None, headers: list[str]) -> None:
         _show_turn(turn)
 
 
-def _show_turn(turn: Turn) -> None:
+def _show_turn(turn: RecordedTurn) -> None:
     start = datetime.fromisoformat(turn.started_at) if turn.started_at else None
     write(
         f"\nTurn {turn.number}" + (f", {start.astimezone():%Y-%m-%d %H:%M:%S %Z}" if start else "")
@@ -43,5 +43,5 @@ def _show_turn(turn: Turn) -> None:
         if start and entry.at:
             offset = f"{max(0, (datetime.fromisoformat(entry.at) - start).total_seconds()):.1f} s"
         text = one_line(entry.text)
-        text = redact(text) if entry.label in _WHOLE else shorten(text, _WIDTH)
+        text = redact(text) if entry.label in _NEVER_SHORTENED else shorten(text, _WIDTH)
         write(f"{offset:>9}  {entry.label:<9}{text}", _COLOURS.get(entry.label))

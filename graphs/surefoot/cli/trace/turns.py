@@ -12,48 +12,48 @@ from surefoot.policies.trace import ReasoningStep
 
 
 @dataclass(frozen=True)
-class Turn:
+class RecordedTurn:
     number: int
     started_at: str | None
     messages: list[BaseMessage]
     steps: list[ReasoningStep]
     values: Mapping[str, Any]
-    """The state that it left."""
+    """The state at the end of the turn."""
     last: Snapshot
-    """Where it stopped, which says why if it has no stop reason."""
+    """The checkpoint at which the turn stopped. It explains a turn that has no stop reason."""
 
 
-def latest_turns(thread: Thread, count: int) -> Iterator[Turn]:
-    """Up to `count` turns, newest first. It reads one checkpoint for each."""
+def latest_turns(thread: Thread, count: int) -> Iterator[RecordedTurn]:
+    """Yield up to `count` turns, newest first, reading one checkpoint for each."""
     latest = end = thread.state()
     for start in chain(thread.turn_starts(count), [Snapshot()]):
         if not _leads_to(start, end):
             continue
         # The next turn's start has this turn's values, but not the task in which it broke off.
         broke_off = end is not latest and not end.values.get("stop_reason")
-        yield Turn(
-            number=sum(_field(message, "type") == "human" for message in _raw(end)),
+        yield RecordedTurn(
+            number=sum(_field(message, "type") == "human" for message in _raw_messages(end)),
             started_at=start.created_at,
-            messages=read_messages(_raw(end)[len(_raw(start)) :]),
+            messages=read_messages(_raw_messages(end)[len(_raw_messages(start)) :]),
             steps=_steps(end)[len(_steps(start)) :],
             values=end.values,
             last=thread.state(end.parent) if broke_off and end.parent else end,
         )
         end, count = start, count - 1
-        if count == 0 or not _raw(end):
+        if count == 0 or not _raw_messages(end):
             return
 
 
 def _leads_to(start: Snapshot, end: Snapshot) -> bool:
-    """False for a start on another branch of the thread, or one whose message was refused."""
-    before, after = _raw(start), _raw(end)
+    """A start does not lead to `end` if it is on another branch, or its message was refused."""
+    before, after = _raw_messages(start), _raw_messages(end)
     return len(before) < len(after) and (
         not before or _field(before[-1], "id") == _field(after[len(before) - 1], "id")
     )
 
 
-def _raw(state: Snapshot) -> list[Any]:
-    """Every checkpoint has the whole conversation, so only a turn's own part is converted."""
+def _raw_messages(state: Snapshot) -> list[Any]:
+    """Return the messages unconverted, because each checkpoint has the whole conversation."""
     return state.values.get("messages") or []
 
 
