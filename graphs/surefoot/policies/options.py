@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from surefoot.loop.policy import Policy
 from surefoot.loop.spec import DynamicModel, Spec
 from surefoot.policies import approvals, budget, grounding, limits, recovery, reflection, trace
+from surefoot.policies.arguments import Arguments
 from surefoot.policies.option import Chosen, Option, OptionPolicy
 from surefoot.providers import AnyRunnable, load_chat_model, prepare_model
 from surefoot.reliability.config import FeatureConfig
@@ -34,6 +35,7 @@ class Options(TypedDict, total=False):
 
 # The loop asks them in this order. The budget is last, because it measures the finished request.
 POLICIES: list[type[OptionPolicy]] = [
+    Arguments,
     limits.Limits,
     reflection.Reflection,
     grounding.Grounding,

@@ -18,7 +18,7 @@ _SENTENCE_GOES_ON = re.compile(r" [a-z(]| ?[\u4e00-\u9fff]|[.,;:?)'’」。，�
 _MOST_CANDIDATES = 200
 _MOST_THOUGHTS = 30
 
-_THOUGHT = r"(?:\w{1,12}:)?(?:think|thinking|thought|reasoning|scratchpad|inner_monologue)"
+_THOUGHT = r"(?:\w{1,12}[:-])?(?:think|thinking|thoughts?|reasoning|scratchpad|inner_monologue)"
 _OPENS_THINKING = re.compile(
     rf"(?i:[<◁]\|?(?:(?:begin|start)_(?:of_)?)?{_THOUGHT}\|?[>▷])|\[THINK\]|<\|channel>thought"
     r"|(?:<\|start\|>assistant)?<\|channel\|>analysis<\|message\|>"
