@@ -21,6 +21,7 @@ from surefoot.tools.registry import check_registry
 from tests.deploy.support import eventually
 from tests.supervisor.support import SUM, consult
 from tests.support import answer, last, results, tool_names
+from tests.tools import mcp_new
 
 SCRIPT = str(Path(__file__).with_name("mcp_docs.py"))
 STDIO = {"command": sys.executable, "args": [SCRIPT], "env": {"TEAM": "${TEAM:-blue}"}}
@@ -227,6 +228,43 @@ async def test_the_check_says_which_servers_answer(register, docs):
 
     assert ("docs__send" in listed, no_problem) == (True, None)
     assert down == ("MCP server crm", "cannot connect to crm")
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+def test_a_server_with_only_the_2026_revision_works(provider, register, run, transport):
+    words = "退款\u2028 "
+    others = [Call(f"new__{name}") for name in ("numbers", "later", "ask", "die")]
+    provider.add(Reply(calls=[Call("new__echo", {"text": words}), *others]), "Partly.")
+
+    with mcp_new.serving(transport) as entry:
+        register(new=entry)
+        echo, numbers, later, ask, die = (result.text for result in results(run("new")))
+
+    assert (echo, json.loads(numbers), later) == (words, {"result": [1, 2]}, "finished")
+    assert "asks for further input" in ask
+    assert "hung up, so the outcome is unknown" in die
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+async def test_a_server_with_only_a_later_revision_is_not_called_down(
+    provider, register, caplog, transport
+):
+    provider.add(Call("new"), "It cannot be used.")
+
+    with mcp_new.serving(transport, "2031-01-01") as entry:
+        register(new=entry)
+        state = await graph.ainvoke({"messages": "Go."}, context={"tools": ["new"]})
+        ((_, problem),) = await check_registry()
+
+    for said in (results(state)[0].content, caplog.text, problem):
+        assert "speaks only MCP 2031-01-01" in said
+        assert "is down" not in said
+
+
+async def test_a_refused_key_is_not_taken_for_another_revision(register):
+    with mcp_new.serving("http") as entry:
+        register(new={**entry, "headers": {}})
+        assert await check_registry() == [("MCP server new", "new answered with HTTP 401")]
 
 
 def test_the_dev_server_runs_own_and_mcp_tools_after_approval(provider, register, docs, tmp_path):

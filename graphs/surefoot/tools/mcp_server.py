@@ -6,6 +6,7 @@ import threading
 import time
 from concurrent import futures
 from functools import partial
+from typing import Any
 
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from langchain_core.utils.function_calling import convert_to_openai_tool
@@ -17,7 +18,8 @@ from surefoot.common.text import did_you_mean
 from surefoot.common.workers import spawn
 from surefoot.environment.redaction import redact
 from surefoot.tools.mcp_file import ServerEntry
-from surefoot.tools.mcp_session import in_session
+from surefoot.tools.mcp_session import Session, in_session
+from surefoot.tools.mcp_stateless import StatelessSession, UnknownRevisionError
 from surefoot.tools.mcp_tool import ARGUMENTS_KEY, McpTool, readable, usable_name
 from surefoot.tools.names import FRESH_UNTIL, SEPARATOR, refers_to
 
@@ -37,6 +39,8 @@ class McpServer:
         self._listing: futures.Future[None] | None = None
         self._wait_until = self._fresh_until = 0.0
         self._tools: list[BaseTool] | None = None
+        self._schemas: dict[str, Any] = {}
+        self._condition = "is down"
 
     def refresh(self) -> None:
         """Start to list the tools again, if the last list is old."""
@@ -76,7 +80,7 @@ class McpServer:
             raise ValueError(f"{name}: the MCP server {self.name} has no tool {own!r}.{hint}")
 
     def _list(self) -> None:
-        load = partial(load_mcp_tools, tool_interceptors=[self._call])
+        load: Any = partial(load_mcp_tools, tool_interceptors=[self._call])
         listed = asyncio.wait_for(
             in_session(self.name, self._entry.connection(), load), _LISTING_DEADLINE
         )
@@ -84,20 +88,25 @@ class McpServer:
             self._tools = self._wrap_tools(asyncio.run(listed))
             self.problem = None
         except Exception as error:
+            is_up = isinstance(error, UnknownRevisionError)
+            self._condition = "is up, but cannot be used" if is_up else "is down"
             self.problem = redact(str(error) or type(error).__name__)
             logger.warning("The MCP server %s did not list its tools: %s", self.name, self.problem)
         self._fresh_until = time.monotonic() + (_DOWN_SECONDS if self.problem else _FRESH_SECONDS)
 
     async def _call(self, request: MCPToolCallRequest, handler: object) -> CallToolResult:
-        result = await in_session(
-            self.name,
-            self._entry.connection(),
-            lambda session: session.call_tool(request.name, request.args[ARGUMENTS_KEY]),
-        )
-        return readable(result)
+        name, arguments = request.name, request.args[ARGUMENTS_KEY]
+
+        async def call(session: Session) -> CallToolResult:
+            if isinstance(session, StatelessSession):
+                return await session.call_tool(name, arguments, self._schemas[name])
+            return await session.call_tool(name, arguments)
+
+        return readable(await in_session(self.name, self._entry.connection(), call))
 
     def _wrap_tools(self, listed: list[BaseTool]) -> list[BaseTool]:
         names = [f"{self.name}{SEPARATOR}{tool.name}" for tool in listed]
+        self._schemas |= {tool.name: tool.args_schema for tool in listed}
         wrapped: list[BaseTool] = []
         for name, tool in zip(names, listed, strict=True):
             try:
@@ -109,7 +118,8 @@ class McpServer:
         return wrapped
 
     def _placeholder(self, pattern: str) -> BaseTool:
-        why = f"is down ({self.problem})" if self._tools is None else f"has no tool {pattern}"
+        listed = self._tools is not None
+        why = f"has no tool {pattern}" if listed else f"{self._condition} ({self.problem})"
         logger.warning("The MCP server %s %s.", self.name, why)
 
         def unavailable() -> str:
