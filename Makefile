@@ -8,7 +8,7 @@ BIN := .venv/bin
 
 .PHONY: dev demo test test-cluster test-install lint check hooks docs bench constraints
 
-dev: .venv/.server .env  ## Serve the graphs, with Studio. Pass more flags in ARGS.
+dev: .venv/.clients .env  ## Serve the graphs, with Studio. Pass more flags in ARGS.
 	$(BIN)/langgraph dev --n-jobs-per-worker $(JOBS) $(ARGS)
 
 demo: .venv/.server  ## Watch a scripted model's faults being survived.
@@ -65,6 +65,11 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[server]'
 	@touch $@
 
+# With these, any provider in .env.example works, and so do MCP servers.
+.venv/.clients: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[server,anthropic,bedrock,gemini,mcp,ollama]'
+	@touch .venv/.server $@
+
 .venv/bench/.done: pyproject.toml | $(BIN)/pip
 	$(PYTHON) -m venv .venv/bench
 	.venv/bench/bin/pip install --quiet 'pip>=25.1'
@@ -78,4 +83,4 @@ $(BIN)/pip:
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[server,dev]'
-	@touch .venv/.server $@
+	@touch .venv/.server .venv/.clients $@

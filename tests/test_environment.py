@@ -45,4 +45,7 @@ def test_the_example_file_shows_every_variable_with_a_valid_value(monkeypatch):
         monkeypatch.setenv(name, value)
 
     assert read_environment().deepseek_timeout_ms == 120_000
-    assert set(shown) == {name.upper() for name in Environment.model_fields} - {"OPENAI_API_BASE"}
+    ours = {name.upper() for name in Environment.model_fields} - {"OPENAI_API_BASE"}
+    of_clients = ("ANTHROPIC_", "AWS_", "GOOGLE_", "OLLAMA_")
+    assert ours <= set(shown)
+    assert [name for name in set(shown) - ours if not name.startswith(of_clients)] == []

@@ -5,10 +5,13 @@ import re
 import shlex
 import subprocess
 import sys
+import tomllib
 from pkgutil import resolve_name
 
 import pytest
+from packaging.requirements import Requirement
 
+from surefoot.serving.packages import EXTRAS
 from tests.deploy.support import GRAPHS, ROOT, config_in
 
 CONFIGS = ("langgraph.json", "deploy/langgraph.json")
@@ -43,6 +46,23 @@ def test_a_dockerfile_installs_the_package_and_names_its_graphs(config, tmp_path
     assert home == f"/deps/{ROOT.name}"
     assert tuple(named_by(graphs[name]["path"], home).name for name in GRAPHS) == GRAPHS
     assert ("surefoot.auth:auth" in variables.get("LANGGRAPH_AUTH", "")) is ("deploy" in config)
+    (install,) = re.findall(r"^RUN .* -c /api/constraints.txt (lang.*)$", text, re.M)
+    assert not set(install) & set("<>")  # a shell would take these for redirections
+    assert sorted(Requirement(word).name for word in shlex.split(install)) == sorted(EXTRAS)
+
+
+@pytest.mark.parametrize("config", CONFIGS)
+def test_an_image_and_the_manual_have_the_versions_of_the_extras(config):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    manual = (ROOT / "docs/deployment.md").read_text(encoding="utf-8")
+
+    for listed in config_in(config)["dependencies"][1:]:
+        package, lowest = listed.split("~=")
+        *same, raised, _ = lowest.split(".")
+        too_high = ".".join([*same, str(int(raised) + 1)])
+        extra = project["optional-dependencies"][EXTRAS[package]]
+        assert extra == [f"{package}>={lowest},<{too_high}"]
+        assert f"| `{EXTRAS[package]}` | `{listed}` |" in manual
 
 
 def test_the_configs_serve_the_same_graphs():

@@ -37,7 +37,7 @@ def demo() -> None:
             assistant = client.assistants.create(scene.graph, context=settings)
             provider.add(*scene.script)
             _play(scene, client, assistant["assistant_id"], console)
-    console.print("\nFor a real model, put DEEPSEEK_API_KEY in .env and run `make dev`.")
+    console.print("\nFor a real model, choose one in .env (see .env.example) and run `make dev`.")
 
 
 def _play(scene: Scene, client: SyncLangGraphClient, assistant_id: str, console: Console) -> None:

@@ -23,6 +23,7 @@ from surefoot.providers import load_configured_model
 from surefoot.reliability.tokens import text_tokens
 from surefoot.serving.caps import capped
 from surefoot.serving.graph import SETTINGS, full_loop
+from surefoot.serving.packages import require_packages
 from surefoot.serving.settings import AgentSettings
 from surefoot.tools.registry import load_registry
 
@@ -79,7 +80,9 @@ class FromSettings(Generic[Settings]):
     def __init__(
         self, settings: type[Settings], source_of: Callable[[Settings, Deployment], SpecSource]
     ) -> None:
-        load_registry()  # as the graph is built, so that a bad one stops the server at its start
+        # These run as the graph is built, so that a fault in them stops the server at its start.
+        require_packages(read_environment())
+        load_registry()
         self._settings = settings
         self._cached_source = lru_cache(maxsize=128)(
             lambda given, deployment: source_of(settings.model_validate_json(given), deployment)

@@ -143,5 +143,8 @@ def _servers(file: Path) -> dict[str, "McpServer"]:
     try:
         from surefoot.tools.mcp_server import McpServer
     except ImportError as missing:
-        raise ValueError("SUREFOOT_MCP_CONFIG needs Surefoot's `mcp` extra.") from missing
+        raise ValueError(
+            "SUREFOOT_MCP_CONFIG needs langchain-mcp-adapters, which Surefoot's `mcp` extra "
+            f"installs: {missing}"
+        ) from missing
     return {name: McpServer(name, entry) for name, entry in entries.items()}
