@@ -2,11 +2,14 @@
 
 import json
 import re
+from urllib.parse import urlsplit
 
 import pytest
 
 from surefoot.testing import Call, HttpError, Reply
+from surefoot.testing.service import Connection
 from tests.cli.support import closed_port
+from tests.providers.vendors import VENDORS
 from tests.support import last
 
 MULTIPLY = Call("calculator", {"expression": "48271 * 7919"})
@@ -104,3 +107,89 @@ def test_tools_that_cannot_work_fail_but_the_model_is_still_checked(surefoot, pr
     assert failures(result) == [("environment", "tool_execution_failed")] * 2
     assert "MCP server docs" in result.stdout
     assert "ok       tool loop" in result.stdout
+
+
+RIGHT = ("ready", MULTIPLY, "It is 382,258,049.")
+
+
+@pytest.mark.parametrize("name", ["openai-chat", "anthropic", "gemini", "ollama", "bedrock"])
+def test_any_provider_is_checked_with_no_word_of_another(surefoot, name):
+    with VENDORS[name](*RIGHT) as vendor:
+        result = surefoot("doctor", env={"SUREFOOT_MODEL": vendor.model})
+
+    assert failures(result) == []
+    assert vendor.model in result.stdout
+    assert "deepseek" not in result.stdout.lower()
+
+
+def test_a_key_without_a_choice_of_model_gets_a_hint(surefoot):
+    result = surefoot("doctor", env={"ANTHROPIC_API_KEY": "some-key"})
+
+    assert failures(result) == [("environment", "model_api_failed")]
+    assert "set SUREFOOT_MODEL to anthropic:MODEL" in result.stdout
+
+
+def test_a_missing_client_is_named(surefoot):
+    result = surefoot("doctor", env={"SUREFOOT_ALLOWED_MODELS": "upstage:*"})
+
+    assert failures(result) == [("environment", "graph_failed")]
+    assert "pip install langchain-upstage" in result.stdout
+
+
+LOADED = [
+    {"name": "other:latest", "context_length": 131_072},
+    {"name": "local:latest", "context_length": 4096},
+]
+OLLAMA = {"/api/ps": {"models": LOADED}, "/v1/models": {"data": [{"id": "local:latest"}]}}
+VLLM = {"/v1/models": {"data": [{"id": "local", "max_model_len": 4096}]}}
+LLAMA_CPP = {
+    "/v1/models": {"data": [{"id": "local", "meta": {"n_ctx_train": 131_072}}]},
+    "/props": {"default_generation_settings": {"n_ctx": 4096}},
+}
+
+
+@pytest.fixture
+def examine_local(surefoot, monkeypatch):
+    """Runs `doctor` on a stand-in that also serves `pages`, and returns the line on its context."""
+
+    def examine(name, pages, **env):
+        def get(connection):
+            page = pages.get(urlsplit(connection.path).path)
+            connection.begin(404 if page is None else 200)
+            connection.end(json.dumps(page))
+
+        monkeypatch.setattr(Connection, "do_GET", get, raising=False)
+        with VENDORS[name](*RIGHT, name="local") as vendor:
+            result = surefoot("doctor", env={"SUREFOOT_MODEL": vendor.model, **env})
+        assert failures(result) == []
+        (line,) = (line for line in result.stdout.splitlines() if "its context" in line)
+        return line
+
+    return examine
+
+
+@pytest.mark.parametrize(
+    ("name", "pages", "remedy"),
+    [
+        ("ollama", OLLAMA, "OLLAMA_CONTEXT_LENGTH=64000"),
+        ("compatible", OLLAMA, "OLLAMA_CONTEXT_LENGTH=64000"),
+        ("compatible", VLLM, "--max-model-len 64000"),
+        ("compatible", LLAMA_CPP, "--ctx-size"),
+    ],
+)
+def test_a_context_below_the_budget_is_a_warning_with_remedies(examine_local, name, pages, remedy):
+    line = examine_local(name, pages)
+
+    assert line.startswith("warning")
+    assert "SUREFOOT_MAX_TOKEN_BUDGET=4096" in line
+    assert remedy in line
+
+
+def test_a_budget_within_the_context_is_no_warning(examine_local):
+    assert examine_local("ollama", OLLAMA, SUREFOOT_MAX_TOKEN_BUDGET="4096").startswith("ok")
+
+
+def test_a_server_that_does_not_tell_its_context_is_no_warning(examine_local):
+    pages = {"/api/ps": ["odd"], "/props": {"default_generation_settings": {"n_ctx": 0}}}
+
+    assert re.match("ok .* does not say", examine_local("compatible", pages))

@@ -7,7 +7,8 @@ from pathlib import Path
 from surefoot.cli.doctor.finding import Finding
 from surefoot.cli.output import error_text
 from surefoot.cli.running import prepare
-from surefoot.environment import read_environment
+from surefoot.environment import Environment, configured_providers, provider_of, read_environment
+from surefoot.serving.packages import require_packages
 from surefoot.serving.users import SERVER
 
 
@@ -15,6 +16,7 @@ async def check_environment() -> AsyncIterator[Finding]:
     try:
         encoding = prepare()
         environment = read_environment()
+        require_packages(environment)
     except ValueError as error:
         yield Finding(str(error), "graph_failed")
         return
@@ -34,7 +36,7 @@ async def check_environment() -> AsyncIterator[Finding]:
         load_chat_model()
         yield Finding(f"the default model is {environment.default_model}")
     except Exception as error:
-        yield Finding(error_text(error), "model_api_failed")
+        yield Finding(error_text(error) + _other_providers(environment), "model_api_failed")
     if environment.tavily_api_key is None:
         yield Finding("TAVILY_API_KEY is not set, so web_search is unavailable", warning=True)
     if any(user == SERVER for user, _ in environment.surefoot_api_keys):
@@ -50,6 +52,15 @@ async def check_environment() -> AsyncIterator[Finding]:
             )
     except ValueError as error:
         yield Finding(str(error), "graph_failed")  # no graph loads with such a registry
+
+
+def _other_providers(environment: Environment) -> str:
+    """Someone who has set another provider's key has probably not yet chosen its model."""
+    if environment.surefoot_model:
+        return ""
+    others = sorted(configured_providers() - {provider_of(environment.default_model)})
+    models = " or ".join(f"{provider}:MODEL" for provider in others or ["PROVIDER"])
+    return f" To use another provider, set SUREFOOT_MODEL to {models}."
 
 
 def _check_folder(root: Path) -> Finding:

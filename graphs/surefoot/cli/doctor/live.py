@@ -9,6 +9,7 @@ from langgraph.errors import GraphRecursionError
 from langgraph.types import Command
 
 from surefoot.cli.describing import describe_usage
+from surefoot.cli.doctor.context import check_context
 from surefoot.cli.doctor.finding import Code, Finding
 from surefoot.cli.graphs import load_graph
 from surefoot.cli.output import error_text
@@ -33,6 +34,8 @@ async def check_model() -> AsyncIterator[Finding]:
     for fault in state["errors"]:
         yield Finding(f"an attempt failed: {fault['message']}", warning=True)
     yield _check_reply(state) or Finding(f"it answered; {describe_usage(state['usage'])}")
+    if context := await check_context(read_environment()):
+        yield context
 
 
 async def check_tool_loop() -> AsyncIterator[Finding]:
