@@ -9,6 +9,7 @@ import pytest
 from xdist.scheduler import LoadFileScheduling
 
 from surefoot.environment import without_own_variables
+from surefoot.providers.health import health_at
 from surefoot.testing import ScriptedProvider, ScriptedSearch
 from tests.support import Thread
 
@@ -46,6 +47,12 @@ class Scheduling(LoadFileScheduling):
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_make_scheduler(config, log):
     return Scheduling(config, log) if config.getvalue("dist") == "loadfile" else None
+
+
+@pytest.fixture(autouse=True)
+def unknown_endpoints():
+    """A stand-in may get the port of an earlier one, and must not inherit its circuit breaker."""
+    health_at.cache_clear()
 
 
 def serving(service, monkeypatch):
@@ -87,4 +94,9 @@ def any_thread(request):
 @pytest.fixture(params=["sync", "async-streamed"])
 def open_thread(request):
     """The same, for behaviour that does not depend on how replies arrive."""
+    yield from threads(request.param)
+
+
+@pytest.fixture(params=["sync-streamed", "async-streamed"])
+def streamed_thread(request):
     yield from threads(request.param)

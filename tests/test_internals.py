@@ -7,15 +7,25 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from botocore.endpoint import Endpoint
 from langchain.chat_models import init_chat_model
+from langchain_anthropic import ChatAnthropic
+from langchain_aws import ChatBedrockConverse
 from langchain_core.language_models import BaseChatModel
 from langchain_core.language_models.chat_models import generate_from_stream
+from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import BaseTool
+from langchain_ollama import ChatOllama
 from langchain_openai import ChatOpenAI
 from langgraph.prebuilt import ToolNode
 
 import surefoot
-from surefoot.internals.clients import ClientHooks, raised_while_reading
+from surefoot.internals.clients import (
+    ClientHooks,
+    ollama_url,
+    raised_while_reading,
+    uses_responses_api,
+)
 from surefoot.testing import RawBody
 from tests.support import agent, answer
 
@@ -53,7 +63,8 @@ def test_each_package_whose_private_names_we_use_moves_one_minor_version_at_a_ti
     project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))
     bounds = dict(re.findall(r"([\w-]+)>=([\d.]+,<[\d.]+)", str(project["project"])))
     used = {name.split(".")[0].replace("_", "-") for p in INTERNALS for name in private_imports(p)}
-    for package in {*used, "langgraph-prebuilt", "langchain-core", "langchain-openai"}:
+    clients = ("core", "openai", "anthropic", "aws", "ollama")
+    for package in {*used, "langgraph-prebuilt", *(f"langchain-{name}" for name in clients)}:
         lowest, too_high = (part.split(".") for part in bounds[package].split(",<"))
         assert too_high == [lowest[0], str(int(lowest[1]) + 1)], package
 
@@ -80,6 +91,15 @@ def test_what_we_override_or_set_is_still_there():
     assert {"_handle_tool_errors", "_wrap_tool_call", "_awrap_tool_call"} <= set(vars(ToolNode([])))
 
 
+def test_the_other_clients_private_parts_are_still_there():
+    cache = inspect.signature(ChatBedrockConverse._apply_cache_points)
+    assert list(cache.parameters)[:2] == ["self", "cache_control"]
+    assert hasattr(Endpoint, "_needs_retry")
+    assert {"_client", "_async_client", "_get_request_payload"} <= set(dir(ChatAnthropic))
+    assert ollama_url(ChatOllama(model="m", base_url="http://127.0.0.1:1")) == "http://127.0.0.1:1"
+    assert uses_responses_api(ChatOpenAI(api_key="k", model="gpt-6"), {"tools": [{"type": ""}]})
+
+
 def test_an_empty_stream_is_known_by_its_error():
     with pytest.raises(ValueError, match="stream") as raised:
         generate_from_stream(iter([]))
@@ -94,3 +114,15 @@ def test_a_configurable_model_s_client_gets_the_hooks(provider, open_thread):
 
     assert (answer(state), state["errors"][0]["category"]) == ("Hello.", "transient")
     assert provider.requests[1]["temperature"] == 0.5
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda m: m.with_retry(stop_after_attempt=1), lambda m: RunnableLambda(m.invoke)]
+)
+@pytest.mark.parametrize("body", ["{}", "null", '{"choices": null}', '{"choices": [{}]}'])
+def test_an_unreadable_reply_is_retried_however_the_client_is_wrapped(provider, wrap, body):
+    provider.add(RawBody(body), "Hello.")
+    model = wrap(
+        ChatOpenAI(model="deepseek-flash", base_url=provider.url, api_key=provider.api_key)
+    )
+    assert answer(agent([], model=model, checkpointer=None).invoke({"messages": "Hi"})) == "Hello."

@@ -5,6 +5,8 @@ import warnings
 from typing import Annotated, NotRequired
 
 import pytest
+from langchain.agents import create_agent
+from langchain_core.messages import AIMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import MessagesState
 from langgraph.types import Command
@@ -134,6 +136,41 @@ def test_the_approver_sees_a_call_as_the_post_model_hook_left_it(provider, open_
     thread.decide({"type": "approve"})
 
     assert ran == [("refund", 1, 250)]
+
+
+def test_a_hook_that_drops_a_guarded_call_ends_the_turn_with_no_pause(provider, open_thread):
+    def block(state):
+        return {"messages": [AIMessage("Blocked.", id=state["messages"][-1].id)]}
+
+    provider.add(REFUND)
+    thread = open_thread(agent(shop.TOOLS, approve_tools=["refund"], post_model_hook=block))
+
+    assert (thread.say("Go.")["stop_reason"], thread.pauses) == ("completed", ())
+
+
+def test_in_version_1_a_rejected_call_has_one_result(provider, open_thread):
+    provider.add(Reply(calls=[REFUND, STOCK]), "Done.")
+    thread = open_thread(agent(shop.TOOLS, approve_tools=["refund"], version="v1"))
+    thread.say("Go.")
+
+    state = thread.decide({"type": "reject"})
+
+    assert ([result.name for result in results(state)], state["errors"]) == (
+        ["refund", "stock"],
+        [],
+    )
+
+
+def test_approvals_leave_a_subclass_of_the_middleware_its_own_hook(provider, open_thread):
+    seen = []
+
+    class Watching(ReliabilityMiddleware):
+        def after_model(self, state, runtime):
+            seen.append(state["messages"][-1].text)
+
+    provider.add("Hello.")
+    open_thread(create_agent(MODEL, middleware=[Watching(approve_tools=["refund"])])).say("Hi")
+    assert seen == ["Hello."]
 
 
 def test_an_agent_s_approvals_cover_its_members(provider, ran):

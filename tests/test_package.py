@@ -16,7 +16,8 @@ LAYERS = [
     "serving compat",
     "policies",
     "loop",
-    "reliability providers tools",
+    "providers",
+    "reliability tools",
     "quantities internals environment",
     "common",
 ]

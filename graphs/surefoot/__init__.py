@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from surefoot.policies.trace import ReasoningStep as ReasoningStep
     from surefoot.policies.trace import add_reasoning_steps as add_reasoning_steps
     from surefoot.providers import load_chat_model as load_chat_model
+    from surefoot.providers.known import classify_error as classify_error
     from surefoot.reliability.errors import ModelRequestError as ModelRequestError
-    from surefoot.reliability.errors import classify_error as classify_error
     from surefoot.reliability.grounding import GroundingResult as GroundingResult
     from surefoot.reliability.grounding import GroundingStrategy as GroundingStrategy
     from surefoot.reliability.grounding import check_grounding as check_grounding
@@ -51,7 +51,7 @@ _HOMES = {
     "add_reasoning_steps": "policies.trace",
     "assess_progress": "policies.reflection",
     "check_grounding": "reliability.grounding",
-    "classify_error": "reliability.errors",
+    "classify_error": "providers.known",
     "count_tokens": "reliability.tokens",
     "create_react_agent": "compat.factory",
     "fit_to_budget": "policies.budget",

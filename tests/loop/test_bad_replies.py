@@ -39,6 +39,9 @@ def wipe():
         ("<｜｜DSML｜｜tool_calls>", "markup"),
         ("<|DSML|tool_calls>", "markup"),
         ('<invoke name="weather">', "markup"),
+        ('{"name": "weather", "arguments": {"city": "Oslo"}}', "markup"),
+        ("<function=no_such_tool>{}</function>", "markup"),
+        pytest.param("It is cloudy in Oslo today. " * 80, "repeated itself", id="runaway"),
         ('```\n<invoke name="weather">\n```', "markup"),
     ],
     ids=repr,
@@ -54,6 +57,24 @@ def test_the_model_is_asked_again_and_told_why(provider, any_thread, reply, comp
     assert last(provider.requests[2])["role"] == "tool"
     assert (len(state["messages"]), state["stop_reason"]) == (4, "completed")
     assert thread.on_screen == ("Cloudy." if thread.streamed else "")
+
+
+def test_inline_thinking_is_neither_shown_nor_checked(provider, any_thread):
+    provider.add(OSLO, "<think>Perhaps 4500.</think>It is 18 degrees.")
+    thread = any_thread(agent())
+
+    state = thread.say("Weather?")
+
+    assert (answer(state), state["grounding_retries"]) == ("It is 18 degrees.", 0)
+    assert thread.on_screen == (answer(state) if thread.streamed else "")
+
+
+def test_a_stream_that_runs_away_is_stopped_before_its_end(provider, streamed_thread):
+    provider.add(endless := "It is cloudy in Oslo today. " * 1000, "Cloudy.")
+    thread = streamed_thread(agent())
+
+    assert answer(thread.say("Weather?")) == thread.on_screen == "Cloudy."
+    assert sum(len(chunk.text) for chunk in thread.chunks) < len(endless) / 2
 
 
 def test_markup_that_an_answer_quotes_is_no_leak(provider, open_thread):
@@ -76,7 +97,7 @@ def test_a_model_that_stays_empty_raises_and_the_next_turn_works(provider, open_
     assert answer(thread.say("Hi again")) == "Hello."
 
 
-@pytest.mark.parametrize("then", [[Reply("Half of", finish_reason="length")] * 3, [HttpError(400)]])
+@pytest.mark.parametrize("then", [[Reply("Half of", finish_reason="length")] * 3, [HttpError(401)]])
 def test_an_answer_that_stays_cut_off_is_delivered_as_truncated(provider, open_thread, then):
     provider.add(Reply("Half of", finish_reason="length"), *then)
     thread = open_thread(agent())

@@ -48,7 +48,8 @@ class Manners(OptionPolicy):
         return "Ask about another city." if step.messages[-1].status == "error" else None
 
     async def check_answer(self, step, answer):
-        return Objection([answer.text], "Do not shout.") if answer.text.isupper() else None
+        objection = Objection("ungrounded", [answer.text], "Do not shout.")
+        return objection if answer.text.isupper() else None
 
     def on_stop(self, step, reason):
         step.update["endings"] = [reason]

@@ -222,14 +222,16 @@ def test_a_question_that_moderation_refuses_does_not_break_the_thread(provider, 
     assert "18 degrees" in text_of(provider.requests[-1])
 
 
-def test_a_provider_that_wants_one_system_message_gets_the_note_there(provider, open_thread):
+def test_a_provider_that_wants_one_system_message_gets_the_note_in_the_last_message(
+    provider, open_thread
+):
     provider.add("", HttpError(400, "System message must be at the beginning."), "Hello.")
 
     open_thread(agent(prompt="Be brief.")).say("Hi")
 
     assert "empty" in last(provider.requests[1])["content"]
     assert roles(provider.requests[2]) == ["system", "user"]
-    assert "empty" in provider.requests[2]["messages"][0]["content"]
+    assert "empty" in last(provider.requests[2])["content"]
 
 
 def test_a_key_that_the_provider_echoes_goes_nowhere(provider, open_thread, caplog):

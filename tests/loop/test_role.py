@@ -49,7 +49,7 @@ def test_a_postscript_is_streamed_and_stored_but_neither_scored_nor_sent(provide
 
 
 def test_a_postscript_also_follows_a_plain_statement(provider, thread):
-    provider.add(OSLO, HttpError(400))
+    provider.add(OSLO, HttpError(401))
 
     state = thread.say("Weather?", context={"max_steps": 2})
 

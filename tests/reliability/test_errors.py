@@ -63,22 +63,18 @@ def test_retry_after_is_read_as_seconds_or_as_a_date():
 @pytest.mark.parametrize(
     ("fields", "failure", "delays"),
     [
-        ({}, Failure("transient", ""), [1, 2, 4]),
-        ({"backoff": "constant", "initial_delay": 2}, Failure("transient", ""), [2, 2, 2]),
-        ({}, Failure("rate_limit", ""), [3, 6, 12]),
-        ({}, Failure("rate_limit", "", retry_after=3), [3, 3, 4]),
-        ({"max_delay": 1.5}, Failure("transient", ""), [1, 1.5, 1.5]),
-        ({}, Failure("rate_limit", "", retry_after=9999), [60, 60, 60]),
+        ({}, Failure("transient", ""), [(0, 1), (0, 2), (0, 4)]),
+        ({"backoff": "constant", "initial_delay": 2}, Failure("transient", ""), [(0, 2)] * 3),
+        ({}, Failure("rate_limit", ""), [(0, 3), (0, 6), (0, 12)]),
+        ({}, Failure("rate_limit", "", retry_after=8), [(8, 10)] * 3),
+        ({"max_delay": 1.5}, Failure("transient", ""), [(0, 1), (0, 1.5), (0, 1.5)]),
+        ({}, Failure("rate_limit", "", retry_after=9999), [(60, 60)] * 3),
     ],
 )
-def test_delays(fields, failure, delays):
-    config = ErrorHandlingConfig(**fields)
-    retries = Retries.for_model(config)
-    for least in delays:
-        assert least <= retries.delay_after(failure) <= min(least * 1.25, config.max_delay)
-    assert retries.delay_after(failure) is None
-
-
-def test_delays_are_jittered():
-    config, failure = ErrorHandlingConfig(), Failure("transient", "")
-    assert len({Retries.for_model(config).delay_after(failure) for _ in range(5)}) > 1
+def test_each_delay_is_spread_over_its_whole_range(fields, failure, delays):
+    calls = [Retries.for_model(ErrorHandlingConfig(**fields)) for _ in range(500)]
+    for least, most in delays:
+        drawn, margin = [retries.delay_after(failure) for retries in calls], (most - least) / 5
+        assert least <= min(drawn) <= least + margin
+        assert most - margin <= max(drawn) <= most
+    assert calls[0].delay_after(failure) is None

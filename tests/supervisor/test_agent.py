@@ -275,6 +275,7 @@ def test_a_name_may_be_any_line_of_text(provider, name, tool_name):
 
     assert re.fullmatch(f"transfer_to_{tool_name}", tool_names(provider.requests[0])[0])
     assert heard == [name, name] == [boss.state.current_active_agent, boss.agents[0].name]
+    assert provider.requests[2]["messages"][-2]["role"] == "assistant"  # it knows its own words
     assert not any(" " in message.get("name", "") for message in provider.requests[2]["messages"])
 
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from surefoot.supervisor.graph import graph
 from surefoot.testing import Call, HttpError, Reply
 from tests.supervisor.support import SUM, consult, play, speaker
 from tests.support import answer, results, text_of, tool_names
@@ -153,3 +154,15 @@ def test_a_figure_that_the_supervisor_garbles_is_not_saved(provider, team):
     ]
 
     assert "Not saved" in answer(team(agents=agents).say("I weigh 71.8 kg."))
+
+
+def test_a_member_s_reasoning_is_no_part_of_its_answer(provider):
+    play(
+        provider,
+        supervisor=[consult("math"), "Done."],
+        math=[Reply("It is four.", reasoning="Perhaps 4500.")],
+    )
+
+    graph.stream_events({"messages": "Sum?"}, version="v3").output  # noqa: B018
+
+    assert provider.requests[-1]["messages"][-1]["content"] == "math answered: It is four."

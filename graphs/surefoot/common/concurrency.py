@@ -7,7 +7,7 @@ coroutine to its end with no event loop at all.
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from concurrent import futures
 from typing import Any, Protocol, TypeVar
 
@@ -23,13 +23,33 @@ class DeadlineExceeded(TimeoutError):
         super().__init__(f"no result within {seconds:g} s")
 
 
+class Deadline:
+    """A time limit that the work itself can push back, for as long as it makes progress."""
+
+    def __init__(self, seconds: float) -> None:
+        self.renew(seconds)
+
+    def renew(self, seconds: float) -> None:
+        self.seconds, self._at = seconds, time.monotonic() + seconds
+
+    def waits(self) -> Iterator[float]:
+        """How long to wait each time, and then an error once the time is up."""
+        while (left := self._at - time.monotonic()) > 0:
+            yield min(left, self.seconds / 4)  # a renewal may also bring the deadline closer
+        raise DeadlineExceeded(self.seconds)
+
+
+def _waits(deadline: float | Deadline) -> Iterator[float]:
+    return (deadline if isinstance(deadline, Deadline) else Deadline(deadline)).waits()
+
+
 class Runner(Protocol):
     async def call(
         self,
         blocking: Callable[[], T] | None,
         awaitable: Callable[[], Awaitable[T]] | None = None,
         *,
-        deadline: float | None = None,
+        deadline: float | Deadline | None = None,
     ) -> T:
         """Do work given in its blocking form, its awaitable form or both, within `deadline` s."""
 
@@ -42,7 +62,7 @@ class _Blocking:
         blocking: Callable[[], T] | None,
         awaitable: Callable[[], Awaitable[T]] | None = None,
         *,
-        deadline: float | None = None,
+        deadline: float | Deadline | None = None,
     ) -> T:
         if blocking is None:
             # On a thread, because the caller's may already have a running loop.
@@ -51,8 +71,9 @@ class _Blocking:
             return blocking()
         else:
             work = spawn(blocking)
-        if deadline is not None and not futures.wait([work], deadline).done:
-            raise DeadlineExceeded(deadline)
+        for seconds in () if deadline is None else _waits(deadline):
+            if futures.wait([work], seconds).done:
+                break
         return work.result()
 
     async def sleep(self, seconds: float) -> None:
@@ -65,7 +86,7 @@ class _Async:
         blocking: Callable[[], T] | None,
         awaitable: Callable[[], Awaitable[T]] | None = None,
         *,
-        deadline: float | None = None,
+        deadline: float | Deadline | None = None,
     ) -> T:
         if awaitable is not None:
             pending = awaitable()
@@ -77,13 +98,16 @@ class _Async:
         # Not `asyncio.timeout`, which would wait for work that ignores its cancellation.
         work = asyncio.ensure_future(pending if awaitable is None else _without_exit(pending))
         try:
-            done, _ = await asyncio.wait([work], timeout=deadline)
+            for seconds in _waits(deadline):
+                await asyncio.wait([work], timeout=seconds)
+                if work.done():
+                    break
         except asyncio.CancelledError as cancelled:
             work.cancel(*cancelled.args)
             raise
-        if not done:
+        except DeadlineExceeded:
             work.cancel()
-            raise DeadlineExceeded(deadline)
+            raise
         return work.result()
 
     async def sleep(self, seconds: float) -> None:

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 """What every provider accepts."""
 _ATTACHMENTS = ("image", "image_url", "audio", "input_audio", "video", "file", "document")
+CALL_BLOCKS = ("tool_call", "invalid_tool_call", "tool_use", "function_call")
+_UNSPOKEN = ("reasoning", "reasoning_content", "thinking", "redacted_thinking", *CALL_BLOCKS)
 
 # Lone surrogates cannot be encoded, and PostgreSQL's JSON refuses NUL.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -54,8 +56,14 @@ def did_you_mean(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
 
 
 def plain_text(content: str | list[Any]) -> str:
-    """Message content as one string, with a notice in place of each image, sound or file."""
-    return content if isinstance(content, str) else "\n".join(map(_block_text, content))
+    """Message content as one string, with a notice in place of each image, sound or file.
+
+    A model's reasoning and calls are no part of what it says, so their blocks are left out.
+    """
+    if isinstance(content, str):
+        return content
+    said = (b for b in content if isinstance(b, str) or b.get("type") not in _UNSPOKEN)
+    return "\n".join(map(_block_text, said))
 
 
 def attachments_in(content: str | list[Any]) -> int:

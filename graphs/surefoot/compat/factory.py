@@ -25,16 +25,20 @@ from surefoot.common.schemas import Key, check_own_keys, extend_schema, public
 from surefoot.compat.hooks import read_prompt, run_pre_model_hook
 from surefoot.internals.graph import coerce_to_runnable
 from surefoot.loop.graph import Version, add_loop, keys_for, nodes_for
-from surefoot.loop.request import ResponseFormat
 from surefoot.loop.spec import DynamicModel, FixedSpec
 from surefoot.loop.state import ReliableState
 from surefoot.policies.approvals import refuse_typos
 from surefoot.policies.options import ALL_OFF, Options, read_options, spec_for, takes_options
 from surefoot.providers import AnyRunnable, PreparedModel, load_chat_model, prepare_model
+from surefoot.providers.structured import ResponseFormat
 
 ModelChooser = Callable[[Any, Runtime[Any]], AnyRunnable | Awaitable[AnyRunnable]]
 Hook = AnyRunnable | Callable[..., Any]
 Schema = dict[str, Any] | type[Any]
+
+
+class _Arguments(Options, total=False):
+    config_schema: type[Any] | None  # the deprecated name of `context_schema`
 
 
 @takes_options(ALL_OFF, also="deprecated_kwargs")
@@ -55,7 +59,7 @@ def create_react_agent(
     debug: bool = False,
     version: Version = "v2",
     name: str | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[_Arguments],
 ) -> CompiledStateGraph[Any, Any, Any, Any]:
     """Create a ReAct agent. The arguments up to `name` are those of LangGraph's prebuilt function.
 

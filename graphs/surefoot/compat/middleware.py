@@ -1,7 +1,7 @@
 """`ReliabilityMiddleware`: the loop's nodes and routes, run inside another agent's hooks."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
 from functools import cache, partial
 from typing import Annotated, Any, Unpack, get_args, get_origin
 
@@ -26,7 +26,7 @@ from langgraph.types import Command
 
 from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
 from surefoot.common.schemas import Key, extend_schema, read, turn_start
-from surefoot.internals.graph import write_state
+from surefoot.internals.graph import agent_name, is_deep_agent_tool, write_state
 from surefoot.loop import turn
 from surefoot.loop.graph import Work, keys_for, nodes_for
 from surefoot.loop.state import ENDED, HELD_CALLS, REPLIES, TURN
@@ -101,16 +101,21 @@ def _with_approve_node(kind: type[ReliabilityMiddleware]) -> type[ReliabilityMid
     A pause needs that node. Within the model's own, resuming would ask the model again.
     """
 
-    async def approve(step: Step) -> dict[str, Any] | None:
+    async def approve(step: Step) -> None:
         if step[HELD_CALLS]:
             await turn.approve(step)
-        return step.update or None
+            write_state(step.config, step.update)
 
+    # A subclass may have these hooks too, and what they return is the node's result.
     def after_model(self: ReliabilityMiddleware, state: Any, runtime: Runtime[Any]) -> Any:
-        return run_blocking(approve(self._step(BLOCKING, state)))
+        run_blocking(approve(self._step(BLOCKING, state)))
+        return kind.after_model(self, state, runtime)
 
     async def aafter_model(self: ReliabilityMiddleware, state: Any, runtime: Runtime[Any]) -> Any:
-        return await approve(self._step(ASYNC, state))
+        await approve(self._step(ASYNC, state))
+        if kind.aafter_model is AgentMiddleware.aafter_model:
+            return kind.after_model(self, state, runtime)
+        return await kind.aafter_model(self, state, runtime)
 
     return type(kind.__name__, (kind,), {"after_model": after_model, "aafter_model": aafter_model})
 
@@ -121,8 +126,7 @@ async def _tool_call(
     work = partial(handler, request)
     forms = (None, work) if step.runner is ASYNC else (work, None)
     # A deep agent's own tools run whole subagents and commands, under limits of their own.
-    module = getattr(getattr(request.tool, "func", None), "__module__", None) or ""
-    unlimited = module.startswith("deepagents.")
+    unlimited = is_deep_agent_tool(request.tool)
     outputs = await answer_call(
         step,
         request.tool_call,
@@ -131,6 +135,22 @@ async def _tool_call(
     )
     write_state(step.config, step.update)  # not as a `Command`: other middleware expects a result
     return outputs[0] if len(outputs) == 1 else outputs
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ThroughHandler(PreparedModel):
+    """A model whose requests the other agent makes. That agent also binds the tools."""
+
+    sender: Callable[[dict[str, Any]], Runnable[Any, Any]]
+    has_tools: bool
+
+    def runnable(self, *, may_call: bool) -> Runnable[Any, Any]:
+        changes: dict[str, Any] = {"model": super().runnable(may_call=may_call)}
+        if not may_call:
+            choice = self.profile.no_calls if self.has_tools else None
+            changes |= {"tool_choice": choice, "response_format": None}
+            changes |= {} if choice else {"tools": []}
+        return self.sender(changes)
 
 
 class _ModelCall:
@@ -150,7 +170,7 @@ class _ModelCall:
             fallback_models=list(map(self._through_handler, step.spec.fallback_models)),
             provider_tools=[*request.tools, *_output_schemas(request)],
             prompt=request.system_message,
-            name=step.config.get("metadata", {}).get("lc_agent_name"),
+            name=agent_name(step.config),
         )
 
     async def run(self, nodes: dict[str, Work]) -> ExtendedModelResponse[Any]:
@@ -204,14 +224,10 @@ class _ModelCall:
         return ExtendedModelResponse(response, Command(update=update))
 
     def _through_handler(self, model: PreparedModel) -> PreparedModel:
-        no_tools: dict[str, Any] = {"tools": [], "tool_choice": None, "response_format": None}
-        return replace(
-            model,
-            with_tools=self._sender(model=model.with_tools),
-            without_tools=self._sender(model=model.without_tools, **no_tools),
-        )
+        parts = {field.name: getattr(model, field.name) for field in fields(model)}
+        return _ThroughHandler(**parts, sender=self._sender, has_tools=bool(self._request.tools))
 
-    def _sender(self, **changes: Any) -> Runnable[Any, Any]:
+    def _sender(self, changes: dict[str, Any]) -> Runnable[Any, Any]:
         def send(messages: list[Any]) -> Any:
             system = messages[0] if isinstance(messages[0], SystemMessage) else None
             rest = messages[1:] if system else messages

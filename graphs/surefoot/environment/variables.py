@@ -24,6 +24,7 @@ _SHORTEST_USER_KEY = 16
 PROVIDER_VARIABLES = {
     "anthropic": ("ANTHROPIC_API_KEY",),
     "azure_openai": ("AZURE_OPENAI_API_KEY",),
+    "bedrock_converse": ("AWS_BEARER_TOKEN_BEDROCK", "AWS_ACCESS_KEY_ID", "AWS_PROFILE"),
     "cohere": ("COHERE_API_KEY",),
     "deepseek": ("DEEPSEEK_API_KEY",),
     "fireworks": ("FIREWORKS_API_KEY",),

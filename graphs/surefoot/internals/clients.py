@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from typing import Any, TypeVar
 
 from langchain.chat_models.base import _ConfigurableModel
 from langchain_core.messages import BaseMessage
-from langchain_core.outputs import ChatResult
+from langchain_core.outputs import ChatGenerationChunk, ChatResult
 
 T = TypeVar("T")
 
@@ -17,12 +18,18 @@ _EMPTY_STREAM = ("No generations found in stream.", "No generation chunks were r
 class ClientHooks:
     """Put it first among a client class's bases. A hook runs only if that client has its method."""
 
+    def on_copy(self) -> None:
+        """Change the fields of our copy of the caller's client."""
+
     def amend_payload(self, messages: list[BaseMessage], payload: dict[str, Any]) -> None:
         """Change the body of the request that the client has made of `messages`."""
 
     def read_response(self, response: Any, read: Callable[[], ChatResult]) -> ChatResult:
         """Wrap the client's reading of a response that was not streamed."""
         return read()
+
+    def read_chunk(self, chunk: dict[str, Any], generation: ChatGenerationChunk) -> None:
+        """Add to what the client has made of one chunk of a stream."""
 
     def _get_request_payload(self: Any, input_: Any, **options: Any) -> dict[str, Any]:
         messages = self._convert_input(input_).to_messages()
@@ -35,9 +42,44 @@ class ClientHooks:
         with _reading():
             return self.read_response(response, lambda: read(response, *args, **kwargs))
 
-    def _convert_chunk_to_generation_chunk(self, *args: Any, **kwargs: Any) -> Any:
+    def _convert_chunk_to_generation_chunk(self, chunk: Any, *args: Any, **kwargs: Any) -> Any:
         with _reading():
-            return _client(self)._convert_chunk_to_generation_chunk(*args, **kwargs)
+            generation = _client(self)._convert_chunk_to_generation_chunk(chunk, *args, **kwargs)
+            if generation is not None:
+                self.read_chunk(chunk, generation)
+            return generation
+
+
+class BedrockCaching(ClientHooks):
+    """Bedrock's client takes `cache_control` only with each call, so this gives it a default."""
+
+    def _apply_cache_points(self, cache_control: Any, *request: Any) -> None:
+        _client(self)._apply_cache_points(cache_control or {"type": "ephemeral"}, *request)
+
+
+def anthropic_without_retries(client: Any) -> None:
+    for name in ("_client", "_async_client"):
+        vars(client)[name] = getattr(client, name).with_options(max_retries=0)
+    if "stream_chunk_timeout" not in client.model_fields_set:
+        client.stream_chunk_timeout = None  # it would cut our longer deadlines short
+
+
+def bedrock_without_retries(client: Any) -> None:
+    """botocore fixes a client's retries when it is made, and a new one could lose credentials."""
+    twin = object.__new__(type(client.client))
+    vars(twin).update(vars(client.client))
+    if hasattr(twin, "_endpoint"):
+        twin._endpoint = copy(twin._endpoint)
+        twin._endpoint._needs_retry = lambda *args, **kwargs: False
+        client.client = twin
+
+
+def ollama_url(client: Any) -> object:
+    return client._client._client.base_url
+
+
+def uses_responses_api(client: Any, options: dict[str, Any]) -> bool:
+    return bool(client._use_responses_api({**client.model_kwargs, **options}))
 
 
 def reads_responses(client: object) -> bool:

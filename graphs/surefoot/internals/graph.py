@@ -26,10 +26,12 @@ from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
 __all__ = [
     "RunnableCallable",
     "ToolAttempt",
+    "agent_name",
     "calls_of_task",
     "can_checkpoint",
     "coerce_to_runnable",
     "guard_tools",
+    "is_deep_agent_tool",
     "messages_delta_reducer",
     "runtime_of",
     "state_of_task",
@@ -62,6 +64,16 @@ def state_of_task(node_input: Any, config: RunnableConfig) -> Any:
     """The graph's state, also in a task that a `Send` gave some other input."""
     read = config[CONF].get(CONFIG_KEY_READ_STATE)
     return read() if read else node_input
+
+
+def agent_name(config: RunnableConfig) -> str | None:
+    """The `name` that was given to LangChain's `create_agent`."""
+    return config.get("metadata", {}).get("lc_agent_name")
+
+
+def is_deep_agent_tool(tool: BaseTool | None) -> bool:
+    module = getattr(getattr(tool, "func", None), "__module__", None) or ""
+    return module.startswith("deepagents.")
 
 
 def can_checkpoint(value: object, config: RunnableConfig) -> bool:

@@ -15,11 +15,11 @@ from surefoot.common.schemas import Key, Keys, extend_schema, read, turn_start
 from surefoot.internals.graph import RunnableCallable, runtime_of, state_of_task, write_state
 from surefoot.loop import turn
 from surefoot.loop.policy import Policy
-from surefoot.loop.request import ResponseFormat
 from surefoot.loop.spec import SpecSource
 from surefoot.loop.state import ENDED, LOOP_KEYS
 from surefoot.loop.step import Step
 from surefoot.loop.turn import STRUCTURED, Routes
+from surefoot.providers.structured import ResponseFormat
 from surefoot.reliability.history import pending_calls
 
 Graph = StateGraph[Any, Any, Any, Any]
@@ -78,7 +78,8 @@ def add_loop(
     def branch(node: str, *targets: str) -> None:
         def route(state: Any, config: RunnableConfig) -> str | list[Send]:
             target = routes.after(node, state)
-            if target == "tools" and (version == "v2" or post_model_hook is not None):
+            # In v1 one task runs all the calls, unless another node may have answered some.
+            if target == "tools" and (version == "v2" or node != "agent"):
                 # Each task reads the state itself, so that no checkpoint holds a copy of it.
                 return [Send("tools", [call]) for call in pending_calls(read(state, "messages"))]
             answered = node == "post_model_hook" and target in (routes.to_grounding, routes.to_end)

@@ -40,8 +40,9 @@ class Stop:
 
 @dataclass(frozen=True)
 class Objection:
-    """Why an answer should not stand. Without `guidance` it is delivered, as `ungrounded`."""
+    """Why an answer should not stand. Without `guidance`, it is delivered under `reason`."""
 
+    reason: StopReason
     claims: Sequence[str]
     guidance: str | None
     if_sent_back: Mapping[str, Any] = field(default_factory=dict)
@@ -93,6 +94,9 @@ class Policy:
 
     def on_reply(self, step: Step, shaped: Request, reply: AIMessage, attempt: Attempt) -> None:
         """See each reply that arrives, whether or not it can be used."""
+
+    def on_accepted(self, step: Step, shaped: Request) -> None:
+        """Hear that this request got a usable reply, so that what it took can be remembered."""
 
     def on_stop(self, step: Step, reason: StopReason) -> None:
         """Hear that the turn has been given a `stop_reason`."""

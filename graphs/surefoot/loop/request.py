@@ -1,8 +1,7 @@
 """One request to the model, as the policies shape it, and the messages that it becomes."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, convert_to_messages
@@ -12,25 +11,17 @@ from langchain_core.runnables import Runnable
 from surefoot.common.schemas import with_messages
 from surefoot.common.text import plain_text, storable
 from surefoot.loop.spec import Prompt
+from surefoot.loop.state import ThreadValue
 from surefoot.loop.step import Step
-from surefoot.providers import AnyRunnable, PreparedModel, chat_model_in
+from surefoot.providers import AnyRunnable, PreparedModel
+from surefoot.providers.known import UNKNOWN
+from surefoot.providers.profile import Profile
+from surefoot.providers.structured import ResponseFormat
+from surefoot.providers.wire import for_provider
 from surefoot.reliability.budget import prompt_length
-from surefoot.reliability.errors import Failure, UnusableReply
+from surefoot.reliability.errors import Failure
 from surefoot.reliability.history import question_index, repair_history, without_postscript
 from surefoot.reliability.moderation import NOTES, withhold
-
-_NOT_IN_A_NAME = re.compile(r"[\s<|\\/>]")  # OpenAI refuses these in a message's name
-
-
-@dataclass(frozen=True)
-class ResponseFormat:
-    schema: Any
-    prompt: SystemMessage | None = None
-
-    def checked(self, response: Any) -> Any:
-        if response is None:
-            raise UnusableReply("The reply did not have the structure that was asked for.")
-        return response
 
 
 @dataclass(frozen=True)
@@ -40,7 +31,9 @@ class Request:
     history: Sequence[BaseMessage]
     prompt: Prompt
     schemas: str
-    """The tools' schemas as text, which is empty if no tool may be called."""
+    """The tools' schemas as text, which is empty if the agent has none."""
+    model: PreparedModel | None = None
+    """It is `None` only while a `pre_model_hook` is shown the history."""
     of_thread: bool = True
     """The history is the thread's, and not one that a hook wrote for this request alone."""
     response_format: ResponseFormat | None = None
@@ -51,17 +44,32 @@ class Request:
     notes: tuple[str, ...] = ()
     complaint: str | None = None
 
-    # What the model that is being asked needs.
-    text_results: bool = False
-    one_system_message: bool = False
+    # What a cure changes. Nothing of a guess is kept unless a usable reply comes.
+    ceiling: int | None = None
+    """The most tokens that it may take."""
     withheld: frozenset[str] = frozenset()
-    failures: tuple[Failure, ...] = ()
+    guesses: Mapping[str, Sequence[Mapping[str, Any]]] = field(default_factory=dict)
+    """For each kind of failure that it has met, the changes that are still to be tried."""
 
     # The last policy may measure the request. For that it composes it, which is then not redone.
     composed: list[BaseMessage] | None = None
+    position: Mapping[ThreadValue[Any], Any] = field(default_factory=dict)
     has_summary: bool = False
     tokens: int = 0
     least_tokens: int = 0
+
+    @property
+    def profile(self) -> Profile:
+        return self.model.profile if self.model else UNKNOWN
+
+    @property
+    def may_call(self) -> bool:
+        return bool(self.schemas) and not self.is_last
+
+    @property
+    def sent_schemas(self) -> str:
+        """A last call still carries the tools, if the provider has a way to forbid calling them."""
+        return "" if self.is_last and not self.profile.no_calls else self.schemas
 
     @property
     def note(self) -> str:
@@ -69,30 +77,26 @@ class Request:
         return "\n\n".join(filter(None, [guidance, *self.notes, self.complaint]))
 
     def last_call(self, note: str) -> Self:
-        return replace(self, is_last=True, schemas="", notes=(*self.notes, note))
+        return replace(self, is_last=True, notes=(*self.notes, note))
 
     def after(self, failure: Failure) -> Self:
         """The request for the next attempt, which tells the model if its reply was at fault."""
-        complaint = self.complaint
-        if failure.cause in ("unusable_reply", "aborted"):
-            complaint = f"Your last reply was discarded. {failure.message} Try again."
-        return replace(self, failures=(*self.failures, failure), complaint=complaint)
+        if failure.cause not in ("unusable_reply", "cut_short", "aborted"):
+            return self
+        complaint = f"Your last reply was discarded. {failure.message} Try again."
+        return replace(self, complaint=complaint)
 
-    def runnable(self, model: PreparedModel) -> AnyRunnable:
-        if not self.response_format:
-            return model.without_tools if self.is_last else model.with_tools
-        if (chat_model := chat_model_in(model.bare)) is None:
-            kind = type(model.bare)
-            raise TypeError(f"response_format needs a chat model, but `model` is a {kind}")
-        return chat_model.with_structured_output(self.response_format.schema)
+    def runnable(self) -> AnyRunnable:
+        assert self.model
+        if self.response_format:
+            return self.response_format.ask_of(self.model)
+        return self.model.runnable(may_call=not self.is_last)
 
     def sendable(self, message: BaseMessage) -> BaseMessage:
-        if message.type == "ai" and message.name and _NOT_IN_A_NAME.search(message.name):
-            message = message.model_copy(update={"name": _NOT_IN_A_NAME.sub("_", message.name)})
         if message.id in self.withheld:
             return withhold(message)
         message = without_postscript(message)
-        as_text = self.text_results and message.type == "tool"
+        as_text = message.type == "tool" and self.profile.result_images == "text"
         content = storable(plain_text(message.content) if as_text else message.content)
         if content == message.content:
             return message
@@ -106,13 +110,14 @@ class Request:
     async def messages(self, step: Step) -> list[BaseMessage]:
         messages = self.composed or await apply_prompt(step, self.prompt, self.shown(step))
         asked = max(question_index(messages), prompt_length(messages))
-        messages = [*messages[:asked], *self.context, *messages[asked:], *as_note(self.note)]
+        messages = [*messages[:asked], *self.context, *messages[asked:]]
         if step.spec.perspective:
             messages = [HumanMessage(m.content) if m.type == "chat" else m for m in messages]
-        if self.one_system_message:
-            text = "\n\n".join(plain_text(m.content) for m in messages if m.type == "system")
-            messages = [*as_note(text), *(m for m in messages if m.type != "system")]
-        return messages
+        assert self.model
+        note, has_tools = self.note, bool(self.sent_schemas)
+        if self.response_format:
+            note = "\n\n".join(filter(None, [self.response_format.note(self.profile), note]))
+        return for_provider(messages, note, self.profile, self.model.author, has_tools=has_tools)
 
 
 async def apply_prompt(step: Step, prompt: Prompt, history: list[BaseMessage]) -> list[BaseMessage]:

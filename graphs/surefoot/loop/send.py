@@ -1,6 +1,7 @@
 """Sending one request to one model: under a deadline, watched as it streams, and paid for."""
 
 import time
+from collections.abc import Hashable
 from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler, BaseCallbackManager, CallbackManager
@@ -9,14 +10,35 @@ from langchain_core.messages.ai import add_ai_message_chunks
 from langchain_core.outputs import LLMResult
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.constants import TAG_NOSTREAM
+from langgraph.errors import GraphBubbleUp
 
+from surefoot.common.concurrency import Deadline, DeadlineExceeded
+from surefoot.common.text import reasoning_text
 from surefoot.loop.events import RetractEvent
 from surefoot.loop.state import Usage
 from surefoot.loop.step import Step
 from surefoot.providers import PreparedModel
+from surefoot.providers.known import diagnose_model, finish_of
+from surefoot.providers.wire import WRITTEN_BY
+from surefoot.reliability.errors import Failure
 from surefoot.reliability.history import calls_of, current_turn, own_message
-from surefoot.reliability.replies import Defect, find_defect, settle_reply
-from surefoot.reliability.tokens import message_tokens, total_tokens
+from surefoot.reliability.repetition import is_runaway
+from surefoot.reliability.replies import (
+    PARTLY_ANSWERED,
+    Defect,
+    find_defect,
+    finish_reason,
+    settle_reply,
+    unusable,
+    without_inline_thinking,
+)
+from surefoot.reliability.tokens import message_tokens, text_tokens, total_tokens
+
+# Unless the user has set a deadline, a stream is cut after these parts of it in silence.
+_SILENT_START, _SILENT_GAP = 0.75, 0.5
+_LONGEST_STREAM = 3600
+_READING_ERRORS = (KeyError, TypeError, AttributeError, ValueError)
+_CHECK_EVERY = 8000  # characters of a stream, for runaway repetition
 
 
 class Attempt(BaseCallbackHandler):
@@ -25,48 +47,89 @@ class Attempt(BaseCallbackHandler):
 
     def __init__(self, step: Step, model: PreparedModel) -> None:
         self.model = model
-        self._step = step
-        self._call_chunks: list[AIMessageChunk] = []
-        self._reply: AIMessage | None = None
-        self._over = False
-        self._message_id: str | None = None
+        self.reply: AIMessage | None = None
+        """The settled reply, once there is one."""
+        self.partial_answer: AIMessage | None = None
         self.usage: Usage | None = None
         self.duration_ms = 0
+        self._step = step
+        self._received: AIMessage | None = None
+        self._client_error: BaseException | None = None
+        self._message_id: str | None = None
+        self._pieces: list[str] = []  # all that has been streamed
+        self._unchecked = 0  # characters since the last look for repetition
+        self._call_chunks: list[AIMessageChunk] = []
+        self._has_events = self._is_streamed = self._is_shown = self._over = False
+        self._silence: tuple[Deadline, float] | None = None
+        self._started = time.monotonic()
 
     async def send(
         self,
         runnable: Runnable[Any, Any],
         messages: list[BaseMessage],
-        deadline: float | None,
+        seconds: float | None,
         *,
         stream: bool = True,
     ) -> Any:
-        started = time.monotonic()
+        config, self._is_shown = self._config(stream), stream
+        health, was_paid_for = self.model.health, False
         try:
-            result = await self._step.invoke(runnable, messages, self._config(stream), deadline)
-            if self._reply is None and isinstance(result, AIMessage):
-                self._reply = result
+            result = await self._step.invoke(
+                runnable, messages, config, self._deadline(seconds, config)
+            )
+        except GraphBubbleUp:
+            raise
+        except Exception as error:
+            health.record(self.diagnose(error), self._caller())
+            was_paid_for = self._is_streamed or isinstance(error, DeadlineExceeded)
+            raise
+        else:
+            health.record(None, None)
+            if self._received is None and isinstance(result, AIMessage):
+                self._received = result
             return result
         finally:
             self._over = True
-            self.duration_ms = round((time.monotonic() - started) * 1000)
-            if self._reply is not None:
-                self.usage = _usage(messages, self._reply)
+            self.duration_ms = round((time.monotonic() - self._started) * 1000)
+            if self._received is not None or was_paid_for:
+                self.usage = self._usage(messages)
                 self._step.spend(self.usage)
 
     def settle(self, received: AIMessage, *, may_call: bool) -> tuple[AIMessage, Defect | None]:
         """The reply as it may be stored, and why it cannot be used if there is a reason."""
-        thread, chunks = self._step.messages, self._call_chunks
+        step, chunks, finish = self._step, self._call_chunks, self._finish(received)
         streamed = add_ai_message_chunks(*chunks).tool_call_chunks if chunks else []
-        taken = {call["id"] or "" for message in current_turn(thread) for call in calls_of(message)}
-        reply = settle_reply(received, streamed, taken)
-        if any(message.id == reply.id for message in thread):
+        taken = {call["id"] or "" for m in current_turn(step.messages) for call in calls_of(m)}
+        reply = without_inline_thinking(received)
+        if reply is not received and self._is_streamed:
+            self.retract()  # the thinking is on screen, so the answer alone takes its place
+            reply = own_message(reply)
+        reply = settle_reply(reply, streamed, taken, is_cut=finish is not None)
+        reply.response_metadata[WRITTEN_BY] = self.model.author
+        if any(message.id == reply.id for message in step.messages):
             reply = own_message(reply)  # under the same id, it would replace the earlier message
-        return reply, find_defect(reply, may_call=may_call)
+        defect = find_defect(reply, finish, step.spec.tools_by_name, may_call=may_call)
+        self.reply = reply
+        if defect in PARTLY_ANSWERED and reply.text.strip() and not calls_of(reply):
+            is_clean = find_defect(reply, None, step.spec.tools_by_name, may_call=False) is None
+            self.partial_answer = reply if is_clean else None
+        return reply, defect
+
+    def require_finish(self) -> None:
+        """A parser may complete JSON that was cut off, so its result proves nothing."""
+        if self._received and (defect := self._finish(self._received)):
+            raise unusable(defect, self._received)
+
+    def diagnose(self, error: Exception) -> Failure:
+        # Our hooks mark an error in reading a reply. Without them, its type has to tell.
+        tripped = error is self._client_error and isinstance(error, _READING_ERRORS)
+        had_reply = self._is_streamed or (tripped and self.model.is_opaque)
+        return diagnose_model(error, self.model.keys, had_reply=had_reply)
 
     def retract(self) -> None:
         """Tell clients to take whatever this attempt streamed off the screen."""
-        if message_id := self._message_id:
+        if self._is_shown and (message_id := self._message_id):
+            self._message_id = None
             self._step.emit(
                 RetractEvent(type="retract", message_id=message_id, reason="failed", claims=[])
             )
@@ -77,20 +140,89 @@ class Attempt(BaseCallbackHandler):
     def on_llm_new_token(self, token: Any, *, chunk: Any = None, **kwargs: Any) -> None:
         self._stop_if_over()
         if isinstance(message := getattr(chunk, "message", None), AIMessageChunk):
-            self._message_id = self._message_id or message.id
             message.name = self._step.spec.name  # so that the stream says who is speaking
             if message.tool_call_chunks:
                 self._call_chunks.append(message)
+            if not self._has_events:
+                arguments = "".join(call["args"] or " " for call in message.tool_call_chunks)
+                self._on_piece(message.id, reasoning_text(message) + message.text, arguments)
+
+    def on_stream_event(self, event: Any, **kwargs: Any) -> None:
+        """Under `stream_events(version="v3")`, most clients report here and not by tokens."""
+        self._stop_if_over()
+        self._has_events, delta = True, event.get("delta") or {}
+        words = delta.get("text") or delta.get("reasoning") or ""
+        self._on_piece(event.get("id"), words, delta.get("args") or "")
 
     def on_llm_end(self, response: LLMResult, **kwargs: Any) -> None:
         self._stop_if_over()
         if isinstance(message := getattr(response.generations[0][0], "message", None), AIMessage):
-            self._reply, self._message_id = message, message.id
+            self._received, self._message_id = message, message.id
+
+    def on_llm_error(self, error: BaseException, **kwargs: Any) -> None:
+        self._client_error = error
+
+    def _on_piece(self, message_id: str | None, words: str, arguments: str) -> None:
+        self._is_streamed, self._message_id = True, self._message_id or message_id
+        if not (words or arguments):
+            return
+        self._pieces.append(words + arguments)
+        if self._silence and time.monotonic() - self._started < _LONGEST_STREAM:
+            self._silence[0].renew(self._silence[1])
+        self._unchecked += len(words)
+        if self._unchecked >= _CHECK_EVERY and self._step.spec.error_handling:
+            self._unchecked = 0
+            if is_runaway("".join(self._pieces)):
+                raise unusable("runaway")
 
     def _stop_if_over(self) -> None:
         # A thread that missed its deadline cannot be killed. This ends it, before it streams.
         if self._over:
             raise TimeoutError("the reply came after its deadline, and is ignored")
+
+    def _finish(self, reply: AIMessage) -> Defect | None:
+        """A stream that gave no reason for its end was cut, unless this model never gives one."""
+        health, ending = self.model.health, self.model.profile.streams_end_with
+        if (defect := finish_of(reply)) or finish_reason(reply):
+            health.gives_finish_reason |= bool(finish_reason(reply))
+            return defect
+        if not self._is_streamed or self.model.may_omit_finish:
+            return None
+        is_known = ending == "reason" or (ending == "reason or usage" and not reply.usage_metadata)
+        return "aborted" if is_known or health.gives_finish_reason else None
+
+    def _deadline(self, seconds: float | None, config: RunnableConfig) -> float | Deadline | None:
+        handling = self._step.spec.error_handling
+        if seconds is None or (handling and "model_timeout" in handling.model_fields_set):
+            return seconds
+        handlers = getattr(config["callbacks"], "handlers", ())
+        deadline = Deadline(seconds * (_SILENT_START if self.model.streams(handlers) else 1))
+        self._silence = deadline, seconds * _SILENT_GAP
+        return deadline
+
+    def _caller(self) -> Hashable:
+        """Who is asking: the signed-in user, or else the thread, or else this run."""
+        user = getattr(self._step.runtime.server_info, "user", None)
+        thread = self._step.config.get("configurable", {}).get("thread_id")
+        task = self._step.config.get("metadata", {}).get("langgraph_checkpoint_ns")
+        return str(user.identity if user else thread or task)
+
+    def _usage(self, request: list[BaseMessage]) -> Usage:
+        """The provider's figures, or our own count where it gives none."""
+        reply = self._received
+        if reply and (given := reply.usage_metadata):
+            return Usage(
+                model_calls=1,
+                input_tokens=given["input_tokens"],
+                cached_tokens=given.get("input_token_details", {}).get("cache_read", 0),
+                output_tokens=given["output_tokens"],
+            )
+        return Usage(
+            model_calls=int(reply is not None),
+            input_tokens=total_tokens(request),
+            cached_tokens=0,
+            output_tokens=message_tokens(reply) if reply else text_tokens("".join(self._pieces)),
+        )
 
     def _config(self, stream: bool) -> RunnableConfig:
         config = self._step.config
@@ -103,14 +235,3 @@ class Attempt(BaseCallbackHandler):
         callbacks.inheritable_handlers.insert(0, self)
         tags = [*config.get("tags", ()), *([] if stream else [TAG_NOSTREAM])]
         return {**config, "callbacks": callbacks, "tags": tags}
-
-
-def _usage(request: list[BaseMessage], reply: AIMessage) -> Usage:
-    """The provider's figures, or our own count where it gives none."""
-    given = reply.usage_metadata
-    return Usage(
-        model_calls=1,
-        input_tokens=given["input_tokens"] if given else total_tokens(request),
-        cached_tokens=given.get("input_token_details", {}).get("cache_read", 0) if given else 0,
-        output_tokens=given["output_tokens"] if given else message_tokens(reply),
-    )

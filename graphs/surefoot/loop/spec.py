@@ -49,9 +49,13 @@ class Spec:
     def policy(self, kind: type[T]) -> T | None:
         return next((policy for policy in self.policies if isinstance(policy, kind)), None)
 
+    @cached_property
+    def tools_by_name(self) -> dict[str, BaseTool]:
+        others = {tool.name: tool for tool in self.provider_tools if isinstance(tool, BaseTool)}
+        return {**others, **self.tools.tools_by_name}
+
     def tool_named(self, name: str | None) -> BaseTool | None:
-        tools = (*self.tools.tools_by_name.values(), *self.provider_tools)
-        return next((t for t in tools if isinstance(t, BaseTool) and t.name == name), None)
+        return self.tools_by_name.get(name or "")
 
     @cached_property
     def tool_schemas(self) -> str:

@@ -25,7 +25,7 @@ TURN = "surefoot_turn"
 THREAD = "surefoot_window"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TurnValue(Generic[T]):
     """Something to remember until the turn ends: `step[ROUNDS] += 1`.
 
@@ -41,7 +41,7 @@ class TurnValue(Generic[T]):
         return value
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ThreadValue(Generic[T]):
     """The same, but it lasts as long as the thread, and each agent of a team has its own."""
 

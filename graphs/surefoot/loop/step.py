@@ -10,7 +10,7 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.runtime import Runtime
 
-from surefoot.common.concurrency import Runner
+from surefoot.common.concurrency import Deadline, Runner
 from surefoot.common.schemas import read
 from surefoot.loop.events import Event, RetryEvent
 from surefoot.loop.spec import Spec
@@ -84,7 +84,7 @@ class Step:
         runnable: Runnable[Any, Any],
         value: Any,
         config: RunnableConfig | None = None,
-        deadline: float | None = None,
+        deadline: float | Deadline | None = None,
     ) -> Any:
         return await self.runner.call(
             partial(runnable.invoke, value, config or self.config),

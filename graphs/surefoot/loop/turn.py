@@ -3,10 +3,14 @@
     START → agent → tools → reflect → agent → … → ground → END
               └→ approve → tools                     └→ agent   (the answer is sent back)
 
+`create_react_agent` may add hooks around `agent`, and a structured response before the end.
+`graph.py` makes a LangGraph graph of all this, and resets the state when a turn begins.
+
 The nodes know no policy by name. Each asks the agent's policies in turn, through the hooks in
 `policy.py`.
 """
 
+from collections import deque
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -21,7 +25,7 @@ from surefoot.common.schemas import read
 from surefoot.internals.graph import calls_of_task, guard_tools
 from surefoot.loop.events import FallbackEvent, RetractEvent
 from surefoot.loop.policy import Stop, policies_of, set_stop_reason
-from surefoot.loop.request import Request, ResponseFormat
+from surefoot.loop.request import Request
 from surefoot.loop.send import Attempt
 from surefoot.loop.state import (
     ENDED,
@@ -36,14 +40,16 @@ from surefoot.loop.state import (
 )
 from surefoot.loop.step import Step
 from surefoot.loop.tool_call import answer_call
-from surefoot.reliability.errors import Failure, diagnose, final_error
+from surefoot.providers import PreparedModel
+from surefoot.providers.structured import ResponseFormat
+from surefoot.reliability.errors import Failure, final_error
 from surefoot.reliability.history import (
     calls_of,
     own_message,
     pending_calls,
     without_postscript,
 )
-from surefoot.reliability.replies import COMPLAINTS, filtered_answer, unusable
+from surefoot.reliability.replies import filtered_answer, unusable
 from surefoot.reliability.retry import Retries
 from surefoot.reliability.tokens import schema_text
 
@@ -75,62 +81,53 @@ async def agent(step: Step) -> None:
 
 
 async def ask(step: Step, original: Request) -> tuple[Any, StopReason | None]:
-    """Ask until a reply can be used: the agent's model first, and then each fallback."""
-    models = await step.models()
-    order = [*range(step[MODEL], len(models)), *range(step[MODEL])]
+    """Ask until a reply can be used: the agent's model first, and then each fallback.
+
+    `request` is `original` as the failures so far have changed it. `shaped` is what the policies
+    make of that for one attempt. The reply comes with a stop reason if it would end the turn.
+    """
     stop: Stop | None = None  # once it is set, every further attempt is for a last answer
     cut_off: AIMessage | None = None  # an incomplete answer is better than none
     attempts = last_answers = 0
 
-    for number in order:
-        model = models[number]
-        if attempts:
-            failed = models[step[MODEL]].name
-            step.emit(FallbackEvent(type="fallback", failed=failed, model=model.name))
-            step[MODEL] = number
-        request = replace(original, text_results=model.takes_only_text_results)
+    for model, has_fallback in _in_turn(step, await step.models()):
+        request = replace(original, model=model)
         retries = Retries.for_model(step.spec.error_handling)
-
         while True:
             if not request.response_format:
                 stop = stop or next(_limits_reached(step), None)
             shaped = await shape(step, request.last_call(stop.note) if stop else request)
-            messages = await shaped.messages(step)
-            runnable, attempt = shaped.runnable(model), Attempt(step, model)
+            runnable, messages = shaped.runnable(), await shaped.messages(step)
+            attempt = Attempt(step, shaped.model or model)
             attempts += 1
             try:
                 reply = await attempt.send(runnable, messages, retries.deadline)
-                if request.response_format:
-                    return request.response_format.checked(reply), None
-                reply, defect = attempt.settle(reply, may_call=bool(shaped.schemas))
-                step[REPLIES] += 1
-                last_answers += stop is not None
-                for policy in policies_of(step):
-                    policy.on_reply(step, shaped, reply, attempt)
-
-                if defect == "filtered":  # the provider decided, and asking again must not undo it
-                    step.record("model", model.name, Failure("permanent", COMPLAINTS[defect]))
-                    return filtered_answer(reply), defect
-                if defect == "truncated" and reply.text.strip():
-                    cut_off = reply
-                strict = bool(step.spec.error_handling or stop)
-                if defect and (strict or defect not in ("empty", "markup")):
-                    raise unusable(defect, final=last_answers > 1)
-                return reply, None if calls_of(reply) else stop.reason if stop else "completed"
+                reply = _accept(step, shaped, attempt, reply)
             except GraphBubbleUp:
                 raise
             except Exception as raised:
                 error = raised
+            else:
+                if request.response_format or calls_of(reply):
+                    return reply, None
+                return reply, stop.reason if stop else "completed"
 
-            failure = diagnose(error, from_model=True, keys=model.keys)
+            failure = attempt.diagnose(error)
             step.record("model", model.name, failure)
+            cut_off = attempt.partial_answer or cut_off
+            last_answers += bool(stop and attempt.reply)
+            final = last_answers > 1 or not retries.allow(failure)  # a limit allows one more try
+            cured = await _cure(step, request, shaped, replace(failure, final=final))
+            if failure.cause == "filtered" and attempt.reply and not cured:
+                return filtered_answer(attempt.reply), "filtered"  # no other model may undo that
             attempt.retract()
-            cured = await _cure(step, request, shaped, failure)
-            delay = 0 if cured else retries.delay_after(failure)
-            if delay is None:
+            if not cured and (final or (has_fallback and model.health.is_open)):
                 break
             request = (cured or request).after(failure)
-            await step.wait_to_retry("model", model.name, failure, attempts, delay)
+            delay = 0 if cured else retries.delay_after(failure)
+            await step.wait_to_retry("model", model.name, failure, attempts, delay or 0)
+            if has_fallback and model.health.is_open:
+                break  # other runs have found it dead in the meantime
 
     if cut_off:  # it needs a new id, because the stream has retracted the old one
         return own_message(cut_off), stop.reason if stop else "truncated"
@@ -138,6 +135,46 @@ async def ask(step: Step, original: Request) -> tuple[Any, StopReason | None]:
         step[OWN_STATEMENT] = True
         return own_message(AIMessage(stop.statement)), stop.reason
     raise final_error(error, failure, attempts, model.keys, as_it_is=step.spec.raw_errors)
+
+
+def _in_turn(step: Step, models: list[PreparedModel]) -> Iterator[tuple[PreparedModel, bool]]:
+    """Each model, and whether another could take over from it.
+
+    The one that answered last in this turn is first, and one that is down goes to the back.
+    """
+    queue = deque([*range(step[MODEL], len(models)), *range(step[MODEL])])
+    put_back: set[int] = set()
+    while queue:
+        number = queue.popleft()
+        has_fallback = any(other not in put_back for other in queue)
+        if has_fallback and not models[number].health.admits():
+            put_back.add(number)
+            queue.append(number)
+            continue
+        if number != step[MODEL]:
+            failed = models[step[MODEL]].name
+            step.emit(FallbackEvent(type="fallback", failed=failed, model=models[number].name))
+            step[MODEL] = number
+        yield models[number], has_fallback
+
+
+def _accept(step: Step, shaped: Request, attempt: Attempt, reply: Any) -> Any:
+    """The reply as it is stored. It raises `UnusableReply` for one that has to be asked again."""
+    if shaped.response_format:
+        attempt.require_finish()
+        reply = shaped.response_format.checked(reply)
+    else:
+        reply, defect = attempt.settle(reply, may_call=shaped.may_call)
+        step[REPLIES] += 1
+        for policy in policies_of(step):
+            policy.on_reply(step, shaped, reply, attempt)
+        # Without error handling nothing is asked again, and a poor answer is better than an error.
+        lenient = not (step.spec.error_handling or shaped.is_last)
+        if defect and not (lenient and defect in ("empty", "markup", "runaway")):
+            raise unusable(defect, reply)
+    for policy in policies_of(step):
+        policy.on_accepted(step, shaped)
+    return reply
 
 
 def _limits_reached(step: Step) -> Iterator[Stop]:
@@ -207,7 +244,7 @@ async def ground(step: Step) -> None:
     if step.read("stop_reason", "completed") != "completed":
         return  # a turn that stopped for another reason keeps that reason
     if not objection.guidance or any(stop.exhausted for stop in _limits_reached(step)):
-        set_stop_reason(step, "ungrounded")
+        set_stop_reason(step, objection.reason)
         return
     # A reducer that gives no ids, such as `operator.add`, knows nothing of removal either.
     by_id = step.messages[0].id and answer.id
@@ -241,23 +278,23 @@ class Routes:
                 return "agent"
             case "agent" if "post_model_hook" in self.nodes:
                 return "post_model_hook"
-            case "agent" | "post_model_hook" if "approve" in self.nodes and HELD_CALLS.read(state):
-                return "approve"
             case "agent" | "post_model_hook" | "approve":
-                return self._after_reply(state)
+                return self._after_reply(state, may_hold=node != "approve")
             case "tools":
                 return self.to_reflection
             case "ground":
                 return self.to_model if GUIDANCE.read(state) else self.to_end
         return self.to_model
 
-    def _after_reply(self, state: Any) -> str:
+    def _after_reply(self, state: Any, *, may_hold: bool) -> str:
         messages = read(state, "messages")
         if "tools" in self.nodes and pending_calls(messages):
-            return "tools"
+            is_held = may_hold and "approve" in self.nodes and HELD_CALLS.read(state)
+            return "approve" if is_held else "tools"
         if "tools" in self.nodes and isinstance(messages[-1], ToolMessage):
             return self.to_reflection  # a hook answered the calls, or all were rejected
-        return self.to_grounding if steps_left(state) > (STRUCTURED in self.nodes) else self.to_end
+        needed = 2 if STRUCTURED in self.nodes else 1  # steps of the recursion limit
+        return self.to_grounding if steps_left(state) >= needed else self.to_end
 
     @property
     def to_model(self) -> str:

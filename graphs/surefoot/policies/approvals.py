@@ -22,8 +22,9 @@ from surefoot.loop.step import Step
 from surefoot.loop.tool_call import refuse
 from surefoot.policies.option import Chosen, Option, OptionPolicy, read_list, setting
 from surefoot.policies.trace import trace
+from surefoot.reliability.arguments import parameters_of
 from surefoot.reliability.errors import Failure
-from surefoot.reliability.history import USER_WORDS, AnyCall, calls_of, with_calls
+from surefoot.reliability.history import USER_WORDS, AnyCall, with_calls
 from surefoot.reliability.results import add_notice, failure_text
 from surefoot.tools.names import known_tool, refers_to
 from surefoot.tools.registry import load_registry
@@ -100,8 +101,10 @@ class Approvals(OptionPolicy):
         return cls(options["approve_tools"]) if options["approve_tools"] else None
 
     def after_model(self, step: Step, reply: AIMessage) -> AIMessage:
-        guarded = (c for c in calls_of(reply) if self._guards(c, step.spec.tool_named(c["name"])))
-        step[HELD_CALLS] = [*step[HELD_CALLS], *(call["id"] or "" for call in guarded)]
+        for call in reply.tool_calls:
+            tool = step.spec.tool_named(call["name"])
+            if tool and self._guards(call, tool) and not parameters_of(tool).refusal(call["args"]):
+                step[HELD_CALLS] = [*step[HELD_CALLS], call["id"] or ""]
         return reply
 
     async def before_tools(self, step: Step, held: list[ToolCall]) -> None:

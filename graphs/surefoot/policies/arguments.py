@@ -1,24 +1,21 @@
 """Arguments: decode those whose meaning is certain, and refuse those that a tool does not take."""
 
-from langchain_core.messages import AIMessage, InvalidToolCall, ToolCall
+from langchain_core.messages import AIMessage, ToolCall
 from langchain_core.tools import BaseTool
 
-from surefoot.common.text import json_text, storable
+from surefoot.common.text import storable
 from surefoot.loop.policy import CallOutcome, RunCall
 from surefoot.loop.step import Step
 from surefoot.loop.tool_call import refuse
-from surefoot.policies.approvals import Approvals
 from surefoot.policies.option import OptionPolicy
-from surefoot.policies.trace import Trace
-from surefoot.reliability.arguments import UNKNOWN_ARGUMENT, encoded_twice, parameters_of
+from surefoot.reliability.arguments import encoded_twice, parameters_of
 from surefoot.reliability.history import AnyCall, calls_of, pending_calls, with_calls
-from surefoot.tools.names import refers_to
 
 _FAILURES = "tool_call_parse_failures"
 
 
 class Arguments(OptionPolicy):
-    """It is always on. The reply is stored decoded, so other policies see what will run."""
+    """It is always on. The reply is stored decoded, so an approver sees what will run."""
 
     def after_model(self, step: Step, reply: AIMessage) -> AIMessage:
         calls = [_decoded(step, call) for call in calls_of(reply)]
@@ -35,14 +32,8 @@ class Arguments(OptionPolicy):
     async def around_tool(
         self, step: Step, call: AnyCall, tool: BaseTool | None, run: RunCall
     ) -> CallOutcome:
-        if not (refusal := _refusal(step, call, tool)):
-            return await run()
-
-        async def refused() -> CallOutcome:
-            return refuse(step, call, refusal)
-
-        trace = step.spec.policy(Trace)  # It comes after this policy, so it would miss the call.
-        return await (trace.around_tool(step, call, tool, refused) if trace else refused())
+        refusal = _refusal(step, call, tool)
+        return refuse(step, call, refusal) if refusal else await run()
 
 
 def _decoded(step: Step, call: AnyCall) -> AnyCall:
@@ -50,26 +41,16 @@ def _decoded(step: Step, call: AnyCall) -> AnyCall:
     arguments = given if isinstance(given, dict) else encoded_twice(given)
     if arguments is None or (tool := step.spec.tool_named(name)) is None:
         return call
-    parameters = parameters_of(tool)
-    arguments = parameters.decode(name, arguments)
-    approvals = step.spec.policy(Approvals)
-    is_guarded = approvals and refers_to(approvals.patterns, name)
-    if is_guarded and (refusal := parameters.refusal(arguments)):
-        # Nobody is asked to approve an invalid call.
-        raw = json_text(storable(arguments))
-        return InvalidToolCall(
-            type="invalid_tool_call", name=name, args=raw, id=call["id"], error=storable(refusal)
-        )
+    arguments = parameters_of(tool).decode(name, arguments)
     if arguments == given:
         return call
     return ToolCall(type="tool_call", name=name, args=storable(arguments), id=call["id"])
 
 
 def _refusal(step: Step, call: AnyCall, tool: BaseTool | None) -> str | None:
-    if call["type"] == "invalid_tool_call":
-        error = call.get("error") or ""
-        return error if error.startswith(UNKNOWN_ARGUMENT) else None
-    if tool is None or not parameters_of(tool).refusal(call["args"]):
+    if tool is None or not isinstance(call["args"], dict):
+        return None
+    if not parameters_of(tool).refusal(call["args"]):
         return None
     # Other middleware may have added arguments on purpose, so the stored call is what counts.
     stored = next((c for c in pending_calls(step.messages) if c["id"] == call["id"]), call)

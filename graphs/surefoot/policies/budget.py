@@ -1,20 +1,20 @@
 """The token budget: requests show a window of the thread, which moves rarely and in large steps.
 
-`reliability/budget.py` decides where to cut. This policy remembers the cut, summarizes what is
-behind it, and lowers the budget when a provider reports that a request is too long.
+`reliability/budget.py` decides where to cut. This policy remembers the cut, and summarizes what
+is behind it. It also keeps a request under the `ceiling` that a provider's refusal has taught.
 """
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from langchain_core.messages import AIMessage, BaseMessage, MessageLikeRepresentation
+from langchain_core.messages import BaseMessage, MessageLikeRepresentation
 from langchain_core.runnables import Runnable
 from pydantic import Field, model_validator
 
 from surefoot.loop.events import TrimEvent
 from surefoot.loop.request import Request, apply_prompt, as_note
-from surefoot.loop.send import Attempt
 from surefoot.loop.state import ThreadValue, TurnValue
 from surefoot.loop.step import Step
 from surefoot.policies.option import Chosen, Option, OptionPolicy, as_json, read_feature, setting
@@ -22,7 +22,6 @@ from surefoot.policies.side_call import SideCall
 from surefoot.reliability.budget import TokenBudgetError, Trimming, fit, prompt_length, window
 from surefoot.reliability.clipping import clip_text
 from surefoot.reliability.config import FeatureConfig, SideModel
-from surefoot.reliability.errors import Failure
 from surefoot.reliability.history import repair_history
 from surefoot.reliability.moderation import SUMMARY, WITHHELD
 from surefoot.reliability.summary import summary_limit, summary_message, summary_request
@@ -30,11 +29,10 @@ from surefoot.reliability.tokens import ToolLike, count_tokens, text_tokens, tok
 
 DEFAULT_BUDGET = 64_000  # wherever the features are on by default
 _UNBUDGETED_SIDE_CALL = 16_000
-_MOST_HALVINGS = 7
 _SUMMARY_CALLS = 4  # for one request; a longer backlog waits for the next
 
 TASK = TurnValue("task", "")  # trimming may remove a handoff's task, so it is then sent again
-_CEILING = TurnValue("ceiling", 0)  # a lower limit, after the provider has reported overflow
+_CEILING = TurnValue("ceiling", 0)  # that of the last accepted request, which side calls keep to
 _SUMMARY_FAILED = TurnValue("summary_failed", False)
 # The window outlasts a turn, as the provider's prefix cache does.
 _START = ThreadValue("start", "")  # the id of its first message
@@ -137,52 +135,56 @@ def fit_to_budget(
 @dataclass(frozen=True)
 class Budget(OptionPolicy):
     config: TokenBudgetConfig | None
-    """Without one, requests are left alone until a provider reports overflow."""
+    """Without one, a request is left alone unless it has a ceiling."""
 
     @classmethod
     def chosen(cls, options: Chosen) -> Self:
         return cls(options["token_budget"])
 
-    def input_limit(self, step: Step) -> int | None:
-        limits = (self.config.input_limit if self.config else 0, step[_CEILING])
+    def limit_under(self, ceiling: int | None) -> int | None:
+        limits = (self.config.input_limit if self.config else None, ceiling)
         return min(filter(None, limits), default=None)
 
     async def shape(self, step: Step, request: Request) -> Request:
-        if (limit := self.input_limit(step)) is None:
+        if (limit := self.limit_under(request.ceiling)) is None:
             return request
         await tokenizer.prepare(step.runner)
         view = _Window(step, request, self.config or _UNLIMITED, limit)
-        shaped = await view.fitted()
+        try:
+            shaped = await view.fitted()
+        except TokenBudgetError:
+            if request.ceiling is None:
+                raise
+            # A ceiling is only an estimate, so the provider gets to judge a longer question.
+            return await self.shape(step, replace(request, ceiling=None))
         if await view.summarize():
             shaped = await view.fitted()
-        view.save()
+        # A profile adds labels and fillers, which matter only to a request near its limit.
+        if shaped.model and shaped.profile.notes != "system" and shaped.tokens > limit * 0.8:
+            parts = [*(shaped.composed or ()), *shaped.context, *as_note(shaped.note)]
+            added = total_tokens(await shaped.messages(step)) - total_tokens(parts)
+            if shaped.tokens + added > limit:
+                with suppress(TokenBudgetError):
+                    shaped = await view.fitted(added)
+        if not request.guesses:
+            _move(step, shaped)  # at once, so that a retry does not summarize again
         return shaped
 
-    async def cure(
-        self, step: Step, request: Request, shaped: Request, failure: Failure
-    ) -> Request | None:
-        """Halve the part of the request that is not the prompt, the tools or the question."""
-        if failure.cause != "overflow" or not (self.config or step.spec.error_handling):
-            return None
-        if self.input_limit(step) is None:  # nothing has measured the request yet
-            step[_START] = step[_SUMMARIZED] = ""
-            shaped = await _Window(step, shaped, _UNLIMITED, _UNLIMITED.input_limit).fitted()
-        if shaped.tokens <= shaped.least_tokens:
-            return None
-        halvings = 1 + sum(earlier.cause == "overflow" for earlier in request.failures)
-        spare = (shaped.tokens - shaped.least_tokens) // 2 if halvings < _MOST_HALVINGS else 0
-        step[_CEILING] = max(1, shaped.least_tokens + spare)
-        return request
+    def on_accepted(self, step: Step, shaped: Request) -> None:
+        step[_CEILING] = shaped.ceiling or 0
+        if shaped.guesses:
+            _move(step, shaped)
 
-    def on_reply(self, step: Step, shaped: Request, reply: AIMessage, attempt: Attempt) -> None:
-        if SUMMARY in shaped.withheld and step[_SUMMARY]:
-            step[_SUMMARY] = WITHHELD  # the provider refuses it, so the next one starts afresh
+
+def _move(step: Step, shaped: Request) -> None:
+    for value, place in shaped.position.items():
+        step[value] = place
 
 
 def side_call_limit(step: Step) -> int:
     """The tokens that a policy's own request may take."""
     budget = step.spec.policy(Budget)
-    return (budget and budget.input_limit(step)) or _UNBUDGETED_SIDE_CALL
+    return (budget and budget.limit_under(step[_CEILING])) or _UNBUDGETED_SIDE_CALL
 
 
 class _Window:
@@ -201,23 +203,24 @@ class _Window:
             self._start, self._summarized, self._summary = start, summarized, step[_SUMMARY]
         elif start and config.input_limit <= step[_START_LIMIT]:
             self._start = start
+        if self._summary and SUMMARY in request.withheld:
+            self._summary = WITHHELD  # the provider refuses it, so the next one starts afresh
 
-    async def fitted(self) -> Request:
+    async def fitted(self, overhead: int = 0) -> Request:
         step, request, rules = self._step, self._request, _trimming(self._config)
         history = replace(request, history=self._in_view()).shown(step)
         composed = await apply_prompt(step, request.prompt, history)
         # A prompt may be any function of the state, so its cost is measured, not assumed.
         system = composed[: max(0, prompt_length(composed) - prompt_length(history))]
         task = as_note(step[TASK])
-        overhead = text_tokens(request.schemas) + total_tokens([*request.context, *task])
+        overhead += text_tokens(request.sent_schemas) + total_tokens([*request.context, *task])
         if isinstance(request.prompt, Runnable):
             overhead += max(0, total_tokens(composed) - total_tokens([*system, *history]))
         prompt = system if rules.preserve_system or not self._start else []
         messages = [*prompt, *history]
 
         # If the question leaves no room for them, the summary goes first, and then the note.
-        shown_summary = WITHHELD if SUMMARY in request.withheld else self._summary
-        summary = [summary_message(shown_summary)] if self._summary else []
+        summary = [summary_message(self._summary)] if self._summary else []
         note = clip_text(request.note, max(200, self._limit // 3))
         while True:
             extra = total_tokens([*summary, *as_note(note)])
@@ -258,6 +261,7 @@ class _Window:
             guidance=None,
             complaint=None,
             notes=(note,),
+            position=self._position(),
             has_summary=bool(self._summary),
             tokens=fitted.size,
             least_tokens=fitted.least - extra,
@@ -272,8 +276,9 @@ class _Window:
         for _ in range(_SUMMARY_CALLS if self._config.strategy == "summarize" else 0):
             if self._summarized >= self._start or step[_SUMMARY_FAILED]:
                 break
-            sendable = replace(self._request, text_results=True).sendable
-            backlog = list(map(sendable, self._request.history[self._summarized : self._start]))
+            backlog = list(
+                map(self._request.sendable, self._request.history[self._summarized : self._start])
+            )
             request, taken = summary_request(self._summary, backlog, self._limit)
             with SideCall(step, "summary", self._config.model) as call:
                 self._summary = clip_text(await call.ask(request), summary_limit(self._limit))
@@ -281,13 +286,17 @@ class _Window:
             step[_SUMMARY_FAILED] = call.failed
         return self._summary != before
 
-    def save(self) -> None:
-        step, thread = self._step, self._request.history
-        if self._request.of_thread:
-            step[_START] = (thread[self._start].id or "") if self._start else ""
-            step[_START_LIMIT] = self._config.input_limit if self._start else 0
-            step[_SUMMARY] = self._summary
-            step[_SUMMARIZED] = (thread[self._summarized].id or "") if self._summary else ""
+    def _position(self) -> dict[ThreadValue[Any], Any]:
+        """What the thread has to remember, for the next request to begin as this one does."""
+        thread, start = self._request.history, self._start
+        if not self._request.of_thread:
+            return {}
+        return {
+            _START: (thread[start].id or "") if start else "",
+            _START_LIMIT: self._config.input_limit if start else 0,
+            _SUMMARY: self._summary,
+            _SUMMARIZED: (thread[self._summarized].id or "") if self._summary else "",
+        }
 
     def _in_view(self) -> Sequence[BaseMessage]:
         thread = self._request.history

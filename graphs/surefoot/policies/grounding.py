@@ -103,9 +103,11 @@ class Grounding(OptionPolicy):
             return None
         retries = step.read("grounding_retries", 0)
         if retries >= self.config.max_retries:
-            return Objection(claims, guidance=None)
+            return Objection("ungrounded", claims, guidance=None)
         guidance = retry_guidance(answer.text, result)
-        return Objection(claims, guidance, if_sent_back={"grounding_retries": retries + 1})
+        return Objection(
+            "ungrounded", claims, guidance, if_sent_back={"grounding_retries": retries + 1}
+        )
 
     async def _check(self, step: Step, answer: str) -> GroundingResult:
         config, evidence = self.config, await _evidence(step)

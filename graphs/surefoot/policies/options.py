@@ -35,11 +35,11 @@ class Options(TypedDict, total=False):
 
 # The loop asks them in this order. The budget is last, because it measures the finished request.
 POLICIES: list[type[OptionPolicy]] = [
-    Arguments,
     limits.Limits,
     reflection.Reflection,
     grounding.Grounding,
     trace.Trace,
+    Arguments,
     approvals.Approvals,
     recovery.Recovery,
     budget.Budget,

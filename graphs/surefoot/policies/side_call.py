@@ -1,6 +1,5 @@
 """Model calls that a policy makes for itself: summaries, reviews and judgements."""
 
-from dataclasses import replace
 from types import TracebackType
 from typing import Self
 
@@ -13,8 +12,8 @@ from surefoot.loop.send import Attempt
 from surefoot.loop.state import MODEL
 from surefoot.loop.step import Step
 from surefoot.providers import AnyRunnable, PreparedModel, prepare_model
-from surefoot.reliability.errors import diagnose
-from surefoot.reliability.replies import find_defect, unusable
+from surefoot.providers.known import diagnose_model
+from surefoot.reliability.replies import unusable
 from surefoot.reliability.retry import ErrorHandlingConfig
 
 
@@ -30,21 +29,23 @@ class SideCall:
         self._model: PreparedModel | None = None
         if isinstance(model, Runnable):
             self._model = prepare_model(model, loop_retries=True)
+        self._has_own_model = self._model is not None
         self.deadline = (step.spec.error_handling or ErrorHandlingConfig()).model_timeout
         self.failed = False
 
     async def ask(self, messages: list[BaseMessage]) -> str:
         step = self._step
-        if self._model is None:
-            agents = (await step.models())[step[MODEL]]
-            self._model = replace(agents, without_tools=agents.bare)
+        model = self._model = self._model or (await step.models())[step[MODEL]]
+        if not model.health.admits():
+            raise ConnectionError("not asked, because the model has failed again and again")
         sendable = [m.model_copy(update={"content": storable(m.content)}) for m in messages]
-        reply = await Attempt(step, self._model).send(
-            self._model.without_tools, sendable, self.deadline, stream=False
-        )
-        if defect := find_defect(reply, may_call=False):
-            raise unusable(defect)
-        return str(storable(reply.text.strip()))
+        attempt = Attempt(step, model)
+        runnable = model.runnable(may_call=False) if self._has_own_model else model.bare
+        received = await attempt.send(runnable, sendable, self.deadline, stream=False)
+        reply, defect = attempt.settle(received, may_call=False)
+        if defect:
+            raise unusable(defect, reply)
+        return str(reply.text.strip())
 
     def __enter__(self) -> Self:
         return self
@@ -54,7 +55,7 @@ class SideCall:
     ) -> bool:
         if isinstance(error, Exception) and not isinstance(error, GraphBubbleUp):
             model = self._model
-            failure = diagnose(error, from_model=True, keys=model.keys if model else ())
+            failure = diagnose_model(error, model.keys if model else (), had_reply=False)
             self._step.record(self._source, model.name if model else "", failure)
             self.failed = True
         return self.failed

@@ -1,9 +1,9 @@
 """A caller's model in the forms that the loop needs, whatever it came wrapped in."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import cache, partial
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from typing import Any, Self
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import (
@@ -12,57 +12,137 @@ from langchain_core.runnables import (
     RunnableSequence,
     RunnableWithFallbacks,
 )
+from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.tools import BaseTool
-from langchain_deepseek import ChatDeepSeek
-from langchain_openai.chat_models.base import BaseChatOpenAI
 from pydantic import SecretStr
 
 from surefoot.internals.clients import ClientHooks, change_when_configured, reads_responses
-from surefoot.providers.deepseek import DeepSeek
-from surefoot.providers.strict import StrictCalls
+from surefoot.providers.health import Health, health_at, health_of
+from surefoot.providers.known import UNKNOWN, profile_of
+from surefoot.providers.profile import Profile, never
 
 AnyRunnable = Runnable[Any, Any]
 BindableTool = BaseTool | dict[str, Any]
 
 _TOOL_OPTIONS = ("tools", "tool_choice", "parallel_tool_calls")
+_MIXED = replace(UNKNOWN, name="mixed", verbatim=never, reasoning="any", result_images="text")
 
 
 @dataclass(frozen=True)
 class PreparedModel:
-    with_tools: AnyRunnable
-    without_tools: AnyRunnable
-    bare: AnyRunnable
-    """The chat model itself, for calls that are not part of the conversation."""
+    given: AnyRunnable
+    """The caller's model. Requests go through corrected copies of it."""
+    bound: AnyRunnable
+    """The same, with the agent's tools."""
+    name: str
+    native: Profile
+    health: Health
+    loop_retries: bool
     keys: Sequence[str] = field(repr=False)
+    form: int = 0
+    """How much plainer than `native` its requests are written."""
 
     @property
-    def name(self) -> str:
-        name = getattr(self.bare, "model_name", None) or getattr(self.bare, "model", None)
-        return name if isinstance(name, str) else type(self.bare).__name__
+    def profile(self) -> Profile:
+        return self.native.forms[self.form]
 
     @property
-    def takes_only_text_results(self) -> bool:
-        return isinstance(self.bare, BaseChatOpenAI) and not self.bare.use_responses_api
+    def author(self) -> str:
+        """What its replies are signed with, so that it alone gets their signatures back."""
+        return f"{self.native.name}:{self.name}"
+
+    @cached_property
+    def forms(self) -> list[Self]:
+        return [replace(self, form=form) for form in range(len(self.native.forms))]
+
+    @property
+    def is_opaque(self) -> bool:
+        """Its client is hidden, in a function for instance, so we cannot put our hooks on it."""
+        return _chat_model_in(self.given) is None
+
+    @property
+    def may_omit_finish(self) -> bool:
+        """The caller has said that this model's streams end without a reason."""
+        return getattr(_chat_model_in(self.given), "require_finish_signal", None) is False
+
+    def streams(self, handlers: Sequence[object]) -> bool:
+        """Whether LangChain will stream a call that has these callback handlers."""
+        client = _chat_model_in(self.given)
+        if client is None or client.disable_streaming:
+            return False
+        if "streaming" in client.model_fields_set:
+            return bool(getattr(client, "streaming", False))
+        return any(hasattr(handler, "tap_output_aiter") for handler in handlers)
+
+    def runnable(self, *, may_call: bool) -> AnyRunnable:
+        return self._with_tools if may_call else self._without_calls
+
+    @cached_property
+    def bare(self) -> AnyRunnable:
+        """The chat model itself, for calls that are not part of the conversation."""
+        client = _chat_model_in(self._with_tools)
+        return client or self._corrected(_rewrite(self.given, _unbound))
+
+    @cached_property
+    def _with_tools(self) -> AnyRunnable:
+        return self._corrected(self.bound)
+
+    @cached_property
+    def _without_calls(self) -> AnyRunnable:
+        choice = self.profile.no_calls
+
+        def forbid(part: AnyRunnable) -> AnyRunnable:
+            has_tools = isinstance(part, RunnableBinding) and "tools" in part.kwargs
+            return part.bind(tool_choice=choice) if has_tools else part
+
+        model = _rewrite(self.bound, forbid) if choice else _rewrite(self.given, _unbound)
+        return self._corrected(model)
+
+    def _corrected(self, model: AnyRunnable) -> AnyRunnable:
+        """With copies of its clients, which share the connections of the originals."""
+
+        def correct(part: AnyRunnable) -> AnyRunnable:
+            if not isinstance(part, BaseChatModel):
+                return change_when_configured(part, self._corrected)
+            profile = profile_of(part, {})
+            form = profile.forms[min(self.form, len(profile.forms) - 1)]
+            hooks = form.hooks or (ClientHooks if reads_responses(part) else None)
+            if profile is UNKNOWN and not hooks and not getattr(part, "max_retries", None):
+                return part  # there is nothing to correct, and it may keep state of its own
+            client: Any = part.model_copy()
+            if hooks:
+                object.__setattr__(client, "__class__", _with_hooks(type(client), hooks))  # type: ignore[arg-type]
+                client.on_copy()
+            if self.loop_retries:
+                profile.leave_retries_to_loop(client)
+            corrected: AnyRunnable = client
+            return corrected
+
+        return _rewrite(model, correct)
 
 
 def prepare_model(
     model: AnyRunnable, tools: Sequence[BindableTool] = (), *, loop_retries: bool
 ) -> PreparedModel:
-    """Bind `tools` and correct the client. If the loop does the retrying, the SDK does none."""
-    keys: list[str] = []
+    """Bind `tools` and find the profile. If the loop does the retrying, the SDK does none."""
+    parts: list[AnyRunnable] = []
+    bound = _bind_tools(model, tools) if tools else model
+    _rewrite(bound, lambda part: parts.append(part) or part)  # type: ignore[func-returns-value]
+    secrets = (value for part in parts for value in vars(part).values())
+    keys = [secret.get_secret_value() for secret in secrets if isinstance(secret, SecretStr)]
+    options = {k: v for p in parts if isinstance(p, RunnableBinding) for k, v in p.kwargs.items()}
+    profiles = {profile_of(part, options) for part in parts if isinstance(part, BaseChatModel)}
+    # In a chain of LangChain's own fallbacks, any of the providers may get the request.
+    profile = profiles.pop() if len(profiles) == 1 else _MIXED if profiles else UNKNOWN
 
-    def correct(part: AnyRunnable) -> AnyRunnable:
-        keys.extend(v.get_secret_value() for v in vars(part).values() if isinstance(v, SecretStr))
-        return _corrected(part, loop_retries)
-
-    model = _rewrite(model, correct)
-    later = partial(_rewrite, change=partial(_corrected, loop_retries=loop_retries))
-    return PreparedModel(
-        with_tools=change_when_configured(_bind_tools(model, tools) if tools else model, later),
-        without_tools=change_when_configured(_rewrite(model, _unbound), later),
-        bare=chat_model_in(model) or model,
-        keys=keys,
-    )
+    client = _chat_model_in(model) or model
+    names = (getattr(client, name, None) for name in ("model_name", "model", "model_id"))
+    name = next((name for name in names if isinstance(name, str)), type(client).__name__)
+    url = profile.url(client)
+    health = health_at(str(url), name, hash(tuple(keys))) if url else health_of(client)
+    prepared = PreparedModel(model, bound, name, profile, health, loop_retries, keys)
+    prepared.runnable(may_call=True)  # some SDKs read files when their client is first used
+    return prepared
 
 
 def _bind_tools(model: AnyRunnable, tools: Sequence[BindableTool]) -> AnyRunnable:
@@ -82,9 +162,10 @@ def _bind_tools(model: AnyRunnable, tools: Sequence[BindableTool]) -> AnyRunnabl
     return model
 
 
-def chat_model_in(model: AnyRunnable) -> BaseChatModel | None:
+def _chat_model_in(model: AnyRunnable) -> BaseChatModel | None:
     core = _core(model.runnable if isinstance(model, RunnableWithFallbacks) else model)
-    core = core.bound if isinstance(core, RunnableBinding) else core
+    while isinstance(core, RunnableBindingBase):
+        core = core.bound
     return core if isinstance(core, BaseChatModel) else None
 
 
@@ -101,7 +182,7 @@ def _rewrite(model: AnyRunnable, change: Callable[[AnyRunnable], AnyRunnable]) -
         return model.model_copy(
             update={"runnable": _rewrite(model.runnable, change), "fallbacks": others}
         )
-    if isinstance(model, RunnableBinding):
+    if isinstance(model, RunnableBindingBase):  # `with_retry` makes one too
         model = model.model_copy(update={"bound": _rewrite(model.bound, change)})
     return change(model)
 
@@ -111,29 +192,6 @@ def _unbound(part: AnyRunnable) -> AnyRunnable:
         return part
     kwargs = {name: value for name, value in part.kwargs.items() if name not in _TOOL_OPTIONS}
     return part.model_copy(update={"kwargs": kwargs})
-
-
-def _corrected(part: AnyRunnable, loop_retries: bool) -> AnyRunnable:
-    """A copy that shares the original's connections."""
-    if not isinstance(part, BaseChatModel) or not reads_responses(part):
-        return part
-    model = part.model_copy()
-    if type(model) is ChatDeepSeek:
-        object.__setattr__(model, "__class__", DeepSeek)
-        model.stream_usage = True
-    hooks = StrictCalls if isinstance(model, BaseChatOpenAI) else ClientHooks
-    object.__setattr__(model, "__class__", _with_hooks(type(model), hooks))
-    if loop_retries and isinstance(model, BaseChatOpenAI):
-        model.require_finish_signal = model.require_finish_signal is not False
-        if "stream_chunk_timeout" not in model.model_fields_set:
-            model.stream_chunk_timeout = None  # it would cut our longer deadlines short
-        if model.root_client is not None and model.root_client.max_retries:
-            model.root_client = model.root_client.with_options(max_retries=0)
-            model.client = model.root_client.chat.completions
-        if model.root_async_client is not None and model.root_async_client.max_retries:
-            model.root_async_client = model.root_async_client.with_options(max_retries=0)
-            model.async_client = model.root_async_client.chat.completions
-    return model
 
 
 @cache

@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Literal
+from typing import Any, Literal, cast, get_args
 
 from langchain_core.exceptions import ContextOverflowError, OutputParserException
 from pydantic import ValidationError
@@ -16,20 +16,31 @@ from surefoot.environment.redaction import redact
 from surefoot.internals.clients import raised_while_reading
 
 Category = Literal["transient", "rate_limit", "timeout", "permanent"]
-Cause = Literal["overflow", "moderation", "system_position", "unusable_reply", "aborted"]
-"""Failures that a changed request can cure."""
+AccountCause = Literal["key", "quota"]  # no other request would fare better
+RequestCause = Literal["overflow", "moderation", "shape"]  # a changed request may be accepted
+ReplyCause = Literal["unusable_reply", "cut_short", "aborted", "filtered"]
+Cause = AccountCause | RequestCause | ReplyCause
+Meaning = Category | Literal["key", "quota", "overflow", "moderation", "shape", "bad_call"]
+"""What a provider's error code or message stands for."""
 
-_REFUSALS: dict[Cause, re.Pattern[str]] = {
-    "overflow": re.compile(
-        r"context[ _](length|window|size)|(prompt|input) is too long|too many (input )?tokens", re.I
+BAD_CALL = "The reply had a tool call that could not be read, so no tool ran."
+
+_CODE_FIELDS = ("code", "Code", "type", "status", "reason", "error_code", "quotaId")
+# For a model's error that no profile explains.
+_WORDINGS: dict[str, Meaning] = {
+    r"context[ _](length|window|size)|(prompt|input) is too long|too many (input )?tokens": (
+        "overflow"
     ),
-    "moderation": re.compile(r"content exists risk|content (management )?policy", re.I),
-    "system_position": re.compile(r"system messages? must|consecutive system|role 'system'", re.I),
+    r"content (management )?policy": "moderation",
+    r"consecutive system": "shape",
+    r"(invalid|incorrect|missing).{0,20}api.?key|api.?key.{0,20}(invalid|missing|expired)": "key",
+    r"unauthori[sz]ed|authentication (fail|method)": "key",
+    r"exceeded.{0,30}quota|quota.{0,20}(exceeded|exhausted)|credit balance": "quota",
 }
 # Clients share no base class, but they agree on names.
 _TIMEOUT_TYPES = re.compile(r"Timeout|DeadlineExceeded")
 _CONNECTION_TYPES = re.compile(
-    r"Connect(ion)?Error|(Transport|Payload|Protocol|ChunkedEncoding)Error|IncompleteRead|gaierror"
+    r"Connect(ion)?(Closed)?Error|(Transport|Payload|Protocol|ChunkedEncoding)Error|IncompleteRead|gaierror"
 )
 _STATUS_IN_TEXT = re.compile(r"\b(?:HTTP|status|error|code)[ :=]{1,3}([45]\d\d)\b", re.I)
 # The last resort, for clients that raise a bare exception with the server's words.
@@ -45,8 +56,9 @@ _REMEDIES: dict[int | str | None, str] = {
     "overflow": "Set token_budget below the model's context window, or shorten the question.",
     "moderation": "The provider's content filter refused the question. Rephrase it.",
     "unusable_reply": "Ask again, or use another model.",
-    401: "Check the API key (DEEPSEEK_API_KEY for DeepSeek).",
-    402: "Top up the account's balance with the provider.",
+    "cut_short": "Ask again, or use another model.",
+    "key": "Check the API key (DEEPSEEK_API_KEY for DeepSeek).",
+    "quota": "Top up the account's balance with the provider, or raise its quota.",
     403: "Check that the API key may use this model.",
     404: "Check the model's name and the base URL.",
     "permanent": "Check the model's name and settings.",
@@ -63,6 +75,8 @@ class Failure:
     status: int | None = None
     retry_after: float | None = None
     cause: Cause | None = None
+    final: bool = False
+    """No retry of the same request will follow."""
 
 
 class ModelRequestError(RuntimeError):
@@ -84,11 +98,10 @@ class ModelRequestError(RuntimeError):
 class UnusableReply(ValueError):
     """The provider answered, but not with something that can be used. The text is for the model."""
 
-    def __init__(
-        self, complaint: str, cause: Cause = "unusable_reply", *, final: bool = False
-    ) -> None:
+    def __init__(self, complaint: str, cause: Cause = "unusable_reply") -> None:
         super().__init__(complaint)
-        self.failure = Failure("permanent" if final else "transient", complaint, cause=cause)
+        lasting = cause in ("filtered", "overflow")
+        self.failure = Failure("permanent" if lasting else "transient", complaint, cause=cause)
 
 
 def final_error(
@@ -127,31 +140,83 @@ def _request_error(failure: Failure, attempts: int) -> ModelRequestError:
     )
 
 
-def classify_error(error: BaseException) -> Category:
-    """The category of a model's or a tool's exception."""
-    return diagnose(error).category
-
-
 def diagnose(
-    error: BaseException, *, from_model: bool = False, keys: Iterable[str] = ()
+    error: BaseException,
+    *,
+    meanings: Mapping[str, Meaning] | None = None,
+    keys: Iterable[str] = (),
+    from_model: bool = False,
+    had_reply: bool = False,
 ) -> Failure:
-    """All that we can tell about an exception. The message holds none of `keys`, nor our own."""
+    """All that we can tell about an exception. The message holds none of `keys`, nor our own.
+
+    `meanings` are patterns for providers' codes and messages. Codes count first, then the status,
+    and the wording last. `had_reply` says that part of a reply had arrived.
+    """
     if isinstance(error, UnusableReply):
         return error.failure
     text = storable(redact(f"{type(error).__name__}: {str(error)[:5000]}".rstrip(": "), keys))
-    status = _status(error)
-    category = _category(error, status, text)
-    cause: Cause | None = None
-    if from_model and category != "rate_limit":
-        if isinstance(error, ContextOverflowError) or status == 413:
-            cause = "overflow"
-        elif isinstance(error, OutputParserException | ValidationError):
-            category, cause = "transient", "unusable_reply"
-        else:
-            cause = next((name for name, sign in _REFUSALS.items() if sign.search(text)), None)
-        if cause is None and status is None and category == "permanent" and _unreadable(error):
-            category, text = "transient", f"The provider's reply was empty or cut off ({text})"
-    return Failure(category, shorten(text, 1000), status, _retry_after(error), cause)
+    fields = list(_fields(_bodies(error)))
+    codes = " ".join(str(value) for name, value in fields if name in _CODE_FIELDS)
+    status = _status(error, fields)
+    category = _category(error, status, f"{text} {codes}")
+
+    # Any 5xx may have a general code such as `server_error`, which says less than its message.
+    meaning = _meaning(codes, meanings or {})
+    if meaning in (None, category):
+        meaning = _meaning(text, meanings or {}) or meaning
+    if from_model and category != "rate_limit" and meaning in (None, category):
+        meaning = _meaning_for_any_model(error, status, category, text) or meaning
+
+    cause: Any = None
+    if meaning == "bad_call":
+        category, cause, text = "transient", "unusable_reply", f"{BAD_CALL} ({text})"
+    elif meaning in get_args(Category):
+        category = category if status else cast(Category, meaning)
+    elif meaning in get_args(AccountCause):
+        category, cause = "permanent", meaning
+    elif meaning and category != "rate_limit":
+        cause = meaning
+    elif from_model and isinstance(error, OutputParserException | ValidationError):
+        category, cause = "transient", "unusable_reply"
+    elif (
+        from_model and not status and category == "permanent" and (had_reply or _unreadable(error))
+    ):
+        category, text = "transient", f"The provider's reply was empty or cut off ({text})"
+    return Failure(category, shorten(text, 1000), status, _retry_after(error, fields), cause)
+
+
+def _meaning(text: str, meanings: Mapping[str, Meaning]) -> Meaning | None:
+    return next((m for pattern, m in meanings.items() if re.search(pattern, text, re.I)), None)
+
+
+def _meaning_for_any_model(
+    error: BaseException, status: int | None, category: Category, text: str
+) -> Meaning | None:
+    if isinstance(error, ContextOverflowError) or status == 413:
+        return "overflow"
+    if status in (401, 402):
+        return "key" if status == 401 else "quota"
+    if isinstance(error, OutputParserException | ValidationError):
+        return None  # its text quotes the model's reply, which may hold any words
+    meaning = _meaning(text, _WORDINGS)
+    return None if meaning in get_args(AccountCause) and category != "permanent" else meaning
+
+
+def _bodies(error: BaseException) -> list[Any]:
+    """The provider's own account of the error, wherever the client keeps it."""
+    errors = [e for e in (error, error.__cause__) if e is not None]
+    kept = (getattr(e, name, None) for e in errors for name in ("body", "details", "response"))
+    return [body for body in (*kept, *error.args[:1]) if isinstance(body, dict)]
+
+
+def _fields(value: Any, depth: int = 8) -> Iterator[tuple[str, Any]]:
+    items = value.items() if isinstance(value, dict) else (("", item) for item in value[:20])
+    for name, item in items:
+        if not isinstance(item, dict | list):
+            yield name, item
+        elif depth:
+            yield from _fields(item, depth - 1)
 
 
 def _category(error: BaseException, status: int | None, text: str) -> Category:
@@ -174,7 +239,7 @@ def _category(error: BaseException, status: int | None, text: str) -> Category:
         if phrases.search(text):
             return category
     inner = error.__cause__ or getattr(error, "reason", None)
-    return classify_error(inner) if isinstance(inner, BaseException) else "permanent"
+    return diagnose(inner).category if isinstance(inner, BaseException) else "permanent"
 
 
 def _status_category(status: int, text: str) -> Category:
@@ -185,18 +250,19 @@ def _status_category(status: int, text: str) -> Category:
     return "transient" if status in (409, 425) or (status >= 500 and status != 501) else "permanent"
 
 
-def _status(error: BaseException) -> int | None:
-    for holder in (error, getattr(error, "response", None)):
-        for name in ("status_code", "status", "code"):
-            status = getattr(holder, name, None)
-            if isinstance(status, int) and 400 <= status < 600:
-                return status
-    return None
+def _status(error: BaseException, fields: list[tuple[str, Any]]) -> int | None:
+    holders = [error, getattr(error, "response", None)]
+    found = [getattr(h, name, None) for h in holders for name in ("status_code", "status", "code")]
+    found += [value for name, value in fields if name in ("HTTPStatusCode", "code")]
+    return next((code for code in found if isinstance(code, int) and 400 <= code < 600), None)
 
 
 def _unreadable(error: BaseException) -> bool:
     """An empty or cut 200 surfaces as whatever Python raises when the client tries to read it."""
-    error_in_stream = type(error).__name__ == "APIError"
+    # A stream begins with a 200, so an error within it has no status of its own.
+    error_in_stream = type(error).__name__ in ("APIError", "EventStreamError") or isinstance(
+        getattr(error, "status_code", None), int
+    )
     return (
         error_in_stream
         or isinstance(error, IndexError | UnicodeDecodeError)
@@ -204,9 +270,10 @@ def _unreadable(error: BaseException) -> bool:
     )
 
 
-def _retry_after(error: BaseException) -> float | None:
+def _retry_after(error: BaseException, fields: list[tuple[str, Any]]) -> float | None:
     headers = getattr(getattr(error, "response", None), "headers", getattr(error, "headers", None))
     value = headers and (headers.get("retry-after") or headers.get("Retry-After"))
+    value = value or str(dict(fields).get("retryDelay", "")).removesuffix("s")
     if not value:
         return None
     try:

@@ -19,7 +19,7 @@ from langchain_core.messages import (
     convert_to_messages,
 )
 
-from surefoot.common.text import TOOL_NAME, json_text, plain_text, with_name_characters
+from surefoot.common.text import CALL_BLOCKS, TOOL_NAME, json_text, plain_text, with_name_characters
 
 NO_RESULT = (
     "Error: this call has no result, because the run was interrupted. "
@@ -30,6 +30,7 @@ NO_RESULT = (
 HANDOFF = "handoff"
 EVIDENCE = "evidence"
 USER_WORDS = "user_words"  # what the user typed in answer to a request for approval
+FILTERED = "filtered"  # a content filter stopped this reply
 POSTSCRIPT_AT = "postscript_at"  # where the model's own words end, and text from our code begins
 
 OWN_ID = "surefoot-"
@@ -38,7 +39,7 @@ OWN_ID = "surefoot-"
 AnyCall = ToolCall | InvalidToolCall
 
 _CALL_ID = re.compile(r"[\w.:|-]{1,128}", re.ASCII)
-_CALL_BLOCKS = ("tool_call", "invalid_tool_call", "tool_use", "function_call")
+_RAW_CALLS = ("tool_calls", "function_call")
 _essence = itemgetter("id", "name", "args")
 
 
@@ -65,6 +66,11 @@ def calls_of(message: BaseMessage) -> list[AnyCall]:
     if not isinstance(message, AIMessage):
         return []
     return [*message.tool_calls, *message.invalid_tool_calls]
+
+
+def words_of(message: BaseMessage) -> str:
+    """What a message says. For a reply that is its text alone, whatever other blocks it has."""
+    return str(message.text) if message.type == "ai" else plain_text(message.content)
 
 
 def describe_call(call: AnyCall) -> str:
@@ -119,8 +125,8 @@ def with_calls(
     """A copy with other calls, and without the raw forms in which providers repeat the old ones."""
     content = message.content
     if isinstance(content, list):
-        content = [b for b in content if isinstance(b, str) or b.get("type") not in _CALL_BLOCKS]
-    extras = {key: value for key, value in message.additional_kwargs.items() if key != "tool_calls"}
+        content = [b for b in content if isinstance(b, str) or b.get("type") not in CALL_BLOCKS]
+    extras = {k: v for k, v in message.additional_kwargs.items() if k not in _RAW_CALLS}
     update: dict[str, Any] = {"tool_calls": list(calls), "invalid_tool_calls": list(invalid)}
     return message.model_copy(update={**update, "content": content, "additional_kwargs": extras})
 
@@ -155,7 +161,7 @@ def repair_history(messages: Iterable[MessageLikeRepresentation]) -> list[BaseMe
             entries.append(HumanMessage(f"{message.role}: {message.text}", id=message.id))
         elif not isinstance(message, AIMessage):
             entries += [] if message.type in ("function", "remove") else [message]
-        elif message.text.strip() or (message.content and isinstance(message.content, list)):
+        elif plain_text(message.content).strip():
             stale = "tool_calls" in message.additional_kwargs
             entries.append(with_calls(message, []) if stale else message)
 

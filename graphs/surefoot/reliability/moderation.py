@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall
 
 from surefoot.common.text import attachments_in
-from surefoot.reliability.history import question_index, with_calls
+from surefoot.reliability.history import FILTERED, current_turn, question_index, with_calls
 
 WITHHELD = "[Withheld: the provider refused a request that included this.]"
 
@@ -35,11 +35,29 @@ def suspects(messages: Sequence[BaseMessage], ours: Sequence[str]) -> list[set[s
     return [guess for at, guess in enumerate(guesses) if guess and guess not in guesses[:at]]
 
 
-def attachment_suspects(messages: Sequence[BaseMessage]) -> list[set[str]]:
-    """After any other refusal: an earlier image or file may be one that this model cannot take."""
-    asked = question_index(messages)
-    ids = _ids(m for at, m in enumerate(messages) if at != asked and attachments_in(m.content))
-    return [ids] if ids else []
+def likely_suspects(messages: Sequence[BaseMessage], ours: Sequence[str]) -> list[set[str]]:
+    """After a refusal for no known cause: an attachment, or what an earlier turn failed on.
+
+    A result of this turn is not among them. The model has yet to read it, and without it the model
+    may repeat a call that has had its effect.
+    """
+    earlier = messages[: max(0, question_index(messages))]
+    last_reply = max((at for at, m in enumerate(earlier) if m.type == "ai"), default=0)
+    unanswered = [m for m in earlier[last_reply:] if m.type in ("human", "tool")]
+    return [_ids(m for m in earlier if attachments_in(m.content)), _ids(unanswered), set(ours)]
+
+
+def earlier_turns(messages: Sequence[BaseMessage], *kinds: str) -> set[str]:
+    return _ids(m for m in messages[: max(0, question_index(messages))] if m.type in kinds)
+
+
+def filtered_turns(messages: Sequence[BaseMessage]) -> set[str]:
+    """What the model was told in the turns that a content filter ended. It may end all others."""
+    found: set[str] = set()
+    for at, message in enumerate(messages):
+        if FILTERED in message.response_metadata:
+            found |= _ids(m for m in current_turn(messages[:at]) if m.type in ("human", "tool"))
+    return found
 
 
 def withhold(message: BaseMessage) -> BaseMessage:

@@ -3,77 +3,143 @@
 import json
 import re
 import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal
 
 from langchain_core.messages import AIMessage, InvalidToolCall, ToolCall, ToolCallChunk
 
-from surefoot.common.text import json_text, shorten, storable
-from surefoot.reliability.errors import UnusableReply
-from surefoot.reliability.history import AnyCall, calls_of, usable_id, with_calls
+from surefoot.common.text import json_text, reasoning_text, shorten, storable
+from surefoot.reliability.errors import BAD_CALL, Cause, UnusableReply
+from surefoot.reliability.history import FILTERED, AnyCall, calls_of, usable_id, with_calls
+from surefoot.reliability.markup import split_thinking, written_call
+from surefoot.reliability.repetition import is_runaway
+from surefoot.reliability.tokens import message_tokens
 
-Defect = Literal["aborted", "empty", "filtered", "forbidden_call", "markup", "truncated"]
+Defect = Literal[
+    "aborted",
+    "bad_call",
+    "empty",
+    "filtered",
+    "forbidden_call",
+    "markup",
+    "overflowed",
+    "runaway",
+    "truncated",
+    "unfinished",
+]
 
-# What the model is told when it is asked again.
-COMPLAINTS: dict[Defect, str] = {
-    "aborted": "The reply was aborted by the provider before it was complete.",
-    "empty": "The reply was empty: it had no answer and no tool call.",
-    "filtered": "The reply was stopped by the provider's content filter.",
-    "forbidden_call": "The reply called a tool, but only an answer in plain text is allowed now.",
-    "markup": "The reply had tool-call markup in its text, so no tool ran. A tool is called "
-    "through the tool-calling interface, and an answer holds no such markup.",
-    "truncated": "The reply was cut off at the output limit. It has to be complete, and shorter.",
+# What the model is told when it is asked again, and how the loop treats that failure.
+_COMPLAINTS: dict[Defect, tuple[str, Cause]] = {
+    "aborted": ("The reply was aborted by the provider before it was complete.", "aborted"),
+    "bad_call": (BAD_CALL, "unusable_reply"),
+    "empty": ("The reply was empty: it had no answer and no tool call.", "cut_short"),
+    "filtered": ("The reply was stopped by the provider's content filter.", "filtered"),
+    "forbidden_call": (
+        "The reply called a tool, but only an answer in plain text is allowed now.",
+        "unusable_reply",
+    ),
+    "markup": (
+        "The reply had tool-call markup in its text, so no tool ran. A tool is called through the "
+        "tool-calling interface, and an answer holds no such markup.",
+        "unusable_reply",
+    ),
+    "overflowed": ("The reply ran into the end of the model's context window.", "overflow"),
+    "runaway": ("The reply repeated itself over and over. Say each thing once.", "unusable_reply"),
+    "truncated": (
+        "The reply was cut off at the output limit. It has to be complete, and shorter.",
+        "unusable_reply",
+    ),
+    "unfinished": ("The reply ended for a reason that does not mean it is complete.", "aborted"),
 }
+PARTLY_ANSWERED: tuple[Defect, ...] = ("overflowed", "truncated", "unfinished")
+"""Such a reply's text is delivered, as `truncated`, if no better one can be had."""
 _FILTERED = "I cannot give this answer, because the provider's content filter stopped it."
+_FEW_TOKENS = 32
 
-_FINISH_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
+_FINISH_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason")
+# Some servers give the reason in two chunks, and LangChain then joins the two.
+_SUCCESS = re.compile(
+    r"(stop(ped)?|stop_(sequence|word|criteria)|end(_of)?(_turn|_text|_sequence)?|eos(_token)?"
+    r"|(tool|function)_(calls?|use)|complete[d]?|finish(ed)?|done|success|normal|ok)+"
+)
 _FINISHES: dict[str, Defect] = {
-    "length": "truncated",
-    "max_tokens": "truncated",
-    "max_output_tokens": "truncated",
-    "content_filter": "filtered",
-    "refusal": "filtered",
-    "safety": "filtered",
-    "aborted": "aborted",
-    "insufficient_system_resource": "aborted",
+    **dict.fromkeys(("length", "max_tokens", "max_output_tokens", "model_length"), "truncated"),
+    **dict.fromkeys(("content_filter", "refusal", "safety", "sensitive"), "filtered"),
+    **dict.fromkeys(("abort", "aborted", "error"), "aborted"),
+    "context_exceeded": "overflowed",
 }
-_MARKUP = re.compile(
-    r"<\s{0,3}/?[｜|]{1,3}\s{0,3}DSML\s{0,3}[｜|]|<invoke\s{1,3}name=|<｜tool▁call|<tool_call>\s*[\[{<]"
-)
-_NOTHING = re.compile(
-    r"(\s*<think>((?!</think>).)*+</think>)?[\s\u200b-\u200d\u2060\ufeff]*", re.DOTALL
-)
-_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
+_NOTHING = re.compile(r"[\s\u200b-\u200d\u2060\ufeff]*")
 
 
-def find_defect(reply: AIMessage, *, may_call: bool) -> Defect | None:
-    """Why the reply cannot be used as it is, if there is a reason."""
-    finish = _finish(reply)
-    if finish in ("filtered", "aborted"):
+def finish_reason(reply: AIMessage) -> str:
+    """The provider's own word for why the reply ended, in lower case, or nothing."""
+    metadata = reply.response_metadata
+    reason = (metadata.get("incomplete_details") or {}).get("reason")
+    reason = reason or next((metadata[key] for key in _FINISH_KEYS if metadata.get(key)), "")
+    return str(getattr(reason, "name", reason)).lower()
+
+
+def finish_defect(reply: AIMessage, finishes: Mapping[str, Defect]) -> Defect | None:
+    """What the finish reason says is wrong. A word that we do not know is not taken for success."""
+    if _refusal(reply) or _prompt_block(reply):
+        return "filtered"
+    reason = finish_reason(reply)
+    normalized = str(reply.response_metadata.get("normalized_finish_reason") or "")
+    if defect := finishes.get(reason) or _FINISHES.get(normalized) or _FINISHES.get(reason):
+        return defect
+    is_success = not reason or _SUCCESS.fullmatch(reason) or normalized == "stop"
+    return None if is_success else "unfinished"
+
+
+def find_defect(
+    reply: AIMessage, finish: Defect | None, tools: Collection[str], *, may_call: bool
+) -> Defect | None:
+    """Why a settled reply cannot be used as it is, if there is a reason."""
+    if finish not in (None, "truncated"):
         return finish
     if calls_of(reply):
         return None if may_call else "forbidden_call"
-    if _leaks_markup(reply.text):
+    if written_call(reply.text, tools) is not None:
         return "markup"
+    if is_runaway(reply.text):
+        return "runaway"
     if finish or not _NOTHING.fullmatch(reply.text):
         return finish
     has_media = any(block["type"] in ("image", "audio", "file") for block in reply.content_blocks)
     return None if has_media else "empty"
 
 
-def unusable(defect: Defect, *, final: bool = False) -> UnusableReply:
-    """The error for a reply with this defect. If it is `final`, the model is not asked again."""
-    return UnusableReply(
-        COMPLAINTS[defect], "aborted" if defect == "aborted" else "unusable_reply", final=final
-    )
+def unusable(defect: Defect, reply: AIMessage | None = None) -> UnusableReply:
+    complaint, cause = _COMPLAINTS[defect]
+    if reply and defect in ("filtered", "unfinished"):
+        stated = _refusal(reply) or _prompt_block(reply) or finish_reason(reply)
+        complaint += f" The provider said: {storable(shorten(stated, 200)).rstrip('.')}."
+    if reply and defect == "truncated" and _output_tokens(reply) < _FEW_TOKENS:
+        cause = "cut_short"  # few output limits are that low, so the request may have left no room
+    return UnusableReply(complaint, cause)
 
 
 def filtered_answer(reply: AIMessage) -> AIMessage:
     """What is kept of a reply that a content filter stopped: any text, and none of its calls."""
-    return with_calls(reply, []).model_copy(update={"content": reply.text or _FILTERED})
+    content = reply.text or _refusal(reply) or _FILTERED
+    metadata = {**reply.response_metadata, FILTERED: True}
+    return with_calls(reply, []).model_copy(
+        update={"content": content, "response_metadata": metadata}
+    )
 
 
-def settle_reply(reply: AIMessage, streamed: Sequence[ToolCallChunk], taken: set[str]) -> AIMessage:
+def without_inline_thinking(reply: AIMessage) -> AIMessage:
+    """The same reply if its text has no thinking. Otherwise the thinking becomes its reasoning."""
+    thinking, answer = split_thinking(reply.text)
+    if answer == reply.text:
+        return reply
+    extras = {**reply.additional_kwargs, "reasoning_content": reasoning_text(reply) or thinking}
+    return reply.model_copy(update={"content": answer, "additional_kwargs": extras})
+
+
+def settle_reply(
+    reply: AIMessage, streamed: Sequence[ToolCallChunk], taken: set[str], *, is_cut: bool
+) -> AIMessage:
     """The reply as it may be stored: encodable, and with a distinct id for each call.
 
     Calls whose arguments are malformed or cut off end up in `invalid_tool_calls`. LangChain
@@ -83,7 +149,7 @@ def settle_reply(reply: AIMessage, streamed: Sequence[ToolCallChunk], taken: set
     if streamed and len(streamed) == len(calls):
         parsed = [read_call(chunk["name"], chunk["args"], chunk["id"]) for chunk in streamed]
         calls = parsed if any(call["type"] == "invalid_tool_call" for call in parsed) else calls
-    if calls and _finish(reply) and isinstance(arguments := calls[-1]["args"], dict):
+    if calls and is_cut and isinstance(arguments := calls[-1]["args"], dict):
         raw = json_text(arguments) if arguments else ""
         calls[-1] = _invalid(calls[-1]["name"], raw, calls[-1]["id"], "the reply was cut off")
 
@@ -92,15 +158,16 @@ def settle_reply(reply: AIMessage, streamed: Sequence[ToolCallChunk], taken: set
     taken = set(taken)
     for call in storable(calls):
         if not usable_id(call["id"], taken):
-            call["id"] = f"call_{uuid.uuid4().hex[:24]}"
+            call["id"] = uuid.uuid4().hex[:9]  # a shape that every server takes
         taken.add(call["id"])
         (valid if isinstance(call["args"], dict) else invalid).append(call)
 
     if (valid, invalid) != (reply.tool_calls, reply.invalid_tool_calls):
         reply = with_calls(reply, valid, invalid)
     content = storable(reply.content)
-    if calls and isinstance(content, str) and (leak := _MARKUP.search(content)):
-        content = content[: leak.start()]  # left in the history, it would be imitated
+    if calls and content and isinstance(content, str):
+        # If the call's markup stayed in the history, the model would imitate it.
+        content = content[: written_call(content, [call["name"] or "" for call in calls])]
     metadata = dict(reply.response_metadata)
     if invalid:
         metadata["tool_call_parse_failures"] = [
@@ -143,16 +210,20 @@ def _invalid(name: str | None, raw: str | None, call_id: str | None, why: str) -
     return InvalidToolCall(type="invalid_tool_call", name=name, args=raw, id=call_id, error=why)
 
 
-def _finish(reply: AIMessage) -> Defect | None:
-    metadata = reply.response_metadata
-    reason = next((metadata[key] for key in _FINISH_KEYS if metadata.get(key)), None)
-    reason = reason or (metadata.get("incomplete_details") or {}).get("reason")
-    return _FINISHES.get(str(reason).lower())
+def _refusal(reply: AIMessage) -> str:
+    """The model's words, if it declined through OpenAI's field for that."""
+    parts: list[Any] = [reply.additional_kwargs]
+    if isinstance(reply.content, list):
+        parts += [block.get("value", block) for block in reply.content if isinstance(block, dict)]
+    refusals = (part.get("refusal") for part in parts if isinstance(part, dict))
+    return next((words for words in refusals if isinstance(words, str) and words), "")
 
 
-def _leaks_markup(text: str) -> bool:
-    """Markup that an answer quotes as code is no leak, unless the code is all there is."""
-    if not _MARKUP.search(text):
-        return False
-    prose = _CODE.sub("", text)
-    return not prose.strip() or bool(_MARKUP.search(prose))
+def _prompt_block(reply: AIMessage) -> str:
+    """Why Gemini blocked the prompt, if it did. It then sends a reply with nothing in it."""
+    return str((reply.response_metadata.get("prompt_feedback") or {}).get("block_reason") or "")
+
+
+def _output_tokens(reply: AIMessage) -> int:
+    usage = reply.usage_metadata
+    return usage["output_tokens"] if usage else message_tokens(reply)

@@ -12,7 +12,8 @@ from surefoot.reliability.errors import Failure
 
 _TIMEOUT_GROWTH = 1.5
 _RATE_LIMIT_FACTOR = 3
-_JITTER = 0.25
+_BAD_REPLIES = ("unusable_reply", "cut_short")
+_JITTER = 0.25  # of a Retry-After, so that those who got the same one do not come back together
 
 
 class ErrorHandlingConfig(FeatureConfig):
@@ -30,7 +31,10 @@ class ErrorHandlingConfig(FeatureConfig):
         default="exponential", description="Whether the delay doubles with each retry."
     )
     initial_delay: float = Field(
-        default=1.0, ge=0, le=3600, description="Seconds before the first retry."
+        default=1.0,
+        ge=0,
+        le=3600,
+        description="The most seconds before the first retry. The wait is a random part of it.",
     )
     max_delay: float = Field(
         default=60.0,
@@ -39,7 +43,11 @@ class ErrorHandlingConfig(FeatureConfig):
         description="The longest delay in seconds, whatever Retry-After asks for.",
     )
     model_timeout: float = Field(
-        default=120.0, gt=0, le=3600, description="Wall-clock seconds for one model call."
+        default=120.0,
+        gt=0,
+        le=3600,
+        description="Wall-clock seconds for one model call. Unless you set it, a stream may go on "
+        "for as long as it brings tokens, and is cut after 60 s of silence (90 s at its start).",
     )
     tool_timeout: float = Field(
         default=60.0,
@@ -81,10 +89,10 @@ class Retries:
 
     def delay_after(self, failure: Failure) -> float | None:
         """Spend a retry and return the seconds to wait before it, or `None` to give up."""
-        if self.used >= self.allowed or not self._worth_retrying(failure):
+        if not self.allow(failure):
             return None
         self.used += 1
-        if failure.cause == "unusable_reply":
+        if failure.cause in _BAD_REPLIES:
             return 0  # the provider is well, and the next request is a different one
         if failure.category == "timeout" and self.deadline is not None:
             self.deadline *= _TIMEOUT_GROWTH
@@ -93,13 +101,14 @@ class Retries:
             delay *= 2 ** (self.used - 1)
         if failure.category == "rate_limit" and failure.retry_after is None:
             delay *= _RATE_LIMIT_FACTOR
-        delay = max(delay, failure.retry_after or 0) * random.uniform(1, 1 + _JITTER)
-        return min(delay, self.config.max_delay)
+        most = self.config.max_delay
+        asked_for = (failure.retry_after or 0) * random.uniform(1, 1 + _JITTER)
+        return min(max(random.uniform(0, min(delay, most)), asked_for), most)
 
-    def _worth_retrying(self, failure: Failure) -> bool:
-        if failure.category == "permanent":
+    def allow(self, failure: Failure) -> bool:
+        if self.used >= self.allowed or failure.category == "permanent":
             return False
-        if failure.cause == "unusable_reply":
+        if failure.cause in _BAD_REPLIES:
             return True
         if failure.category == "timeout" and not self.config.retry_timeouts:
             return False

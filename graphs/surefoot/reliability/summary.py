@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
-from surefoot.common.text import json_text, plain_text
+from surefoot.common.text import json_text
 from surefoot.reliability.clipping import clip_text
-from surefoot.reliability.history import calls_of
+from surefoot.reliability.history import calls_of, words_of
 from surefoot.reliability.tokens import text_tokens, total_tokens
 
 _INSTRUCTIONS = (
@@ -51,5 +51,4 @@ def transcribe(message: BaseMessage) -> str:
     calls = "".join(
         f" [calls {call['name']} with {json_text(call['args'])}]" for call in calls_of(message)
     )
-    text = message.text if message.type == "ai" else plain_text(message.content)
-    return f"{_SPEAKERS.get(message.type, message.type)}: {text}{calls}"
+    return f"{_SPEAKERS.get(message.type, message.type)}: {words_of(message)}{calls}"

@@ -21,7 +21,7 @@ from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from surefoot.common.concurrency import Runner, running_loop
-from surefoot.common.text import attachments_in, json_text, plain_text
+from surefoot.common.text import attachments_in, json_text, plain_text, reasoning_text
 from surefoot.environment import read_environment
 
 logger = logging.getLogger(__name__)
@@ -155,7 +155,7 @@ def message_tokens(message: BaseMessage) -> int:
         tokens = _PER_MESSAGE + text_tokens(plain_text(content))
         tokens += _PER_ATTACHMENT * attachments_in(content)
     if isinstance(message, AIMessage):
-        tokens += text_tokens(message.additional_kwargs.get("reasoning_content") or "")
+        tokens += text_tokens(reasoning_text(message))
         for call in (*message.tool_calls, *message.invalid_tool_calls):
             # Python's spelling of the arguments is as long as JSON's, and far quicker to make.
             tokens += _PER_CALL + text_tokens(f"{call['id']} {call['name']} {call['args']}")

@@ -18,7 +18,6 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command, Overwrite
 
 from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
-from surefoot.common.text import plain_text
 from surefoot.loop.spec import FixedSpec
 from surefoot.loop.state import TURN
 from surefoot.policies.limits import TURN_MAX_TOKENS, Limits, limits_of, tokens_in
@@ -30,6 +29,7 @@ from surefoot.reliability.history import (
     evidence_in,
     pending_calls,
     without_postscript,
+    words_of,
 )
 from surefoot.supervisor.handoff import CallRuntime
 
@@ -126,13 +126,13 @@ class Consulting:
     def _task(self, text: str, state: dict[str, Any], siblings: int) -> HumanMessage:
         """A model wrote the task. It counts as the user's word only if the thread bears it out."""
         thread = state["messages"]
-        marks: dict[str, Any] = {}
+        metadata: dict[str, Any] = {}
         stated = text.replace("?", ".").replace("？", "。")  # grounding lets questions pass
         if check_grounding(stated, [e for m in thread for e in evidence_in(m)]).ungrounded_claims:
-            marks[EVIDENCE] = [e for m in current_turn(thread) for e in evidence_in(m)]
+            metadata[EVIDENCE] = [e for m in current_turn(thread) for e in evidence_in(m)]
         if limit := TURN_MAX_TOKENS.read(state) or self.limits().max_run_tokens:
-            marks[_SHARE] = max(1, (limit - tokens_in(state["usage"])) // siblings)
-        return HumanMessage(text, response_metadata=marks)
+            metadata[_SHARE] = max(1, (limit - tokens_in(state["usage"])) // siblings)
+        return HumanMessage(text, response_metadata=metadata)
 
 
 def consulted_postscripts(turn: Sequence[BaseMessage]) -> list[str]:
@@ -144,16 +144,16 @@ def consulted_postscripts(turn: Sequence[BaseMessage]) -> list[str]:
 def _report(name: str, state: dict[str, Any]) -> dict[str, Any]:
     """The fields of the result. An answer that is itself in doubt is no evidence."""
     task, *_, whole = messages = state["messages"]
-    answer = plain_text(without_postscript(whole).content)
-    marks = {}
+    answer = words_of(without_postscript(whole))
+    metadata = {}
     if state["ungrounded_claims"] or (
         EVIDENCE in task.response_metadata and state["grounding_score"] is None
     ):
-        marks[EVIDENCE] = [text for message in messages[1:] for text in evidence_in(message)]
+        metadata[EVIDENCE] = [text for message in messages[1:] for text in evidence_in(message)]
     return {
         "content": f"{name} answered{_caveat(state)}: {answer}",
-        "artifact": {_POSTSCRIPT: plain_text(whole.content)[len(answer) :].strip()},
-        "response_metadata": marks,
+        "artifact": {_POSTSCRIPT: words_of(whole)[len(answer) :].strip()},
+        "response_metadata": metadata,
     }
 
 

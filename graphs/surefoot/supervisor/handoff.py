@@ -48,8 +48,8 @@ def help_tool(hand_over: HandOver) -> BaseTool:
 
 
 def handed_over(runtime: CallRuntime, target: str, via: Via, text: str) -> ToolMessage:
-    marks = {HANDOFF: {"target": target, "via": via}}
-    return ToolMessage(text, tool_call_id=runtime.tool_call_id, response_metadata=marks)
+    metadata = {HANDOFF: {"target": target, "via": via}}
+    return ToolMessage(text, tool_call_id=runtime.tool_call_id, response_metadata=metadata)
 
 
 def refused(runtime: CallRuntime, why: str) -> ToolMessage:

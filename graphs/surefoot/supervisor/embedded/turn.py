@@ -9,10 +9,9 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, Interrupt, StateSnapshot
 
-from surefoot.common.text import plain_text
 from surefoot.loop.events import messages_in
 from surefoot.reliability.errors import diagnose
-from surefoot.reliability.history import calls_of
+from surefoot.reliability.history import calls_of, words_of
 from surefoot.supervisor.embedded.events import (
     AIMessageEvent,
     Event,
@@ -81,7 +80,7 @@ class TurnRun:
     def answer(self) -> str:
         if self._interrupts:
             raise AgentInterrupted(self._interrupts)
-        return _text(self._state["messages"][-1])
+        return words_of(self._state["messages"][-1])
 
     def _read(self, mode: str, data: dict[str, Any]) -> Iterator[Part]:
         if mode == "values":
@@ -113,9 +112,9 @@ def as_sse(part: Part) -> list[dict[str, str]]:
     if isinstance(part, ToolUsageEvent):
         return [{"event": "tool_usage", "data": c["name"] or ""} for c in calls_of(part.payload)]
     if isinstance(part, ToolResponseEvent):
-        return [{"event": "tool_response", "data": _text(part.payload)}]
+        return [{"event": "tool_response", "data": words_of(part.payload)}]
     if isinstance(part, AIMessageEvent):
-        return [{"event": "ai_message", "data": _text(part.payload)}]
+        return [{"event": "ai_message", "data": words_of(part.payload)}]
     return []
 
 
@@ -126,7 +125,3 @@ def error_sse(error: Exception) -> dict[str, str]:
 def _require_interrupt(thread: StateSnapshot) -> None:
     if not thread.interrupts:
         raise ValueError("There is nothing to resume: no turn on this thread is interrupted.")
-
-
-def _text(message: BaseMessage) -> str:
-    return str(message.text) if message.type == "ai" else plain_text(message.content)
