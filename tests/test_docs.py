@@ -9,7 +9,7 @@ import pytest
 from scripts import settings_page
 from surefoot.policies import options
 from surefoot.testing import Call, DevServer
-from tests.support import agent, last, results, returning
+from tests.support import agent, last, returning
 
 ROOT = Path(__file__).parents[1]
 LOCAL_SERVER = "http://127.0.0.1:2024"
@@ -47,10 +47,10 @@ def test_the_example_of_a_policy_does_what_the_page_says(provider, monkeypatch):
     monkeypatch.setattr(options, "POLICIES", [example["SearchLimit"], *options.POLICIES])
     provider.add(Call("web_search"), Call("web_search"), "Done.")
 
-    graph = agent([returning("A hit.", "web_search")], max_searches=1, checkpointer=None)
+    graph = agent([returning("A hit.", "web_search")], max_searches=2, checkpointer=None)
 
-    found = results(graph.invoke({"messages": "Search."}))
-    assert [result.status for result in found] == ["success", "error"]
+    assert graph.invoke({"messages": "Search."})["stop_reason"] == "step_limit"
+    assert "the limit of 2 searches" in last(provider.requests[2])["content"]
 
 
 def test_the_settings_page_is_up_to_date():

@@ -59,6 +59,35 @@ def test_the_model_is_asked_again_and_told_why(provider, any_thread, reply, comp
     assert thread.on_screen == ("Cloudy." if thread.streamed else "")
 
 
+def test_a_call_that_the_model_writes_as_text_again_when_told_is_run(provider, any_thread, wipe):
+    written = '{"name": "wipe", "arguments": {"folder": "tmp"}}'
+    provider.add(
+        f"Here is how you can do it:\n```json\n{written}\n```", f"{written} Done!", "Gone."
+    )
+    thread = any_thread(agent([wipe]))
+
+    state = thread.say("Tidy up.")
+
+    assert (wipe.metadata["ran"], answer(state)) == (["tmp"], "Gone.")
+    assert thread.on_screen == ("Gone." if thread.streamed else "")
+
+
+@pytest.mark.parametrize(
+    "again",
+    [
+        '{"name": "wipe", "arguments": {"folder": "tm',
+        '{"name": "other", "arguments": {}}',
+        Reply('{"name": "wipe", "arguments": {}}', finish_reason="length"),
+    ],
+)
+def test_a_written_call_that_is_cut_off_or_unknown_never_runs(provider, open_thread, wipe, again):
+    provider.add('{"name": "wipe", "arguments": {}}', again, "Sorry.")
+    assert (answer(open_thread(agent([wipe])).say("Tidy up.")), wipe.metadata["ran"]) == (
+        "Sorry.",
+        [],
+    )
+
+
 def test_inline_thinking_is_neither_shown_nor_checked(provider, any_thread):
     provider.add(OSLO, "<think>Perhaps 4500.</think>It is 18 degrees.")
     thread = any_thread(agent())

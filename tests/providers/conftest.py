@@ -2,7 +2,25 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.providers.vendors import VARIANTS, VENDORS
+from surefoot.providers import known
+from tests.providers.vendors import VARIANTS, VENDORS, OpenAIChat, OpenAIResponses
+
+
+@pytest.fixture(autouse=True)
+def openai_s_own_address(monkeypatch):
+    """OpenAI is known by its address, and the addresses of its two stand-ins pass for that."""
+    own = set()
+    enter = OpenAIChat.__enter__
+
+    def entering(vendor):
+        entered = enter(vendor)
+        if type(vendor) in (OpenAIChat, OpenAIResponses):
+            own.add(vendor.options["base_url"])
+        return entered
+
+    for kind in (OpenAIChat, OpenAIResponses):
+        monkeypatch.setattr(kind, "__enter__", entering)
+    monkeypatch.setattr(known, "_is_openai", lambda url: url.rstrip("/") in own)
 
 
 @pytest.fixture

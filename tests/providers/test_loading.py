@@ -2,9 +2,9 @@ import openai
 import pytest
 from langchain_core.messages import HumanMessage
 
-from surefoot import load_chat_model
+from surefoot import ModelRequestError, load_chat_model
 from surefoot.testing import HttpError, Reply
-from tests.support import exchange, last
+from tests.support import agent, exchange, last
 
 
 def test_the_default_model_comes_from_the_environment(provider, monkeypatch):
@@ -60,3 +60,14 @@ def test_a_list_result_is_sent_as_text_without_escapes(provider):
         [HumanMessage("q"), *exchange("f", {}, [{"type": "text", "text": "体重"}])]
     )
     assert last(provider.requests[0])["content"] == "体重"
+
+
+def test_a_missing_key_is_named_for_the_other_providers_too(start, monkeypatch):
+    with pytest.raises(ValueError, match=r"gemini-3.8-flash cannot be loaded: .*GOOGLE_API_KEY"):
+        load_chat_model("google_genai:gemini-3.8-flash")
+
+    vendor = start("anthropic")
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    model = load_chat_model(vendor.model)
+    with pytest.raises(ModelRequestError, match=r"(?s)after 1 attempt .*ANTHROPIC_API_KEY"):
+        agent(model=model, checkpointer=None).invoke({"messages": "Hi"})

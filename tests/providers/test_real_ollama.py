@@ -24,7 +24,7 @@ from tests.support import agent, results
 
 URL = os.environ.get("SUREFOOT_TEST_OLLAMA")
 MODEL = os.environ.get("SUREFOOT_TEST_MODEL")
-QUESTION = "Use the stock tool: how many crates are in the Ghent depot?"
+QUESTION = "How many crates are in the Ghent depot?"
 
 pytestmark = pytest.mark.skipif(not URL, reason="set SUREFOOT_TEST_OLLAMA to an Ollama's URL")
 

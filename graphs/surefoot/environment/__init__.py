@@ -3,6 +3,7 @@
 from surefoot.environment.variables import (
     PROVIDER_VARIABLES,
     Environment,
+    clients_version,
     configured_providers,
     expand_variables,
     provider_of,
@@ -13,6 +14,7 @@ from surefoot.environment.variables import (
 __all__ = [
     "PROVIDER_VARIABLES",
     "Environment",
+    "clients_version",
     "configured_providers",
     "expand_variables",
     "provider_of",

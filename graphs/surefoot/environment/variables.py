@@ -37,6 +37,13 @@ PROVIDER_VARIABLES = {
     "together": ("TOGETHER_API_KEY",),
     "xai": ("XAI_API_KEY",),
 }
+# The clients read these too.
+_CLIENT_VARIABLES = (
+    *(name for names in PROVIDER_VARIABLES.values() for name in names),
+    *("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL", "GOOGLE_GEMINI_BASE_URL"),
+    *("AWS_REGION", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME"),
+)
+_SECRETS = ("_API_KEY", "_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_BEARER_TOKEN_BEDROCK")
 
 
 def _header_safe(key: SecretStr) -> SecretStr:
@@ -161,9 +168,14 @@ def configured_providers() -> set[str]:
     }
 
 
+def clients_version() -> int:
+    """A number that changes when a variable that some model's client reads does."""
+    return hash(tuple(map(os.environ.get, _CLIENT_VARIABLES)))
+
+
 def api_keys() -> list[str]:
-    """The users' keys and all `*_API_KEY` values, so that they can be kept out of what we write."""
-    ours = [key for name in os.environ if name.endswith("_API_KEY") and (key := _get(name))]
+    """The users' keys and those of services, so that they can be kept out of what we write."""
+    ours = [key for name in os.environ if name.endswith(_SECRETS) and (key := _get(name))]
     return ours + [item.partition(":")[2] for item in _items(_get("SUREFOOT_API_KEYS"))]
 
 

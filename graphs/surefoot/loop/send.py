@@ -30,6 +30,7 @@ from surefoot.reliability.replies import (
     finish_reason,
     settle_reply,
     unusable,
+    with_written_call_made,
     without_inline_thinking,
 )
 from surefoot.reliability.tokens import message_tokens, text_tokens, total_tokens
@@ -95,23 +96,33 @@ class Attempt(BaseCallbackHandler):
                 self.usage = self._usage(messages)
                 self._step.spend(self.usage)
 
-    def settle(self, received: AIMessage, *, may_call: bool) -> tuple[AIMessage, Defect | None]:
-        """The reply as it may be stored, and why it cannot be used if there is a reason."""
+    def settle(
+        self, received: AIMessage, *, may_call: bool, was_told: bool = False
+    ) -> tuple[AIMessage, Defect | None]:
+        """The reply as it may be stored, and why it cannot be used if there is a reason.
+
+        If the model `was_told` to make the call that it wrote as text, and writes it again, then it
+        means that call and knows no other way to make it.
+        """
         step, chunks, finish = self._step, self._call_chunks, self._finish(received)
         streamed = add_ai_message_chunks(*chunks).tool_call_chunks if chunks else []
-        taken = {call["id"] or "" for m in current_turn(step.messages) for call in calls_of(m)}
+        turn, tools = current_turn(step.messages), step.spec.tools_by_name
+        question = turn[0].text if turn else ""
+        taken = {call["id"] or "" for m in turn for call in calls_of(m)}
         reply = without_inline_thinking(received)
+        if was_told and may_call and finish is None:
+            reply = with_written_call_made(reply, tools)
         if reply is not received and self._is_streamed:
-            self.retract()  # the thinking is on screen, so the answer alone takes its place
+            self.retract()  # what is on screen is not what is kept
             reply = own_message(reply)
         reply = settle_reply(reply, streamed, taken, is_cut=finish is not None)
         reply.response_metadata[WRITTEN_BY] = self.model.author
         if any(message.id == reply.id for message in step.messages):
             reply = own_message(reply)  # under the same id, it would replace the earlier message
-        defect = find_defect(reply, finish, step.spec.tools_by_name, may_call=may_call)
+        defect = find_defect(reply, finish, tools, question, may_call=may_call)
         self.reply = reply
         if defect in PARTLY_ANSWERED and reply.text.strip() and not calls_of(reply):
-            is_clean = find_defect(reply, None, step.spec.tools_by_name, may_call=False) is None
+            is_clean = find_defect(reply, None, tools, question, may_call=False) is None
             self.partial_answer = reply if is_clean else None
         return reply, defect
 

@@ -49,7 +49,7 @@ from surefoot.reliability.history import (
     pending_calls,
     without_postscript,
 )
-from surefoot.reliability.replies import filtered_answer, unusable
+from surefoot.reliability.replies import CALL_IN_TEXT, filtered_answer, unusable
 from surefoot.reliability.retry import Retries
 from surefoot.reliability.tokens import schema_text
 
@@ -164,7 +164,8 @@ def _accept(step: Step, shaped: Request, attempt: Attempt, reply: Any) -> Any:
         attempt.require_finish()
         reply = shaped.response_format.checked(reply)
     else:
-        reply, defect = attempt.settle(reply, may_call=shaped.may_call)
+        was_told = CALL_IN_TEXT in shaped.note
+        reply, defect = attempt.settle(reply, may_call=shaped.may_call, was_told=was_told)
         step[REPLIES] += 1
         for policy in policies_of(step):
             policy.on_reply(step, shaped, reply, attempt)

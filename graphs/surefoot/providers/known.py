@@ -44,11 +44,14 @@ def profile_of(client: Any, options: dict[str, Any]) -> Profile:
         return BEDROCK_CLAUDE if "claude" in model else BEDROCK_NOVA if "nova" in model else BEDROCK
     if profile not in (OPENAI, COMPATIBLE):
         return profile
-    host = urlsplit(str(profile.url(client))).hostname or ""
-    is_openai = profile is OPENAI or host.endswith(("api.openai.com", ".openai.azure.com"))
+    is_openai = profile is OPENAI or _is_openai(str(profile.url(client)))
     if uses_responses_api(client, options):
         return RESPONSES if is_openai else COMPATIBLE_RESPONSES
     return OPENAI if is_openai else COMPATIBLE
+
+
+def _is_openai(url: str) -> bool:
+    return (urlsplit(url).hostname or "").endswith(("api.openai.com", ".openai.azure.com"))
 
 
 def classify_error(error: BaseException) -> Category:

@@ -5,6 +5,7 @@ from typing import Any
 
 from langchain.chat_models import init_chat_model
 from langchain_core.language_models import BaseChatModel
+from pydantic import ValidationError
 
 from surefoot.environment import (
     PROVIDER_VARIABLES,
@@ -36,7 +37,12 @@ def load_chat_model(
         return _deepseek(name.removeprefix("deepseek:"), thinking, environment, kwargs)
     if provider == "openai":
         kwargs = _openai_options(environment, kwargs)
-    loaded: BaseChatModel = init_chat_model(name, **kwargs)
+    try:
+        loaded: BaseChatModel = init_chat_model(name, **kwargs)
+    except ValidationError as invalid:
+        # Pydantic's own text would quote the arguments, and with them any key.
+        problems = "; ".join(error["msg"] for error in invalid.errors(include_input=False))
+        raise ValueError(f"{name} cannot be loaded: {problems}") from None
     return loaded
 
 

@@ -34,7 +34,7 @@ _WORDINGS: dict[str, Meaning] = {
     r"content (management )?policy": "moderation",
     r"consecutive system": "shape",
     r"(invalid|incorrect|missing).{0,20}api.?key|api.?key.{0,20}(invalid|missing|expired)": "key",
-    r"unauthori[sz]ed|authentication (fail|method)": "key",
+    r"unauthori[sz]ed|authentication.{0,20}(fail|method|credential)": "key",
     r"exceeded.{0,30}quota|quota.{0,20}(exceeded|exhausted)|credit balance": "quota",
 }
 # Clients share no base class, but they agree on names.

@@ -7,6 +7,7 @@ tag that stands in code, in quotes or as a word of a sentence is only being talk
 import json
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -67,9 +68,15 @@ _BROKEN_JSON = re.compile(
     rf"""[\[\s]*\{{\s*["'](?:{"|".join(_NAME_KEYS)})["']:\s*["']([\w.-]+)["'],"""
     rf"""\s*["'](?:{"|".join(_ARGUMENT_KEYS)})["']"""
 )
-_EXAMPLE = re.compile(
+_OFFER = (
     r"example|e\.g\.|for instance|looks? like|like (?:this|so)|such as|format is|syntax"
-    r"|would (?!you|like)|you (?:can|could)|\bI (?:called|sent|used)|例|比如|格式",
+    r"|would (?!you|like)|you (?:can|could)|例|比如|格式"
+)
+_EXAMPLE = re.compile(rf"{_OFFER}|\bI (?:called|sent|used)", re.IGNORECASE)
+_ASKS_TO_BE_SHOWN = re.compile(
+    r"\b(?:examples?|formats?|syntax|json|code|python|script|schema|api|payload|explain|document)\b"
+    r"|look like|how (?:do|does|would|can|could|should|to|is)\b.{0,60}\b(?:call|use|invoke|work)"
+    r"|例|格式|语法|代码|(?:怎么|如何)(?:调|使?用)",
     re.IGNORECASE,
 )
 _REACT = re.compile(r"^(?:Thought:.*\n+)?\**Action:\** *[\w.-]+\s+\**Action Input:", re.MULTILINE)
@@ -116,12 +123,18 @@ def _first_thought(text: str) -> tuple[str, str, str] | None:
     return before, text[opening.end() :], ""
 
 
-def written_call(text: str, tools: Collection[str]) -> int | None:
+def written_call(text: str, tools: Collection[str], question: str | None = None) -> int | None:
     """Where a tool call that is written as text begins, or `None` if the text has none.
 
     `tools` are the names of the agent's tools. An agent without any may well be asked for JSON or
     code in the shape of a call, so only a model's own tags count then.
+
+    A weak model offers the call that it should have made as an example: "Here is how you can get
+    that". So a call of the agent's own tool passes for one only if the `question` asks to see one.
     """
+    unasked = question is not None and not _ASKS_TO_BE_SHOWN.search(question)
+    if unasked and any(name in text for name in tools):
+        text = _blank(re.compile(_OFFER, re.IGNORECASE), text, "x")
     prose = _blank(_CODE, text)
     only_code = not prose.replace("\0", "").strip()
     if only_code:  # Code is a quotation only if there is something around it.
@@ -130,12 +143,24 @@ def written_call(text: str, tools: Collection[str]) -> int | None:
     if tools:
         starts += islice(_json_calls(text, tools), 1)
         starts += _plain_calls(prose, tools, only_code)
+        if unasked and "```" in text:
+            starts += _plain_calls(_blank(_FENCE, text, "\n"), tools, only_code=True)
         starts += islice(_fenced_calls(text, tools), 1)
     if not starts:
         return None
     before = text[: min(starts)]
     fence = before.rfind("```") if before.count("```") % 2 else len(before)
     return 0 if only_code else fence
+
+
+def read_written_call(text: str, tools: Collection[str]) -> tuple[str, dict[str, Any]] | None:
+    """The name and arguments of the text's first call, if it is whole JSON for a known tool."""
+    for start in islice(_json_calls(text, tools), 1):
+        with suppress(ValueError, RecursionError):
+            name, arguments = _called(json.JSONDecoder(strict=False).raw_decode(text, start)[0])
+            if name and name in tools and isinstance(arguments, dict):
+                return name, arguments
+    return None
 
 
 def _tagged_calls(prose: str) -> Iterator[int]:
@@ -171,7 +196,7 @@ def _json_calls(text: str, tools: Collection[str]) -> Iterator[int]:
             continue
         try:
             value, end = json.JSONDecoder(strict=False).raw_decode(text, start)
-            name = _called_name(value)
+            name, _ = _called(value)
         except (ValueError, RecursionError):
             broken = _BROKEN_JSON.match(text, start)
             name, end = (broken[1], len(text)) if broken else (None, start)
@@ -188,22 +213,24 @@ def _json_calls(text: str, tools: Collection[str]) -> Iterator[int]:
             yield start
 
 
-def _called_name(value: Any) -> str | None:
-    """The tool's name, if the value holds a name and arguments and nothing that a call lacks."""
-    if isinstance(value, list):
-        return _called_name(value[0]) if value else None
+def _called(value: Any) -> tuple[str | None, Any]:
+    """The tool's name and arguments, if the value holds both and nothing that a call lacks."""
+    if isinstance(value, list) and value:
+        return _called(value[0])
     if not isinstance(value, dict):
-        return None
+        return None, None
     for wrapper in _WRAPPER_KEYS:
-        if name := _called_name(value.get(wrapper)):
-            return name
+        if (call := _called(value.get(wrapper)))[0]:
+            return call
     name = next((value[key] for key in _NAME_KEYS if isinstance(value.get(key), str)), None)
     key = next((key for key in _ARGUMENT_KEYS if key in value), None)
     if not key or len(value.keys() - {"id", "type", "call_id", "tool_call_id", "thought"}) != 2:
-        return None
+        return None, None
     if isinstance(value[key], dict):
-        return None if "properties" in value[key] else name  # With a schema, it defines a tool.
-    return name if key in ("arguments", "tool_input", "action_input") else None
+        is_call = "properties" not in value[key]  # With a schema, it defines a tool.
+    else:
+        is_call = key in ("arguments", "tool_input", "action_input")
+    return name if is_call else None, value[key]
 
 
 def _plain_calls(prose: str, tools: Collection[str], only_code: bool) -> Iterator[int]:

@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, InvalidToolCall, ToolCall, ToolCa
 from surefoot.common.text import json_text, reasoning_text, shorten, storable
 from surefoot.reliability.errors import BAD_CALL, Cause, UnusableReply
 from surefoot.reliability.history import FILTERED, AnyCall, calls_of, usable_id, with_calls
-from surefoot.reliability.markup import split_thinking, written_call
+from surefoot.reliability.markup import read_written_call, split_thinking, written_call
 from surefoot.reliability.repetition import is_runaway
 from surefoot.reliability.tokens import message_tokens
 
@@ -28,6 +28,11 @@ Defect = Literal[
     "unfinished",
 ]
 
+CALL_IN_TEXT = (
+    "The reply had tool-call markup or a written call in its text, so no tool ran, and the user "
+    "cannot run it. Make the call yourself, with nothing around it, in exactly the format that you "
+    "were given for calls. If no tool is needed, answer without it."
+)
 # What the model is told when it is asked again, and how the loop treats that failure.
 _COMPLAINTS: dict[Defect, tuple[str, Cause]] = {
     "aborted": ("The reply was aborted by the provider before it was complete.", "aborted"),
@@ -38,11 +43,7 @@ _COMPLAINTS: dict[Defect, tuple[str, Cause]] = {
         "The reply called a tool, but only an answer in plain text is allowed now.",
         "unusable_reply",
     ),
-    "markup": (
-        "The reply had tool-call markup in its text, so no tool ran. A tool is called through the "
-        "tool-calling interface, and an answer holds no such markup.",
-        "unusable_reply",
-    ),
+    "markup": (CALL_IN_TEXT, "unusable_reply"),
     "overflowed": ("The reply ran into the end of the model's context window.", "overflow"),
     "runaway": ("The reply repeated itself over and over. Say each thing once.", "unusable_reply"),
     "truncated": (
@@ -92,14 +93,19 @@ def finish_defect(reply: AIMessage, finishes: Mapping[str, Defect]) -> Defect | 
 
 
 def find_defect(
-    reply: AIMessage, finish: Defect | None, tools: Collection[str], *, may_call: bool
+    reply: AIMessage,
+    finish: Defect | None,
+    tools: Collection[str],
+    question: str,
+    *,
+    may_call: bool,
 ) -> Defect | None:
     """Why a settled reply cannot be used as it is, if there is a reason."""
     if finish not in (None, "truncated"):
         return finish
     if calls_of(reply):
         return None if may_call else "forbidden_call"
-    if written_call(reply.text, tools) is not None:
+    if written_call(reply.text, tools, question) is not None:
         return "markup"
     if is_runaway(reply.text):
         return "runaway"
@@ -135,6 +141,14 @@ def without_inline_thinking(reply: AIMessage) -> AIMessage:
         return reply
     extras = {**reply.additional_kwargs, "reasoning_content": reasoning_text(reply) or thinking}
     return reply.model_copy(update={"content": answer, "additional_kwargs": extras})
+
+
+def with_written_call_made(reply: AIMessage, tools: Collection[str]) -> AIMessage:
+    """The same reply, unless it has a call as JSON in its text. Then it makes that call."""
+    if calls_of(reply) or (written := read_written_call(reply.text, tools)) is None:
+        return reply
+    call = ToolCall(type="tool_call", name=written[0], args=written[1], id=None)
+    return with_calls(reply, [call]).model_copy(update={"content": ""})
 
 
 def settle_reply(

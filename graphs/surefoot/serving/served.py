@@ -15,7 +15,7 @@ from langgraph.runtime import Runtime
 
 from surefoot.common.concurrency import Runner, running_loop
 from surefoot.common.schemas import read
-from surefoot.environment import Environment, read_environment
+from surefoot.environment import Environment, clients_version, read_environment
 from surefoot.loop.spec import FixedSpec, Spec, SpecSource
 from surefoot.policies.options import read_options, spec_for
 from surefoot.policies.role import Role
@@ -46,6 +46,7 @@ class Deployment:
     """What settings are read against. Clients are kept for as long as it stays the same."""
 
     environment: Environment
+    clients_version: int
     event_loop: object
     """An async client's connections belong to one loop."""
 
@@ -103,7 +104,7 @@ class FromSettings(Generic[Settings]):
 
     def _source(self, given: dict[str, Any]) -> SpecSource:
         return self._cached_source(
-            json.dumps(given), Deployment(read_environment(), running_loop())
+            json.dumps(given), Deployment(read_environment(), clients_version(), running_loop())
         )
 
     def _given(self, runtime: Runtime[Any], config: RunnableConfig) -> dict[str, Any]:
