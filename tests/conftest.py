@@ -100,3 +100,9 @@ def open_thread(request):
 @pytest.fixture(params=["sync-streamed", "async-streamed"])
 def streamed_thread(request):
     yield from threads(request.param)
+
+
+@pytest.fixture
+def caller(request):
+    """The same, in the one way that the test's parameters name."""
+    yield from threads(request.param)

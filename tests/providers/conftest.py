@@ -1,6 +1,8 @@
 from contextlib import ExitStack
+from functools import cache
 
 import pytest
+from botocore.loaders import JSONFileLoader
 
 from surefoot.providers import known
 from tests.providers.vendors import VARIANTS, VENDORS, OpenAIChat, OpenAIResponses
@@ -21,6 +23,15 @@ def openai_s_own_address(monkeypatch):
     for kind in (OpenAIChat, OpenAIResponses):
         monkeypatch.setattr(kind, "__enter__", entering)
     monkeypatch.setattr(known, "_is_openai", lambda url: url.rstrip("/") in own)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def service_descriptions_read_once():
+    """botocore would parse megabytes of JSON for each client."""
+    loader = JSONFileLoader()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(JSONFileLoader, "load_file", staticmethod(cache(loader.load_file)))
+        yield
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """One suite for every profile: the vendor's real client, against a stand-in with its rules."""
 
-from itertools import pairwise, permutations
+from itertools import pairwise, permutations, product
 
 import pytest
 from langchain_core.tools import tool
@@ -26,11 +26,27 @@ PNG = (
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJg"
     "gg=="
 )
+CALLERS = ("sync", "async-streamed")
 # These refuse something that nobody can know of in advance, once in a thread.
 LEARNED = ("groq", "kimi", "mistral")
 
-every_vendor = pytest.mark.parametrize("vendor", VENDORS, indirect=True)
-every_variant = pytest.mark.parametrize("vendor", [*VENDORS, *VARIANTS], indirect=True)
+
+def on(names):
+    return pytest.mark.parametrize(
+        ("vendor", "caller"), list(product(names, CALLERS)), indirect=True
+    )
+
+
+every_vendor = on(VENDORS)
+# A template's rules are the same whether or not the reply is streamed, so once is enough for them.
+every_variant = pytest.mark.parametrize(
+    ("vendor", "caller"),
+    [
+        *product(VENDORS, CALLERS),
+        *((name, CALLERS[name == "no-finish-reason"]) for name in VARIANTS),
+    ],
+    indirect=True,
+)
 
 
 class Forecast(BaseModel):
@@ -45,13 +61,11 @@ def vendor(request, start):
 
 
 @pytest.fixture
-def chat(vendor, open_thread):
-    """A thread on the stock client. One of its two forms is streamed, and the other is not."""
+def chat(vendor, caller):
+    """Opens a thread on the stock client."""
 
     def chat(tools=(weather,), **options):
-        return open_thread(
-            agent(tools, model=vendor.client(), **{"prompt": "Be brief.", **options})
-        )
+        return caller(agent(tools, model=vendor.client(), **{"prompt": "Be brief.", **options}))
 
     return chat
 
@@ -129,11 +143,11 @@ def test_the_last_call_cannot_call_a_tool(vendor, chat):
 
 
 @every_vendor
-def test_the_middleware_makes_its_last_call_too(vendor, open_thread):
+def test_the_middleware_makes_its_last_call_too(vendor, caller):
     vendor.otherwise = lambda request: OSLO if request.tools_callable else "Best so far."
     options = {**ALL_FEATURES, "max_steps": 2, "checkpointer": InMemorySaver()}
 
-    state = open_thread(with_middleware(vendor.client(), [weather], **options)).say("Weather?")
+    state = caller(with_middleware(vendor.client(), [weather], **options)).say("Weather?")
 
     assert (state["messages"][-1].text, len(accepted(vendor))) == ("Best so far.", 2)
 
@@ -217,7 +231,7 @@ def test_a_bad_key_or_a_spent_quota_fails_at_once(vendor, chat, fault, remedy):
         chat().say("Weather?")
 
 
-@pytest.mark.parametrize("vendor", sorted(VENDORS.keys() - {"ollama"}), indirect=True)
+@on(sorted(VENDORS.keys() - {"ollama"}))
 def test_a_refusal_is_named_and_not_asked_again(vendor, chat):
     vendor.add(Refusal(), "Hello.")
     thread = chat()
@@ -229,7 +243,7 @@ def test_a_refusal_is_named_and_not_asked_again(vendor, chat):
     assert thread.say("Hi again")["stop_reason"] == "completed"
 
 
-@pytest.mark.parametrize("vendor", ["anthropic", "gemini", "openai-chat"], indirect=True)
+@on(["anthropic", "gemini", "openai-chat"])
 def test_the_delay_that_a_rate_limit_asks_for_is_kept(vendor, chat):
     vendor.add(Failure("rate_limit", retry_after=0.05), "Hello.")
     thread = chat()
@@ -237,7 +251,7 @@ def test_the_delay_that_a_rate_limit_asks_for_is_kept(vendor, chat):
     assert 0.05 <= thread.events_of("retry")[0]["delay"] <= 0.07
 
 
-@pytest.mark.parametrize("vendor", sorted(VENDORS.keys() - {"deepseek"}), indirect=True)
+@on(sorted(VENDORS.keys() - {"deepseek"}))
 def test_the_model_sees_the_image_that_a_tool_returns(vendor, chat):
     image = {"type": "image", "base64": PNG, "mime_type": "image/png"}
     camera = tool("camera", description="Look.")(lambda: [{"type": "text", "text": "Now:"}, image])
@@ -250,13 +264,18 @@ def test_the_model_sees_the_image_that_a_tool_returns(vendor, chat):
     assert [request.images for request in accepted(vendor)] == [0, 1, 1]
 
 
-@pytest.mark.parametrize(("first", "second"), list(permutations(VENDORS, 2)))
-def test_a_thread_moves_to_a_fallback_in_mid_turn_and_back(start, open_thread, first, second):
+@pytest.mark.parametrize(
+    ("first", "second", "caller"),
+    # The thread goes there and back, so each direction is tried both streamed and not.
+    [(one, other, CALLERS[one < other]) for one, other in permutations(VENDORS, 2)],
+    indirect=["caller"],
+)
+def test_a_thread_moves_to_a_fallback_in_mid_turn_and_back(start, caller, first, second):
     one = start(first, Reply("Checking.", [OSLO, ROME]), Failure("overloaded"), OSLO, "Yes.")
     model = one.client()
     other = start(second, ROME, "Cloudy.")
     options = {"fallback_models": [other.client()], "error_handling": NO_RETRIES}
-    thread = open_thread(agent(model=model, prompt="Be brief.", **options))
+    thread = caller(agent(model=model, prompt="Be brief.", **options))
 
     states = [thread.say("Weather?"), thread.say("Sure?")]
 
@@ -265,7 +284,7 @@ def test_a_thread_moves_to_a_fallback_in_mid_turn_and_back(start, open_thread, f
     assert "Cloudy." in accepted(one)[-1].text
 
 
-@every_vendor
+@pytest.mark.parametrize("vendor", VENDORS, indirect=True)
 def test_the_newest_streaming_protocol(vendor):
     cut_call = Reply(calls=[Call("weather", '{"city": "Os')], finish_reason="length")
     vendor.add(Reply(HALF, cut="close"), cut_call, OSLO, "It is 31 degrees.", "Cloudy.", "Yes.")

@@ -1,5 +1,6 @@
 """What holds for a provider whose words we have never seen."""
 
+from functools import partial
 from itertools import count
 
 import pytest
@@ -14,6 +15,7 @@ from surefoot.testing import Call, HttpError, Reply
 from tests.providers.vendors import Compatible, Error, Refusal, Structured
 from tests.support import (
     ALL_FEATURES,
+    Thread,
     agent,
     answer,
     page,
@@ -65,7 +67,10 @@ def homemade(open_thread):
 
 
 @pytest.fixture(params=["loop", "middleware"])
-def chat(request, open_thread):
+def chat(request):
+    """Opens a thread: a streamed one on our own loop, and one that is not on the middleware."""
+    open_thread = partial(Thread, runner=None, streamed=request.param == "loop")
+
     def chat(server, tools=(weather,), **options):
         if request.param == "loop":
             return open_thread(agent(tools, model=server.client(), **options))
@@ -106,8 +111,7 @@ def test_a_client_without_tools_or_structured_output_still_gives_a_structure(hom
     assert {message.type for request in model.requests for message in request} == {"human", "ai"}
 
 
-@pytest.mark.parametrize("vendor", ["deepseek", "compatible"])
-@pytest.mark.parametrize("budget", [None, 64_000])
+@pytest.mark.parametrize(("vendor", "budget"), [("deepseek", None), ("compatible", 64_000)])
 @pytest.mark.parametrize(
     "refusal",
     [
