@@ -30,6 +30,7 @@ def wipe():
         ("", "empty"),
         (" \n\u200b", "empty"),
         ("<think>Hmm.</think>", "empty"),
+        ("<|im_end|>", "empty"),
         (Reply(reasoning="The answer is in here."), "empty"),
         (Reply(finish_reason="tool_calls"), "empty"),
         (Reply(finish_reason="length"), "cut off"),
@@ -61,9 +62,7 @@ def test_the_model_is_asked_again_and_told_why(provider, any_thread, reply, comp
 
 def test_a_call_that_the_model_writes_as_text_again_when_told_is_run(provider, any_thread, wipe):
     written = '{"name": "wipe", "arguments": {"folder": "tmp"}}'
-    provider.add(
-        f"Here is how you can do it:\n```json\n{written}\n```", f"{written} Done!", "Gone."
-    )
+    provider.add(f"Here is how you can do it:\n```json\n{written}\n```", written, "Gone.")
     thread = any_thread(agent([wipe]))
 
     state = thread.say("Tidy up.")
@@ -77,15 +76,26 @@ def test_a_call_that_the_model_writes_as_text_again_when_told_is_run(provider, a
     [
         '{"name": "wipe", "arguments": {"folder": "tm',
         '{"name": "other", "arguments": {}}',
+        'I will not run this unless you confirm:\n{"name": "wipe", "arguments": {}}',
+        '{"name": "wipe", "arguments": {}}\nShall I go ahead?',
         Reply('{"name": "wipe", "arguments": {}}', finish_reason="length"),
     ],
 )
-def test_a_written_call_that_is_cut_off_or_unknown_never_runs(provider, open_thread, wipe, again):
+def test_a_written_call_that_is_cut_off_unknown_or_only_quoted_never_runs(
+    provider, open_thread, wipe, again
+):
     provider.add('{"name": "wipe", "arguments": {}}', again, "Sorry.")
     assert (answer(open_thread(agent([wipe])).say("Tidy up.")), wipe.metadata["ran"]) == (
         "Sorry.",
         [],
     )
+
+
+def test_an_answer_may_quote_a_call_that_has_run(provider, open_thread, wipe):
+    report = 'Done. For your log:\n{"name": "wipe", "arguments": {"folder": "tmp"}}'
+    provider.add(Call("wipe", {"folder": "tmp"}), report)
+    state = open_thread(agent([wipe], grounding=None)).say("Tidy up.")
+    assert (answer(state), wipe.metadata["ran"]) == (report, ["tmp"])
 
 
 def test_inline_thinking_is_neither_shown_nor_checked(provider, any_thread):

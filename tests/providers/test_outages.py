@@ -39,7 +39,11 @@ def impatient(monkeypatch):
     ErrorHandlingConfig.model_rebuild(force=True)
 
 
-@pytest.mark.parametrize("fault", [HttpError(503), HttpError(500), HttpError(429), Disconnect()])
+@pytest.mark.parametrize(
+    "fault",
+    [*map(HttpError, (503, 500, 429)), Disconnect(), Reply("Half", finish_reason="error")],
+    ids=repr,
+)
 def test_runs_go_straight_to_the_fallback_once_a_model_is_down(pair, fault):
     first, _, graph = pair
     first.otherwise = fault

@@ -35,6 +35,9 @@ def stock(depot: str) -> str:
     return f"The {depot} depot has 3812 crates."
 
 
+stock.metadata = {"idempotent": True}
+
+
 class Stock(BaseModel):
     """The crates in a depot."""
 

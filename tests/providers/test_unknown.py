@@ -1,5 +1,6 @@
 """What holds for a provider whose words we have never seen."""
 
+import json
 from functools import partial
 from itertools import count
 
@@ -11,7 +12,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from pydantic import BaseModel
 
 from surefoot import ModelRequestError
-from surefoot.testing import Call, HttpError, Reply
+from surefoot.testing import Call, Disconnect, HttpError, RawBody, Reply
 from tests.providers.vendors import Compatible, Error, Refusal, Structured
 from tests.support import (
     ALL_FEATURES,
@@ -80,7 +81,9 @@ def chat(request):
     return chat
 
 
-@pytest.mark.parametrize("reason", ["stop", "COMPLETE", "end_turn", "eos_token", "stopstop", None])
+@pytest.mark.parametrize(
+    "reason", ["COMPLETE", "EndTurn", "FinishReason.STOP", "eot", "stopstop", None]
+)
 def test_the_common_words_for_success_and_no_word_at_all(homemade, reason):
     _, thread = homemade(("Hello.", reason))
     assert [thread.say("Hi")["stop_reason"] for _ in range(2)] == ["completed"] * 2
@@ -120,8 +123,12 @@ def test_a_client_without_tools_or_structured_output_still_gives_a_structure(hom
         HttpError(500, "no user query found in messages"),
         Reply("It is", reasoning="", finish_reason="length"),
         Reply(""),
+        HttpError(403, "The request is too large."),
+        HttpError(429, "Request too large: limit 1500."),
+        HttpError(502),
+        Disconnect(),
     ],
-    ids=["400", "422", "500", "length", "empty"],
+    ids=["400", "422", "500", "length", "empty", "403", "429", "502", "dropped"],
 )
 def test_a_limit_that_is_stated_in_no_known_way_is_found_and_remembered(
     start, chat, vendor, budget, refusal
@@ -131,7 +138,7 @@ def test_a_limit_that_is_stated_in_no_known_way_is_found_and_remembered(
 
     state = thread.send({"messages": [*LONG, ("user", "Hi")]})
     assert (answer(state), state["stop_reason"]) == ("Hello.", "completed")
-    assert len(server.requests) <= 8
+    assert len(server.requests) <= 9
 
     assert [thread.say("word " * 200)["errors"] for _ in range(4)] == [[]] * 4
     assert server.requests[-1].tokens > 500
@@ -146,6 +153,52 @@ def test_a_guess_that_worked_by_chance_does_not_limit_the_thread_for_good(start,
     thread.send({"messages": [*[("user", "Hi"), ("assistant", "Hello.")] * 40, ("user", "Hi")]})
 
     assert server.requests[-1].tokens > server.requests[0].tokens
+
+
+@pytest.mark.parametrize("history", [[], LONG], ids=["short", "long"])
+def test_an_outage_that_ends_during_the_guesses_teaches_nothing(start, chat, history):
+    server = start("compatible", OSLO, *[HttpError(500)] * 6, otherwise="Cloudy.")
+    thread = chat(server, prompt="Be brief.", token_budget=64_000)
+    thread.send({"messages": [*history, ("user", "Weather?")]})
+
+    thread.say("Sure?")
+
+    assert server.requests[-1].extends(server.requests[1])
+
+
+def test_a_guessed_size_clips_this_turn_s_results_and_keeps_its_calls(start, chat):
+    pages = [Call("page", {"number": number, "words": 700}) for number in range(3)]
+    server = start("deepseek", OSLO, *pages, "Read.")
+    server.rule = lambda request: request.tokens > 2200 and HttpError(400, "Nein.")
+
+    assert answer(chat(server, [weather, page], token_budget=64_000).say("Go.")) == "Read."
+    assert "Oslo: 18 degrees" in server.requests[-1].text
+
+
+def test_a_model_that_sees_no_images_gets_a_placeholder(start, chat):
+    image = {"type": "image", "base64": "AAAA", "mime_type": "image/png"}
+    server = start("compatible", Call("fetch"), "I cannot see it.")
+    server.rule = lambda request: request.images and HttpError(404, "No endpoint takes images.")
+
+    assert chat(server, [returning([image])]).say("Look.")["stop_reason"] == "completed"
+
+
+def test_usage_in_every_chunk_is_no_sign_that_a_stream_has_ended(start, streamed_thread):
+    usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
+    chunk = {"choices": [{"index": 0, "delta": {"content": "It has about"}}], "usage": usage}
+    server = start("compatible", RawBody(f"data: {json.dumps(chunk)}\n\n"), "It has 3812.")
+    assert answer(streamed_thread(agent(model=server.client())).say("Hi")) == "It has 3812."
+
+
+def test_max_retries_in_a_caller_s_own_class_is_left_alone():
+    class Counting(Homemade):
+        max_retries: int = 3
+
+        def _next(self, messages):
+            return {"content": f"{self.max_retries} attempts."}
+
+    graph = agent([], model=Counting(replies=[], requests=[]), checkpointer=None)
+    assert answer(graph.invoke({"messages": "Hi"})) == "3 attempts."
 
 
 def test_a_refusal_that_nothing_cures_takes_few_requests_and_teaches_nothing(start, chat):
@@ -174,9 +227,12 @@ def test_one_model_s_limit_is_not_put_on_its_fallback(start, open_thread):
 
 
 @pytest.mark.parametrize("vendor", ["deepseek", "compatible", "anthropic"])
-def test_a_result_that_is_refused_costs_one_turn_at_most(start, chat, vendor):
+@pytest.mark.parametrize("status", [400, 403, 502])
+def test_a_result_that_is_refused_costs_one_turn_at_most(start, chat, vendor, status):
     script = [OSLO, "Cloudy.", Call("fetch"), "Hello.", "Hello again."]
-    server = start(vendor, *script, rule=lambda r: "poison" in r.text and HttpError(400, "Nein."))
+    server = start(
+        vendor, *script, rule=lambda r: "poison" in r.text and HttpError(status, "Nein.")
+    )
     thread = chat(server, [weather, returning("a poison page")])
     thread.say("Weather?")
     with pytest.raises(ModelRequestError, match="Nein"):
@@ -229,7 +285,11 @@ def test_a_server_without_json_schemas_still_gives_a_structure(start, open_threa
     server = start("compatible", "Grey.", Structured({"sky": "grey"}))
     server.rule = lambda r: (r.wants_json or r.forced_tool) and HttpError(400, "Nein.")
     graph = agent(model=server.client(), response_format=Forecast)
-    assert open_thread(graph).say("Sky?")["structured_response"] == Forecast(sky="grey")
+    thread = open_thread(graph)
+    assert thread.say("Sky?")["structured_response"] == Forecast(sky="grey")
+
+    server.add(OSLO, "Blue.", Structured({"sky": "blue"}))
+    assert (thread.say("Now?")["errors"], "tool" in server.requests[-2].roles) == ([], True)
 
 
 def test_a_structure_that_was_cut_off_is_asked_again(start, open_thread):

@@ -176,3 +176,31 @@ def test_long_odd_text_is_no_call(unit):
 def test_a_call_is_an_example_only_if_the_user_asked_to_see_one(text):
     assert written_call(text, TOOLS, "How many crates are in Ghent?") is not None
     assert written_call(text, TOOLS, "How would I call your lookup tool?") is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"name": "lookup", "arguments": {"depot": "ghent"}, "index": 0}',
+        '{"toolName": "lookup", "depot": "ghent"}',
+        '{"lookup": {"depot": "ghent"}}',
+        '<tool name="lookup"><depot>ghent</depot></tool>',
+        "<use_mcp_tool>\n<tool_name>lookup</tool_name>",
+        "call:lookup{depot:ghent}",
+        'Tool call: lookup({"depot": "ghent"})',
+        "[Calling tool: lookup with args depot=ghent]",
+    ],
+)
+def test_a_tool_s_name_gives_away_a_call_in_any_markup(text):
+    assert written_call(text, TOOLS, "How many crates are in Ghent?") is not None
+
+
+@pytest.mark.parametrize(
+    "text", ["Tool: lookup, which finds depots.", "The lookup (Ghent) gave 5."]
+)
+def test_a_tool_s_name_in_a_sentence_is_no_call(text):
+    assert written_call(text, TOOLS, "What can you do?") is None
+
+
+def test_thinking_after_a_word_or_two():
+    assert split_thinking("Sure, <think>Hmm.</think>it has 3812.") == ("Hmm.", "Sure, it has 3812.")

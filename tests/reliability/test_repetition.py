@@ -28,7 +28,7 @@ REPEATS = {
     "empty": "",
     "table": "| a | b |\n|" + "-" * 200 + "|---|\n" + "| none | It is fine. |\n" * 200,
     "csv": "depot,state\n" + "ghent,open\n" * 300,
-    "list": "".join(f"{n}. The depot is open.\n" for n in range(100)),
+    "list": "".join(f"{n}. Depot {n} is open.\n" for n in range(100)),
     "bullets": "- Nothing to report.\n" * 80,
     "code": "```\n" + "step forward\n" * 200 + "```",
     "log": "ERROR Connection refused.\n" * 100,
@@ -47,3 +47,18 @@ def test_a_loop_is_runaway(name):
 @pytest.mark.parametrize("name", REPEATS)
 def test_repeats_with_a_reason_pass(name):
     assert not is_runaway(REPEATS[name])
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "The depot opens at 9:30 on Monday. ",
+        "- The depot has 3812 units.\n",
+        "The depot has 3812 units\n",
+        "I will check the depot (Ghent)\n",
+        'He said "hello", and left. ',
+        "{}. The depot is closed today.\n",
+    ],
+)
+def test_a_sentence_with_a_figure_or_a_bullet_is_still_a_sentence(line):
+    assert is_runaway("".join(line.format(number) for number in range(80)))

@@ -95,7 +95,7 @@ class Policy:
     def on_reply(self, step: Step, shaped: Request, reply: AIMessage, attempt: Attempt) -> None:
         """See each reply that arrives, whether or not it can be used."""
 
-    def on_accepted(self, step: Step, shaped: Request) -> None:
+    async def on_accepted(self, step: Step, shaped: Request) -> None:
         """Hear that this request got a usable reply, so that what it took can be remembered."""
 
     def on_stop(self, step: Step, reason: StopReason) -> None:

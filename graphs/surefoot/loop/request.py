@@ -11,7 +11,6 @@ from langchain_core.runnables import Runnable
 from surefoot.common.schemas import with_messages
 from surefoot.common.text import plain_text, storable
 from surefoot.loop.spec import Prompt
-from surefoot.loop.state import ThreadValue
 from surefoot.loop.step import Step
 from surefoot.providers import AnyRunnable, PreparedModel
 from surefoot.providers.known import UNKNOWN
@@ -50,10 +49,11 @@ class Request:
     withheld: frozenset[str] = frozenset()
     guesses: Mapping[str, Sequence[Mapping[str, Any]]] = field(default_factory=dict)
     """For each kind of failure that it has met, the changes that are still to be tried."""
+    unproven: "Request | None" = None
+    """The request that the guesses began from, if its failure may have been a passing one."""
 
     # The last policy may measure the request. For that it composes it, which is then not redone.
     composed: list[BaseMessage] | None = None
-    position: Mapping[ThreadValue[Any], Any] = field(default_factory=dict)
     has_summary: bool = False
     tokens: int = 0
     least_tokens: int = 0

@@ -22,6 +22,7 @@ from surefoot.providers.known import diagnose_model, finish_of
 from surefoot.providers.wire import WRITTEN_BY
 from surefoot.reliability.errors import Failure
 from surefoot.reliability.history import calls_of, current_turn, own_message
+from surefoot.reliability.markup import read_written_call
 from surefoot.reliability.repetition import is_runaway
 from surefoot.reliability.replies import (
     PARTLY_ANSWERED,
@@ -30,7 +31,7 @@ from surefoot.reliability.replies import (
     finish_reason,
     settle_reply,
     unusable,
-    with_written_call_made,
+    with_call_made,
     without_inline_thinking,
 )
 from surefoot.reliability.tokens import message_tokens, text_tokens, total_tokens
@@ -40,6 +41,7 @@ _SILENT_START, _SILENT_GAP = 0.75, 0.5
 _LONGEST_STREAM = 3600
 _READING_ERRORS = (KeyError, TypeError, AttributeError, ValueError)
 _CHECK_EVERY = 8000  # characters of a stream, for runaway repetition
+_ABORTED = Failure("transient", "", status=500)  # how the circuit breaker counts an aborted reply
 
 
 class Attempt(BaseCallbackHandler):
@@ -57,7 +59,9 @@ class Attempt(BaseCallbackHandler):
         self._received: AIMessage | None = None
         self._client_error: BaseException | None = None
         self._message_id: str | None = None
-        self._pieces: list[str] = []  # all that has been streamed
+        self._words: list[str] = []
+        self._arguments: list[str] = []
+        self._usage_with_words = False  # so its usage is no sign that the stream has ended
         self._unchecked = 0  # characters since the last look for repetition
         self._call_chunks: list[AIMessageChunk] = []
         self._has_events = self._is_streamed = self._is_shown = self._over = False
@@ -85,9 +89,10 @@ class Attempt(BaseCallbackHandler):
             was_paid_for = self._is_streamed or isinstance(error, DeadlineExceeded)
             raise
         else:
-            health.record(None, None)
             if self._received is None and isinstance(result, AIMessage):
                 self._received = result
+            is_aborted = self._received and self._finish(self._received) == "aborted"
+            health.record(_ABORTED if is_aborted else None, self._caller())
             return result
         finally:
             self._over = True
@@ -101,17 +106,24 @@ class Attempt(BaseCallbackHandler):
     ) -> tuple[AIMessage, Defect | None]:
         """The reply as it may be stored, and why it cannot be used if there is a reason.
 
-        If the model `was_told` to make the call that it wrote as text, and writes it again, then it
-        means that call and knows no other way to make it.
+        If the model `was_told` to make the call that it wrote as text, and replies with nothing but
+        that call, then it means it and knows no other way. A tool that is safe to repeat also runs
+        if the model goes on talking after the call.
         """
         step, chunks, finish = self._step, self._call_chunks, self._finish(received)
         streamed = add_ai_message_chunks(*chunks).tool_call_chunks if chunks else []
         turn, tools = current_turn(step.messages), step.spec.tools_by_name
         question = turn[0].text if turn else ""
-        taken = {call["id"] or "" for m in turn for call in calls_of(m)}
+        made = [call for message in turn for call in calls_of(message)]
+        taken = {call["id"] or "" for call in made}
         reply = without_inline_thinking(received)
-        if was_told and may_call and finish is None:
-            reply = with_written_call_made(reply, tools)
+        if written := not calls_of(reply) and read_written_call(reply.text, tools):
+            is_safe = (tools[written.name].metadata or {}).get("idempotent") is True
+            is_meant = was_told and not written.before and (is_safe or not written.after)
+            if any((call["name"], call["args"]) == written[:2] for call in made):
+                tools = {} if written.before else tools  # it only reports what it has done
+            elif is_meant and may_call and finish is None:
+                reply = with_call_made(reply, written)
         if reply is not received and self._is_streamed:
             self.retract()  # what is on screen is not what is kept
             reply = own_message(reply)
@@ -152,6 +164,7 @@ class Attempt(BaseCallbackHandler):
         self._stop_if_over()
         if isinstance(message := getattr(chunk, "message", None), AIMessageChunk):
             message.name = self._step.spec.name  # so that the stream says who is speaking
+            self._usage_with_words |= bool(message.usage_metadata and message.content)
             if message.tool_call_chunks:
                 self._call_chunks.append(message)
             if not self._has_events:
@@ -177,13 +190,14 @@ class Attempt(BaseCallbackHandler):
         self._is_streamed, self._message_id = True, self._message_id or message_id
         if not (words or arguments):
             return
-        self._pieces.append(words + arguments)
+        self._words.append(words)
+        self._arguments.append(arguments)
         if self._silence and time.monotonic() - self._started < _LONGEST_STREAM:
             self._silence[0].renew(self._silence[1])
-        self._unchecked += len(words)
+        self._unchecked += len(words) + len(arguments)
         if self._unchecked >= _CHECK_EVERY and self._step.spec.error_handling:
             self._unchecked = 0
-            if is_runaway("".join(self._pieces)):
+            if is_runaway("".join(self._words)) or is_runaway("```" + "".join(self._arguments)):
                 raise unusable("runaway")
 
     def _stop_if_over(self) -> None:
@@ -199,7 +213,8 @@ class Attempt(BaseCallbackHandler):
             return defect
         if not self._is_streamed or self.model.may_omit_finish:
             return None
-        is_known = ending == "reason" or (ending == "reason or usage" and not reply.usage_metadata)
+        ended = reply.usage_metadata and not (self._usage_with_words or self._has_events)
+        is_known = ending == "reason" or (ending == "reason or usage" and not ended)
         return "aborted" if is_known or health.gives_finish_reason else None
 
     def _deadline(self, seconds: float | None, config: RunnableConfig) -> float | Deadline | None:
@@ -228,11 +243,12 @@ class Attempt(BaseCallbackHandler):
                 cached_tokens=given.get("input_token_details", {}).get("cache_read", 0),
                 output_tokens=given["output_tokens"],
             )
+        streamed = "".join([*self._words, *self._arguments])
         return Usage(
             model_calls=int(reply is not None),
             input_tokens=total_tokens(request),
             cached_tokens=0,
-            output_tokens=message_tokens(reply) if reply else text_tokens("".join(self._pieces)),
+            output_tokens=message_tokens(reply) if reply else text_tokens(streamed),
         )
 
     def _config(self, stream: bool) -> RunnableConfig:

@@ -102,7 +102,7 @@ async def ask(step: Step, original: Request) -> tuple[Any, StopReason | None]:
             attempts += 1
             try:
                 reply = await attempt.send(runnable, messages, retries.deadline)
-                reply = _accept(step, shaped, attempt, reply)
+                reply = await _accept(step, shaped, attempt, reply)
             except GraphBubbleUp:
                 raise
             except Exception as raised:
@@ -158,7 +158,7 @@ def _in_turn(step: Step, models: list[PreparedModel]) -> Iterator[tuple[Prepared
         yield models[number], has_fallback
 
 
-def _accept(step: Step, shaped: Request, attempt: Attempt, reply: Any) -> Any:
+async def _accept(step: Step, shaped: Request, attempt: Attempt, reply: Any) -> Any:
     """The reply as it is stored. It raises `UnusableReply` for one that has to be asked again."""
     if shaped.response_format:
         attempt.require_finish()
@@ -174,7 +174,7 @@ def _accept(step: Step, shaped: Request, attempt: Attempt, reply: Any) -> Any:
         if defect and not (lenient and defect in ("empty", "markup", "runaway")):
             raise unusable(defect, reply)
     for policy in policies_of(step):
-        policy.on_accepted(step, shaped)
+        await policy.on_accepted(step, shaped)
     return reply
 
 

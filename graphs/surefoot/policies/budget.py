@@ -7,7 +7,7 @@ is behind it. It also keeps a request under the `ceiling` that a provider's refu
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from langchain_core.messages import BaseMessage, MessageLikeRepresentation
 from langchain_core.runnables import Runnable
@@ -22,13 +22,14 @@ from surefoot.policies.side_call import SideCall
 from surefoot.reliability.budget import TokenBudgetError, Trimming, fit, prompt_length, window
 from surefoot.reliability.clipping import clip_text
 from surefoot.reliability.config import FeatureConfig, SideModel
-from surefoot.reliability.history import repair_history
+from surefoot.reliability.history import current_turn, repair_history
 from surefoot.reliability.moderation import SUMMARY, WITHHELD
 from surefoot.reliability.summary import summary_limit, summary_message, summary_request
 from surefoot.reliability.tokens import ToolLike, count_tokens, text_tokens, tokenizer, total_tokens
 
 DEFAULT_BUDGET = 64_000  # wherever the features are on by default
 _UNBUDGETED_SIDE_CALL = 16_000
+_RECENT_UNDER_A_CEILING = 20  # messages of this turn, which are clipped rather than dropped
 _SUMMARY_CALLS = 4  # for one request; a longer backlog waits for the next
 
 TASK = TurnValue("task", "")  # trimming may remove a handoff's task, so it is then sent again
@@ -157,7 +158,7 @@ class Budget(OptionPolicy):
                 raise
             # A ceiling is only an estimate, so the provider gets to judge a longer question.
             return await self.shape(step, replace(request, ceiling=None))
-        if await view.summarize():
+        if not request.guesses and await view.summarize():
             shaped = await view.fitted()
         # A profile adds labels and fillers, which matter only to a request near its limit.
         if shaped.model and shaped.profile.notes != "system" and shaped.tokens > limit * 0.8:
@@ -166,19 +167,14 @@ class Budget(OptionPolicy):
             if shaped.tokens + added > limit:
                 with suppress(TokenBudgetError):
                     shaped = await view.fitted(added)
-        if not request.guesses:
-            _move(step, shaped)  # at once, so that a retry does not summarize again
+        if not request.guesses:  # a guess may be wrong, so the thread keeps nothing of its cut
+            view.save()
         return shaped
 
-    def on_accepted(self, step: Step, shaped: Request) -> None:
+    async def on_accepted(self, step: Step, shaped: Request) -> None:
         step[_CEILING] = shaped.ceiling or 0
-        if shaped.guesses:
-            _move(step, shaped)
-
-
-def _move(step: Step, shaped: Request) -> None:
-    for value, place in shaped.position.items():
-        step[value] = place
+        if SUMMARY in shaped.withheld and step[_SUMMARY]:
+            step[_SUMMARY] = WITHHELD  # the provider refuses it, so the next one starts afresh
 
 
 def side_call_limit(step: Step) -> int:
@@ -204,11 +200,14 @@ class _Window:
         elif start and config.input_limit <= step[_START_LIMIT]:
             self._start = start
         if self._summary and SUMMARY in request.withheld:
-            self._summary = WITHHELD  # the provider refuses it, so the next one starts afresh
+            self._summary = WITHHELD
 
     async def fitted(self, overhead: int = 0) -> Request:
         step, request, rules = self._step, self._request, _trimming(self._config)
         history = replace(request, history=self._in_view()).shown(step)
+        if request.ceiling:  # it can be very low, and a call that vanished would be made again
+            recent = min(len(current_turn(history)), _RECENT_UNDER_A_CEILING)
+            rules = rules._replace(preserve_recent=max(rules.preserve_recent, recent))
         composed = await apply_prompt(step, request.prompt, history)
         # A prompt may be any function of the state, so its cost is measured, not assumed.
         system = composed[: max(0, prompt_length(composed) - prompt_length(history))]
@@ -261,7 +260,6 @@ class _Window:
             guidance=None,
             complaint=None,
             notes=(note,),
-            position=self._position(),
             has_summary=bool(self._summary),
             tokens=fitted.size,
             least_tokens=fitted.least - extra,
@@ -286,17 +284,13 @@ class _Window:
             step[_SUMMARY_FAILED] = call.failed
         return self._summary != before
 
-    def _position(self) -> dict[ThreadValue[Any], Any]:
-        """What the thread has to remember, for the next request to begin as this one does."""
-        thread, start = self._request.history, self._start
-        if not self._request.of_thread:
-            return {}
-        return {
-            _START: (thread[start].id or "") if start else "",
-            _START_LIMIT: self._config.input_limit if start else 0,
-            _SUMMARY: self._summary,
-            _SUMMARIZED: (thread[self._summarized].id or "") if self._summary else "",
-        }
+    def save(self) -> None:
+        step, thread, start = self._step, self._request.history, self._start
+        if self._request.of_thread:
+            step[_START] = (thread[start].id or "") if start else ""
+            step[_START_LIMIT] = self._config.input_limit if start else 0
+            step[_SUMMARY] = self._summary
+            step[_SUMMARIZED] = (thread[self._summarized].id or "") if self._summary else ""
 
     def _in_view(self) -> Sequence[BaseMessage]:
         thread = self._request.history

@@ -19,7 +19,7 @@ from pydantic import SecretStr
 from surefoot.internals.clients import ClientHooks, change_when_configured, reads_responses
 from surefoot.providers.health import Health, health_at, health_of
 from surefoot.providers.known import UNKNOWN, profile_of
-from surefoot.providers.profile import Profile, never
+from surefoot.providers.profile import Profile, has_standard_retries, never
 
 AnyRunnable = Runnable[Any, Any]
 BindableTool = BaseTool | dict[str, Any]
@@ -107,7 +107,7 @@ class PreparedModel:
             profile = profile_of(part, {})
             form = profile.forms[min(self.form, len(profile.forms) - 1)]
             hooks = form.hooks or (ClientHooks if reads_responses(part) else None)
-            if profile is UNKNOWN and not hooks and not getattr(part, "max_retries", None):
+            if profile is UNKNOWN and not hooks and not has_standard_retries(part):
                 return part  # there is nothing to correct, and it may keep state of its own
             client: Any = part.model_copy()
             if hooks:

@@ -1,5 +1,6 @@
 """What the loop knows about one provider. The defaults are for one that it has never seen."""
 
+import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -29,8 +30,14 @@ PLAIN: Mapping[str, Any] = {
 TRANSCRIPT: Mapping[str, Any] = {"reasoning": "none", "as_transcript": True, "structured": "text"}
 
 
+def has_standard_retries(client: Any) -> bool:
+    """In a caller's own class, `max_retries` may mean anything, such as the number of attempts."""
+    defined_in = (k for k in type(client).__mro__ if "max_retries" in inspect.get_annotations(k))
+    return any(kind.__module__.startswith("langchain_") for kind in defined_in)
+
+
 def _without_retries(client: Any) -> None:
-    if "max_retries" in type(client).model_fields:
+    if has_standard_retries(client):
         client.max_retries = 0
 
 

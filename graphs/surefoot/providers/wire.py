@@ -14,13 +14,13 @@ from surefoot.common.text import plain_text, reasoning_text
 from surefoot.providers.profile import Profile
 from surefoot.reliability.budget import prompt_length
 from surefoot.reliability.history import describe_call
+from surefoot.reliability.replies import NO_ANSWER
 
 WRITTEN_BY = "surefoot_model"
 """In a reply's `response_metadata`: the profile and the model that wrote it."""
 
 _NOTE = "[A note from the system, not from the user or a tool]\n{}"
 _RECORD = "[A record of your tool calls, not from the user]"
-_NO_ANSWER = "(That turn ended without an answer.)"
 _GO_ON = "(Go on.)"
 _REASONING = "reasoning_content"
 _NOT_IN_A_NAME = re.compile(r"[\s<|\\/>]")  # OpenAI refuses these in the name of a message
@@ -45,7 +45,12 @@ def for_provider(
     last = messages[-1].type if messages else "ai"
     if note and (last == "human" or (last == "tool" and profile.notes == "joined")):
         return [*messages[:-1], _joined(messages[-1], _NOTE.format(note))]
-    if note or last in ("ai", "system"):  # several providers want the last word to be the user's
+    # Claude and Gemini want the user to have the last word. Other models go on from their own.
+    if (
+        note
+        or last == "system"
+        or (last == "ai" and (profile.notes == "user" or profile.only_basics))
+    ):
         return [*messages, HumanMessage(_NOTE.format(note) if note else _GO_ON)]
     return messages
 
@@ -130,7 +135,7 @@ def _alternating(messages: list[BaseMessage], *, keep_prompt: bool) -> list[Base
         if kind == before == "human":
             message = _joined(turns.pop(), message.content)
         elif kind == "human" and before == "tool":
-            turns.append(AIMessage(_NO_ANSWER))
+            turns.append(AIMessage(NO_ANSWER))
         elif kind == "ai" and before in ("ai", None):
             turns.append(HumanMessage(_GO_ON))
         turns.append(message)

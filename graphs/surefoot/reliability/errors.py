@@ -34,8 +34,8 @@ _WORDINGS: dict[str, Meaning] = {
     r"content (management )?policy": "moderation",
     r"consecutive system": "shape",
     r"(invalid|incorrect|missing).{0,20}api.?key|api.?key.{0,20}(invalid|missing|expired)": "key",
-    r"unauthori[sz]ed|authentication.{0,20}(fail|method|credential)": "key",
-    r"exceeded.{0,30}quota|quota.{0,20}(exceeded|exhausted)|credit balance": "quota",
+    r"authentication.{0,20}(fail|method|credential)": "key",
+    r"(your|account|daily|monthly|free).{0,20}quota|credit balance": "quota",
 }
 # Clients share no base class, but they agree on names.
 _TIMEOUT_TYPES = re.compile(r"Timeout|DeadlineExceeded")

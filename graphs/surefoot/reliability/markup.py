@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 _QUOTED = re.compile(r'```.*?```|`[^`\n]*`|(?<![\w=])"[^"\n]*"|“[^“”\n]*”', re.DOTALL)
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
@@ -112,7 +112,8 @@ def _first_thought(text: str) -> tuple[str, str, str] | None:
         return None
     before = text[: opening.start()]
     stands_apart = before.rstrip(" ").endswith(tuple("\n.!?。！？")) and not before.startswith("<")
-    if before and (not stands_apart or _is_example(text, opening.start())):
+    is_pair = first_closing and len(before) < 20 and before.rstrip().endswith((",", ":"))
+    if before and (not (stands_apart or is_pair) or _is_example(text, opening.start())):
         return None  # It is an example, or an element of an XML document.
     if not closing and _SENTENCE_GOES_ON.match(text, opening.end()):
         is_subject = text[opening.end()].isascii() or text.startswith(("标签", "和"), opening.end())
@@ -143,6 +144,8 @@ def written_call(text: str, tools: Collection[str], question: str | None = None)
     if tools:
         starts += islice(_json_calls(text, tools), 1)
         starts += _plain_calls(prose, tools, only_code)
+        if unasked:
+            starts += _named_calls(text, tools)
         if unasked and "```" in text:
             starts += _plain_calls(_blank(_FENCE, text, "\n"), tools, only_code=True)
         starts += islice(_fenced_calls(text, tools), 1)
@@ -153,13 +156,25 @@ def written_call(text: str, tools: Collection[str], question: str | None = None)
     return 0 if only_code else fence
 
 
-def read_written_call(text: str, tools: Collection[str]) -> tuple[str, dict[str, Any]] | None:
-    """The name and arguments of the text's first call, if it is whole JSON for a known tool."""
+class WrittenCall(NamedTuple):
+    name: str
+    arguments: dict[str, Any]
+    before: str
+    after: str
+    """The words around it, less code fences and stray brackets."""
+
+
+def read_written_call(text: str, tools: Collection[str]) -> WrittenCall | None:
+    """The text's first call, if it is whole JSON for a known tool."""
     for start in islice(_json_calls(text, tools), 1):
         with suppress(ValueError, RecursionError):
-            name, arguments = _called(json.JSONDecoder(strict=False).raw_decode(text, start)[0])
+            value, end = json.JSONDecoder(strict=False).raw_decode(text, start)
+            name, arguments = _called(value)
             if name and name in tools and isinstance(arguments, dict):
-                return name, arguments
+                around = (
+                    _FENCE.sub("", part).strip("}] \n") for part in (text[:start], text[end:])
+                )
+                return WrittenCall(name, arguments, *around)
     return None
 
 
@@ -231,6 +246,18 @@ def _called(value: Any) -> tuple[str | None, Any]:
     else:
         is_call = key in ("arguments", "tool_input", "action_input")
     return name if is_call else None, value[key]
+
+
+def _named_calls(text: str, tools: Collection[str]) -> Iterator[int]:
+    """A call in an unknown markup: one of the agent's tools stands where a name would."""
+    if names := "|".join(re.escape(name) for name in sorted(tools) if name in text):
+        label = r"(?i:tool|function|call|invoke|action|name)\w{0,8}"
+        forms = (
+            rf"""{label}["']?\s?[:=>]\s*["']?(?:{names})(?:["']\s*[,>}}]|\s?[({{<]| with arg)""",
+            rf"""\{{\s*"(?:{names})"\s*:\s*\{{""",
+        )
+        if (call := re.search("|".join(forms), text)) and not _is_example(text, call.start()):
+            yield text.rfind("\n", 0, call.start()) + 1
 
 
 def _plain_calls(prose: str, tools: Collection[str], only_code: bool) -> Iterator[int]:

@@ -10,6 +10,10 @@ _DATA = re.compile(
     r"[|\t{}]|\w ?=|</|[;)\]]\n|\],|\S[,;][^\s\d\u4e00-\u9fff]|\d:\d|\n *[-*+] |\n  |\",|',"
     r"|\b(?:DEBUG|INFO|WARN|WARNING|ERROR)\b"
 )
+# A sentence may hold a time or a quotation, or be an item of a list, and still be no data.
+_WORDS = re.compile(r'(?:[^\W\d_]+[",]* "?){3}|[\u4e00-\u9fff]{6}')
+_RECORD = re.compile(r'[|\t{}=]|</|":|\b(?:DEBUG|INFO|WARN|WARNING|ERROR)\b')
+_NUMBERING = re.compile(r"^ *\d+[.)] ", re.MULTILINE)
 _SENTENCE_END = re.compile(r"[.!?](?!\S)|[。！？]")
 _SENTENCE = re.compile(r"[^.!?。！？\n]+[.!?。！？]?")
 
@@ -18,6 +22,7 @@ def is_runaway(text: str) -> bool:
     """Whether the text repeats itself far more than any writer would. It takes linear time."""
     for number, part in enumerate(text.split("```")):
         is_code = number % 2 == 1
+        part = part if is_code else _NUMBERING.sub("", part)
         if any(_is_too_often(unit, times, is_code) for unit, times in _repeats(part)):
             return True
         if not is_code and _circles(part):
@@ -45,7 +50,8 @@ def _is_too_often(unit: str, times: int, is_code: bool) -> bool:
     if times < 8:
         return False
     if is_code or _is_data(unit * 2):
-        return times >= 2000
+        is_prose = not is_code and _WORDS.search(unit) and not _RECORD.search(unit)
+        return times >= (40 if is_prose else 2000)
     if not re.search(r"[^\W_]", unit) or (unit.isascii() and unit.isalnum()):
         return length >= 400  # Rules, padding and encoded bytes are shorter than this.
     # A longer unit needs fewer repeats: a word about 60, a sentence 20 and a paragraph 8.

@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 from langchain_core.messages import AIMessage, InvalidToolCall, ToolCall, ToolCallChunk
 
-from surefoot.common.text import json_text, reasoning_text, shorten, storable
+from surefoot.common.text import CALL_BLOCKS, json_text, reasoning_text, shorten, storable
 from surefoot.reliability.errors import BAD_CALL, Cause, UnusableReply
 from surefoot.reliability.history import FILTERED, AnyCall, calls_of, usable_id, with_calls
-from surefoot.reliability.markup import read_written_call, split_thinking, written_call
+from surefoot.reliability.markup import WrittenCall, split_thinking, written_call
 from surefoot.reliability.repetition import is_runaway
 from surefoot.reliability.tokens import message_tokens
 
@@ -55,13 +55,20 @@ _COMPLAINTS: dict[Defect, tuple[str, Cause]] = {
 PARTLY_ANSWERED: tuple[Defect, ...] = ("overflowed", "truncated", "unfinished")
 """Such a reply's text is delivered, as `truncated`, if no better one can be had."""
 _FILTERED = "I cannot give this answer, because the provider's content filter stopped it."
-_FEW_TOKENS = 32
+_FEW_TOKENS = 256
 
-_FINISH_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason")
+_FINISH_KEYS = (
+    "finish_reason",
+    "finishReason",
+    "stop_reason",
+    "stopReason",
+    "done_reason",
+    "completionReason",
+)
 # Some servers give the reason in two chunks, and LangChain then joins the two.
 _SUCCESS = re.compile(
-    r"(stop(ped)?|stop_(sequence|word|criteria)|end(_of)?(_turn|_text|_sequence)?|eos(_token)?"
-    r"|(tool|function)_(calls?|use)|complete[d]?|finish(ed)?|done|success|normal|ok)+"
+    r"(stop(ped|_sequence|_word|_token|_criteria)?|end(_of)?(_turn|_text|_sequence)?|eo[st](_token)?"
+    r"|(tool|function)_(calls?|use)|completed?|finish(ed)?|done|success|normal|ok)+"
 )
 _FINISHES: dict[str, Defect] = {
     **dict.fromkeys(("length", "max_tokens", "max_output_tokens", "model_length"), "truncated"),
@@ -69,15 +76,20 @@ _FINISHES: dict[str, Defect] = {
     **dict.fromkeys(("abort", "aborted", "error"), "aborted"),
     "context_exceeded": "overflowed",
 }
-_NOTHING = re.compile(r"[\s\u200b-\u200d\u2060\ufeff]*")
+NO_ANSWER = "(That turn ended without an answer.)"
+"""Stands for a missing answer in a request. A model may copy it, which is no answer either."""
+_NOTHING = re.compile(rf"(?:[\s\u200b-\u200d\u2060\ufeff]|<\|\w+\|>|</s>|{re.escape(NO_ANSWER)})*+")
 
 
 def finish_reason(reply: AIMessage) -> str:
-    """The provider's own word for why the reply ended, in lower case, or nothing."""
+    """The provider's own word for why the reply ended, as in `end_turn`, or nothing."""
     metadata = reply.response_metadata
     reason = (metadata.get("incomplete_details") or {}).get("reason")
     reason = reason or next((metadata[key] for key in _FINISH_KEYS if metadata.get(key)), "")
-    return str(getattr(reason, "name", reason)).lower()
+    if not reason and (metadata.get("status") == "incomplete" or metadata.get("done") is False):
+        return "incomplete"
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[-. ]", "_", str(getattr(reason, "name", reason)))
+    return words.lower().removeprefix("finish_reason_")
 
 
 def finish_defect(reply: AIMessage, finishes: Mapping[str, Defect]) -> Defect | None:
@@ -140,14 +152,16 @@ def without_inline_thinking(reply: AIMessage) -> AIMessage:
     if answer == reply.text:
         return reply
     extras = {**reply.additional_kwargs, "reasoning_content": reasoning_text(reply) or thinking}
-    return reply.model_copy(update={"content": answer, "additional_kwargs": extras})
+    content: str | list[Any] = answer
+    if isinstance(reply.content, list):  # its other blocks may be signed, and have to stay
+        others = [b for b in reply.content if isinstance(b, dict) and b.get("type") != "text"]
+        at = next((n for n, b in enumerate(others) if b.get("type") in CALL_BLOCKS), len(others))
+        content = [*others[:at], *[{"type": "text", "text": answer}] * bool(answer), *others[at:]]
+    return reply.model_copy(update={"content": content, "additional_kwargs": extras})
 
 
-def with_written_call_made(reply: AIMessage, tools: Collection[str]) -> AIMessage:
-    """The same reply, unless it has a call as JSON in its text. Then it makes that call."""
-    if calls_of(reply) or (written := read_written_call(reply.text, tools)) is None:
-        return reply
-    call = ToolCall(type="tool_call", name=written[0], args=written[1], id=None)
+def with_call_made(reply: AIMessage, written: WrittenCall) -> AIMessage:
+    call = ToolCall(type="tool_call", name=written.name, args=written.arguments, id=None)
     return with_calls(reply, [call]).model_copy(update={"content": ""})
 
 
