@@ -95,10 +95,13 @@ class Request:
     def sendable(self, message: BaseMessage) -> BaseMessage:
         if message.id in self.withheld:
             return withhold(message)
-        message = without_postscript(message)
-        as_text = message.type == "tool" and self.profile.result_images == "text"
-        content = storable(plain_text(message.content) if as_text else message.content)
-        if content == message.content:
+        if message.type == "ai":
+            message = without_postscript(message)
+        content = message.content
+        is_blocks = message.type == "tool" and not isinstance(content, str)
+        if is_blocks and self.profile.result_images == "text":
+            content = plain_text(content)
+        if (content := storable(content)) == message.content:
             return message
         return message.model_copy(update={"content": content})
 

@@ -129,7 +129,7 @@ class Attempt(BaseCallbackHandler):
             reply = own_message(reply)
         reply = settle_reply(reply, streamed, taken, is_cut=finish is not None)
         reply.response_metadata[WRITTEN_BY] = self.model.author
-        if any(message.id == reply.id for message in step.messages):
+        if reply.id in [message.id for message in step.messages]:
             reply = own_message(reply)  # under the same id, it would replace the earlier message
         defect = find_defect(reply, finish, tools, question, may_call=may_call)
         self.reply = reply

@@ -160,10 +160,11 @@ class Budget(OptionPolicy):
             return await self.shape(step, replace(request, ceiling=None))
         if not request.guesses and await view.summarize():
             shaped = await view.fitted()
-        # A profile adds labels and fillers, which matter only to a request near its limit.
-        if shaped.model and shaped.profile.notes != "system" and shaped.tokens > limit * 0.8:
-            parts = [*(shaped.composed or ()), *shaped.context, *as_note(shaped.note)]
-            added = total_tokens(await shaped.messages(step)) - total_tokens(parts)
+        if shaped.tokens > limit * 0.8 and shaped.model and shaped.profile.notes != "system":
+            # Such a profile adds labels and fillers, which matter to a request near its limit.
+            given = {id(m): m for m in (*(shaped.composed or ()), *shaped.context)}
+            new = [m for m in await shaped.messages(step) if not given.pop(id(m), None)]
+            added = total_tokens(new) - total_tokens([*given.values(), *as_note(shaped.note)])
             if shaped.tokens + added > limit:
                 with suppress(TokenBudgetError):
                     shaped = await view.fitted(added)

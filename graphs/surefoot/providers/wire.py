@@ -64,7 +64,7 @@ def _portable(messages: list[BaseMessage], profile: Profile, author: str) -> lis
             message = _reply(message, profile, author, new_ids)
         elif new_ids and (new_id := new_ids.get(getattr(message, "tool_call_id", ""))):
             message = message.model_copy(update={"tool_call_id": new_id})
-        if message.name and message.type != "tool":
+        if message.type != "tool" and message.name:
             name = None if profile.only_basics else _NOT_IN_A_NAME.sub("_", message.name)
             message = message if name == message.name else message.model_copy(update={"name": name})
         portable.append(message)
@@ -129,7 +129,11 @@ def _alternating(messages: list[BaseMessage], *, keep_prompt: bool) -> list[Base
         kind, before = message.type, turns[-1].type if turns else None
         if kind == "system":
             kind, message = "human", HumanMessage(_NOTE.format(plain_text(message.content)))
-        elif kind != "ai" and isinstance(message.content, str) and not message.content.strip():
+        elif (
+            kind != "ai"
+            and isinstance(text := message.content, str)
+            and (not text or text.isspace())
+        ):
             message = message.model_copy(update={"content": "(empty)"})
 
         if kind == before == "human":

@@ -63,7 +63,7 @@ def current_turn(messages: Sequence[BaseMessage]) -> Sequence[BaseMessage]:
 
 def calls_of(message: BaseMessage) -> list[AnyCall]:
     """Every call in a message that needs a result, the malformed ones too."""
-    if not isinstance(message, AIMessage):
+    if message.type in ("human", "tool") or not isinstance(message, AIMessage):  # the quicker first
         return []
     return [*message.tool_calls, *message.invalid_tool_calls]
 
@@ -100,7 +100,7 @@ def evidence_in(message: BaseMessage) -> list[str]:
     """What a message vouches for: its text, unless that is a model's words, relayed or not."""
     if EVIDENCE in message.response_metadata:
         return list(message.response_metadata[EVIDENCE])
-    told = is_finding(message) or message.type not in ("ai", "tool")
+    told = message.type != "ai" and (message.type != "tool" or is_finding(message))
     return [plain_text(message.content)] if told else []
 
 

@@ -86,8 +86,9 @@ def finish_reason(reply: AIMessage) -> str:
     metadata = reply.response_metadata
     reason = (metadata.get("incomplete_details") or {}).get("reason")
     reason = reason or next((metadata[key] for key in _FINISH_KEYS if metadata.get(key)), "")
-    if not reason and (metadata.get("status") == "incomplete" or metadata.get("done") is False):
-        return "incomplete"
+    if not reason:
+        is_cut = metadata.get("status") == "incomplete" or metadata.get("done") is False
+        return "incomplete" if is_cut else ""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[-. ]", "_", str(getattr(reason, "name", reason)))
     return words.lower().removeprefix("finish_reason_")
 
@@ -117,11 +118,11 @@ def find_defect(
         return finish
     if calls_of(reply):
         return None if may_call else "forbidden_call"
-    if written_call(reply.text, tools, question) is not None:
+    if written_call(text := reply.text, tools, question) is not None:
         return "markup"
-    if is_runaway(reply.text):
+    if is_runaway(text):
         return "runaway"
-    if finish or not _NOTHING.fullmatch(reply.text):
+    if finish or not _NOTHING.fullmatch(text):
         return finish
     has_media = any(block["type"] in ("image", "audio", "file") for block in reply.content_blocks)
     return None if has_media else "empty"
@@ -148,8 +149,8 @@ def filtered_answer(reply: AIMessage) -> AIMessage:
 
 def without_inline_thinking(reply: AIMessage) -> AIMessage:
     """The same reply if its text has no thinking. Otherwise the thinking becomes its reasoning."""
-    thinking, answer = split_thinking(reply.text)
-    if answer == reply.text:
+    thinking, answer = split_thinking(text := reply.text)
+    if answer == text:
         return reply
     extras = {**reply.additional_kwargs, "reasoning_content": reasoning_text(reply) or thinking}
     content: str | list[Any] = answer

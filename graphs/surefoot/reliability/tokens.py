@@ -148,15 +148,17 @@ def total_tokens(messages: Iterable[BaseMessage]) -> int:
 
 
 def message_tokens(message: BaseMessage) -> int:
-    content = message.content
+    """Every request counts each of its messages, so the usual one takes as few calls as it can."""
+    content, count = message.content, tokenizer.count
     if isinstance(content, str):
-        tokens = _PER_MESSAGE + text_tokens(content)
+        tokens = _PER_MESSAGE + (count(content) if content else 0)
     else:
         tokens = _PER_MESSAGE + text_tokens(plain_text(content))
         tokens += _PER_ATTACHMENT * attachments_in(content)
-    if isinstance(message, AIMessage):
-        tokens += text_tokens(reasoning_text(message))
+    if message.type not in ("human", "tool") and isinstance(message, AIMessage):
+        if message.additional_kwargs or not isinstance(content, str):
+            tokens += text_tokens(reasoning_text(message))
         for call in (*message.tool_calls, *message.invalid_tool_calls):
             # Python's spelling of the arguments is as long as JSON's, and far quicker to make.
-            tokens += _PER_CALL + text_tokens(f"{call['id']} {call['name']} {call['args']}")
+            tokens += _PER_CALL + count(f"{call['id']} {call['name']} {call['args']}")
     return tokens
