@@ -44,6 +44,7 @@ bench: .venv/.server .venv/bench/.done  ## Run the benchmarks that need no outsi
 	$(BIN)/python benchmarks/cost.py --async
 	$(BIN)/python benchmarks/cost.py --long
 	$(BIN)/python benchmarks/load.py
+	$(BIN)/python benchmarks/outage.py
 	$(BIN)/python benchmarks/reports.py
 	.venv/bench/bin/python benchmarks/teams.py
 	.venv/bench/bin/python -m benchmarks.faults

@@ -1,6 +1,7 @@
 """A model that is down, slow or silent."""
 
 import asyncio
+import random
 from types import SimpleNamespace
 
 import pytest
@@ -81,6 +82,16 @@ def test_the_breaker_is_shared_but_a_run_without_a_fallback_makes_its_own_attemp
 
     first.otherwise, second.otherwise = "Back.", HttpError(401)
     assert answer(graph.invoke(HI)) == "Back."  # a model that is down is still the last resort
+
+
+def test_a_stray_fault_is_retried_sooner_if_other_runs_are_being_answered(start, monkeypatch):
+    monkeypatch.setattr(random, "uniform", lambda least, most: most)
+    server = start("deepseek")
+    handling = ErrorHandlingConfig(initial_delay=0.04, backoff="constant")
+    graph = agent(model=server.client(), error_handling=handling, checkpointer=None)
+    server.add(HttpError(503), lambda _: graph.invoke(HI) and HttpError(503), "Hello.", "Hello.")
+
+    assert [event["delay"] for event in graph.stream(HI, stream_mode="custom")] == [0.04, 0.01]
 
 
 def test_side_calls_open_the_breaker_and_heed_it(start, clock):

@@ -67,6 +67,12 @@ class Attempt(BaseCallbackHandler):
         self._has_events = self._is_streamed = self._is_shown = self._over = False
         self._silence: tuple[Deadline, float] | None = None
         self._started = time.monotonic()
+        self._answers_before = model.health.answers
+
+    @property
+    def others_were_answered(self) -> bool:
+        """Whether the model has answered another request while this one was under way."""
+        return self.model.health.answers > self._answers_before + (self._received is not None)
 
     async def send(
         self,

@@ -124,7 +124,7 @@ async def ask(step: Step, original: Request) -> tuple[Any, StopReason | None]:
             if not cured and (final or (has_fallback and model.health.is_open)):
                 break
             request = (cured or request).after(failure)
-            delay = 0 if cured else retries.delay_after(failure)
+            delay = 0 if cured else retries.delay_after(failure, attempt.others_were_answered)
             await step.wait_to_retry("model", model.name, failure, attempts, delay or 0)
             if has_fallback and model.health.is_open:
                 break  # other runs have found it dead in the meantime

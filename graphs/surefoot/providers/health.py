@@ -18,6 +18,7 @@ class Health:
 
     def __init__(self) -> None:
         self.gives_finish_reason = False
+        self.answers = 0
         self._lock = threading.Lock()
         self._failures = 0
         self._witnesses: set[Hashable] = set()
@@ -40,6 +41,7 @@ class Health:
     def record(self, failure: Failure | None, caller: Hashable) -> None:
         """Any answer closes the breaker, even a refusal or a useless reply: the model is there."""
         with self._lock:
+            self.answers += failure is None
             if failure is None or failure.category == "permanent" or failure.cause:
                 self._failures, self._opened_at = 0, None
                 self._witnesses.clear()

@@ -12,6 +12,7 @@ from surefoot.reliability.errors import Failure
 
 _TIMEOUT_GROWTH = 1.5
 _RATE_LIMIT_FACTOR = 3
+_STRAY_FAULT_FACTOR = 0.25
 _BAD_REPLIES = ("unusable_reply", "cut_short")
 _JITTER = 0.25  # of a Retry-After, so that those who got the same one do not come back together
 
@@ -87,7 +88,7 @@ class Retries:
         deadline = metadata.get("timeout", config.tool_timeout)
         return cls(config, allowed if metadata.get("idempotent") is True else 0, deadline)
 
-    def delay_after(self, failure: Failure) -> float | None:
+    def delay_after(self, failure: Failure, others_were_answered: bool = False) -> float | None:
         """Spend a retry and return the seconds to wait before it, or `None` to give up."""
         if not self.allow(failure):
             return None
@@ -101,6 +102,8 @@ class Retries:
             delay *= 2 ** (self.used - 1)
         if failure.category == "rate_limit" and failure.retry_after is None:
             delay *= _RATE_LIMIT_FACTOR
+        if failure.category == "transient" and others_were_answered:
+            delay *= _STRAY_FAULT_FACTOR  # there is no outage to wait out
         most = self.config.max_delay
         asked_for = (failure.retry_after or 0) * random.uniform(1, 1 + _JITTER)
         return min(max(random.uniform(0, min(delay, most)), asked_for), most)
