@@ -16,7 +16,7 @@ demo: .venv/.server  ## Watch a scripted model's faults being survived.
 
 test: .venv/.dev  ## Run the tests. They need no key and no network.
 	$(BIN)/python -m compileall -q graphs
-	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-cluster: .venv/.dev .venv/cluster/.done  ## Test on two Aegra instances, and kill one.
 	.ci/need initdb postgresql

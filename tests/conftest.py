@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,12 @@ def pytest_collection_finish():
     """Spare the garbage collector the imported modules, which it would otherwise keep scanning."""
     gc.freeze()
     gc.set_threshold(20_000)
+
+
+def pytest_collection_modifyitems(items):
+    """Tests that wait for other processes go first, so that the rest can fill the idle time."""
+    waiting = re.compile(r"[^:]*(/cli/|/deploy/|mcp|serve|docs|checkpointer|outages)")
+    items.sort(key=lambda item: not waiting.match(item.nodeid))
 
 
 class Scheduling(LoadFileScheduling):

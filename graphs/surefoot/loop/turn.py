@@ -164,8 +164,8 @@ async def _accept(step: Step, shaped: Request, attempt: Attempt, reply: Any) -> 
         attempt.require_finish()
         reply = shaped.response_format.checked(reply)
     else:
-        was_told = CALL_IN_TEXT in shaped.note
-        reply, defect = attempt.settle(reply, may_call=shaped.may_call, was_told=was_told)
+        tools, was_told = step.spec.tools_by_name, CALL_IN_TEXT in shaped.note
+        reply, defect = attempt.settle(reply, tools, may_call=shaped.may_call, was_told=was_told)
         step[REPLIES] += 1
         for policy in policies_of(step):
             policy.on_reply(step, shaped, reply, attempt)

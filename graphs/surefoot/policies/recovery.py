@@ -139,7 +139,7 @@ async def _works_now(step: Step, request: Request) -> bool:
         reply = await attempt.send(request.runnable(), messages, deadline, stream=False)
         if request.response_format:
             return reply is not None
-        return attempt.settle(reply, may_call=request.may_call)[1] is None
+        return attempt.settle(reply, step.spec.tools_by_name, may_call=request.may_call)[1] is None
     return False
 
 

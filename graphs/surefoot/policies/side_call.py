@@ -42,7 +42,7 @@ class SideCall:
         attempt = Attempt(step, model)
         runnable = model.runnable(may_call=False) if self._has_own_model else model.bare
         received = await attempt.send(runnable, sendable, self.deadline, stream=False)
-        reply, defect = attempt.settle(received, may_call=False)
+        reply, defect = attempt.settle(received, {}, may_call=False)  # it may quote any call
         if defect:
             raise unusable(defect, reply)
         return str(reply.text.strip())

@@ -13,6 +13,7 @@ Answer = Reply | Call | str
 ScriptStep = Answer | Fault | Callable[[Request], Answer | Fault]
 
 _DELTA_CHARACTERS = 12
+_MOST_DELTAS = 30
 
 
 class ScriptedProvider(ScriptedService[Answer]):
@@ -158,4 +159,5 @@ def _deltas(message: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def _pieces(text: str) -> Iterator[str]:
-    return (text[at : at + _DELTA_CHARACTERS] for at in range(0, len(text), _DELTA_CHARACTERS))
+    size = max(_DELTA_CHARACTERS, len(text) // _MOST_DELTAS)
+    return (text[at : at + size] for at in range(0, len(text), size))

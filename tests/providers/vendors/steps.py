@@ -33,7 +33,7 @@ class StreamError:
 
 @dataclass(frozen=True)
 class Slow:
-    """A reply that waits `every` seconds before each piece of twelve characters."""
+    """A reply that waits `every` seconds before each piece of its text."""
 
     reply: Reply | Call | str
     every: float
