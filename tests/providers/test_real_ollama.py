@@ -20,7 +20,7 @@ from surefoot import (
     ModelRequestError,
     load_chat_model,
 )
-from tests.support import agent, results
+from tests.support import agent, exchange, results
 
 URL = os.environ.get("SUREFOOT_TEST_OLLAMA")
 MODEL = os.environ.get("SUREFOOT_TEST_MODEL")
@@ -125,7 +125,8 @@ def test_a_note_reaches_the_model(chat):
 
 
 def test_the_last_call(chat):
-    state = chat(max_steps=2).say(QUESTION)
+    so_far = [("user", QUESTION), *exchange("stock", {"depot": "Ghent"}, stock.func("Ghent"))]
+    state = chat(max_steps=1).send({"messages": so_far})
     assert ("3812" in said(state), state["stop_reason"]) == (True, "step_limit")
 
 
