@@ -1,7 +1,7 @@
 PYTHON ?= python3
 JOBS ?= 10
 # Many tests wait for a server, so this many workers pay off even on two cores.
-WORKERS ?= 4
+WORKERS ?= 3
 # The oldest and the newest that Surefoot supports
 PYTHONS ?= 3.11 3.14
 BIN := .venv/bin

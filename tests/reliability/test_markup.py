@@ -2,7 +2,7 @@
 
 import pytest
 
-from surefoot.reliability.markup import split_thinking, written_call
+from surefoot.reliability.markup import read_written_call, split_thinking, written_call
 
 TOOLS = ["lookup", "weather"]
 CALL = '{"name": "lookup", "arguments": {"depot": "ghent"}}'
@@ -187,6 +187,7 @@ def test_a_call_is_an_example_only_if_the_user_asked_to_see_one(text):
         '<tool name="lookup"><depot>ghent</depot></tool>',
         "<use_mcp_tool>\n<tool_name>lookup</tool_name>",
         "call:lookup{depot:ghent}",
+        'To find out:\n\nCALL lookup {"depot": "ghent"}\n\nOutput:\n{"crates": 5}',
         'Tool call: lookup({"depot": "ghent"})',
         "[Calling tool: lookup with args depot=ghent]",
     ],
@@ -204,3 +205,13 @@ def test_a_tool_s_name_in_a_sentence_is_no_call(text):
 
 def test_thinking_after_a_word_or_two():
     assert split_thinking("Sure, <think>Hmm.</think>it has 3812.") == ("Hmm.", "Sure, it has 3812.")
+
+
+def test_a_name_before_its_arguments_can_be_read():
+    assert read_written_call('CALL lookup {"depot": "x"}', TOOLS) == (
+        "lookup",
+        {"depot": "x"},
+        "",
+        "",
+    )
+    assert read_written_call('CALL other {"depot": "x"}', TOOLS) is None

@@ -79,6 +79,7 @@ _ASKS_TO_BE_SHOWN = re.compile(
     r"|例|格式|语法|代码|(?:怎么|如何)(?:调|使?用)",
     re.IGNORECASE,
 )
+_NAME_THEN_JSON = re.compile(r"[\s`]*(?i:call:? )?([\w-]+)[ (]*(?=\{)")
 _REACT = re.compile(r"^(?:Thought:.*\n+)?\**Action:\** *[\w.-]+\s+\**Action Input:", re.MULTILINE)
 _WHOLE_PYTHONIC = re.compile(r"\[[a-z][\w.]*\((?:\w+ ?=.*)?\)\]|[a-z]+_\w+\(\w+=.*\)", re.DOTALL)
 
@@ -175,6 +176,11 @@ def read_written_call(text: str, tools: Collection[str]) -> WrittenCall | None:
                     _FENCE.sub("", part).strip("}] \n") for part in (text[:start], text[end:])
                 )
                 return WrittenCall(name, arguments, *around)
+    # The other simple form is a name before its arguments, as in `CALL lookup {"depot": "x"}`.
+    if (named := _NAME_THEN_JSON.match(text)) and named[1] in tools:
+        with suppress(ValueError, RecursionError):
+            arguments, end = json.JSONDecoder(strict=False).raw_decode(text, named.end())
+            return WrittenCall(named[1], arguments, "", text[end:].strip("`)}] \n"))
     return None
 
 
@@ -254,7 +260,7 @@ def _named_calls(text: str, tools: Collection[str]) -> Iterator[int]:
         label = r"(?i:tool|function|call|invoke|action|name)\w{0,8}"
         forms = (
             rf"""{label}["']?\s?[:=>]\s*["']?(?:{names})(?:["']\s*[,>}}]|\s?[({{<]| with arg)""",
-            rf"""\{{\s*"(?:{names})"\s*:\s*\{{""",
+            rf"""\b(?:{names})["'`*]*\s?:?\s*\(?\{{\s*["']""",  # its arguments follow, as JSON
         )
         if (call := re.search("|".join(forms), text)) and not _is_example(text, call.start()):
             yield text.rfind("\n", 0, call.start()) + 1
