@@ -5,6 +5,7 @@ import gc
 import os
 import re
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from xdist.scheduler import LoadFileScheduling
@@ -54,6 +55,13 @@ class Scheduling(LoadFileScheduling):
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_make_scheduler(config, log):
     return Scheduling(config, log) if config.getvalue("dist") == "loadfile" else None
+
+
+@pytest.fixture(autouse=True)
+def own_environment():
+    """Two patches of one variable may be undone in the wrong order, and leave a key behind."""
+    with patch.dict(os.environ):
+        yield
 
 
 @pytest.fixture(autouse=True)
