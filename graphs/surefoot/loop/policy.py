@@ -101,7 +101,7 @@ class Policy:
     def on_stop(self, step: Step, reason: StopReason) -> None:
         """Hear that the turn has been given a `stop_reason`."""
 
-    def after_model(self, step: Step, reply: AIMessage) -> AIMessage:
+    async def after_model(self, step: Step, reply: AIMessage) -> AIMessage:
         """Change the reply that is about to be stored, or add its calls to `HELD_CALLS`."""
         return reply
 

@@ -76,7 +76,7 @@ async def agent(step: Step) -> None:
     step[GUIDANCE], step[HELD_CALLS] = None, []
     set_stop_reason(step, stop_reason)
     for policy in policies_of(step):
-        reply = policy.after_model(step, reply)
+        reply = await policy.after_model(step, reply)
     step.update["messages"] = [reply]
 
 

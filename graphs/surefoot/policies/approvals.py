@@ -100,7 +100,7 @@ class Approvals(OptionPolicy):
     def chosen(cls, options: Chosen) -> Self | None:
         return cls(options["approve_tools"]) if options["approve_tools"] else None
 
-    def after_model(self, step: Step, reply: AIMessage) -> AIMessage:
+    async def after_model(self, step: Step, reply: AIMessage) -> AIMessage:
         for call in reply.tool_calls:
             tool = step.spec.tool_named(call["name"])
             if tool and self._guards(call, tool) and not parameters_of(tool).refusal(call["args"]):

@@ -17,7 +17,7 @@ _FAILURES = "tool_call_parse_failures"
 class Arguments(OptionPolicy):
     """It is always on. The reply is stored decoded, so an approver sees what will run."""
 
-    def after_model(self, step: Step, reply: AIMessage) -> AIMessage:
+    async def after_model(self, step: Step, reply: AIMessage) -> AIMessage:
         calls = [_decoded(step, call) for call in calls_of(reply)]
         if calls == calls_of(reply):
             return reply

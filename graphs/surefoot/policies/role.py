@@ -59,7 +59,7 @@ class Role(Policy):
             step.update[_BRIEFINGS] = {**known, name: text}
         return replace(request, context=(*request.context, *briefing_of(step)))
 
-    def after_model(self, step: Step, reply: AIMessage) -> AIMessage:
+    async def after_model(self, step: Step, reply: AIMessage) -> AIMessage:
         if not step.read("stop_reason") or not (text := self._postscript(step)):
             return reply
         addition = f"\n\n{storable(text)}"

@@ -100,7 +100,7 @@ class Trace(OptionPolicy):
             **{key: value for key, value in (attempt.usage or {}).items() if key != "model_calls"},
         )
 
-    def after_model(self, step: Step, reply: AIMessage) -> AIMessage:
+    async def after_model(self, step: Step, reply: AIMessage) -> AIMessage:
         for call in calls_of(reply):
             trace(step, "action", describe_call(call), tool=call["name"], tool_call_id=call["id"])
         return reply

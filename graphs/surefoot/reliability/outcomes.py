@@ -49,6 +49,12 @@ class Outcome:
         return self.failed or _NOTHING.match(self.result[:_OPENING_CHARS]) is not None
 
 
+def has_failed(result: ToolMessage) -> bool:
+    """Many tools return their failure as an ordinary result, so the text counts too."""
+    opening = plain_text(result.content)[:_OPENING_CHARS]
+    return result.status == "error" or bool(_FAILURE.match(opening))
+
+
 def read_rounds(turn: Sequence[BaseMessage]) -> list[list[Outcome]]:
     """The outcomes of each reply's calls."""
     rounds: list[list[Outcome]] = []
@@ -58,8 +64,7 @@ def read_rounds(turn: Sequence[BaseMessage]) -> list[list[Outcome]]:
             calls = {call["id"]: call for call in made}
             rounds.append([])
         elif isinstance(message, ToolMessage) and (call := calls.get(message.tool_call_id)):
-            opening = plain_text(message.content)[:_OPENING_CHARS]
-            failed = message.status == "error" or bool(_FAILURE.match(opening))
+            failed = has_failed(message)
             arguments = json.dumps(call["args"], sort_keys=True, default=str)
             # Two screenshots read alike as text, so blocks are compared whole.
             substance = _BOOKKEEPING.sub("", str(message.content))
