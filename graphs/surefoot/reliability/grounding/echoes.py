@@ -1,0 +1,118 @@
+"""What a conversation vouches for. A model cannot make a value true by passing it to a tool."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from langchain_core.messages import BaseMessage, ToolMessage
+
+from surefoot.common.text import json_text
+from surefoot.quantities.text import pattern
+from surefoot.reliability.actions import ToolFacts, actions_in, facts_of
+from surefoot.reliability.grounding.rules import check_grounding
+from surefoot.reliability.history import EVIDENCE, AnyCall, calls_of, evidence_in, is_finding
+from surefoot.reliability.outcomes import Outcome, has_failed
+
+# A result that adds fewer characters than this to an argument has found nothing out about it.
+MIN_FINDING_CHARS = 16
+MAX_ECHOED_NUMBERS = 8
+
+_CHECKABLE = pattern(r"\d | @ | ://")
+_NUMBER = pattern(r"-?\d+(?:\.\d+)?")
+_NAMES_A_RECORD = pattern(r"(?:id|ID|Id|number|code|no|year)s?$")
+_WORD = pattern(r"[A-Z]?[a-z]+")
+_WRITING = pattern(
+    r"""add|append|apply|assign|book|buy|cancel|change|charge|create|delete|edit|exchange|insert
+    |invite|log|modify|move|pay|place|post|put|record|refund|register|remind|remove|rename|reply
+    |(?:re)?schedule|reserve|return|save|send|set|share|store|submit|transfer|update|write"""
+)
+_READING = pattern(r"get|list|search|find|read|fetch|look(?:up)?|query|check|calculate")
+_ARITHMETIC = pattern(r"[-+*/^%().,=\d\s]+")
+_CONSTANT = pattern(r"\d\d?|\d\.\d+|10+|180|273\.15|36[056]|365\.25|1024|1440|3600|5280|86400")
+
+
+def evidence_of(messages: Iterable[BaseMessage], tools: Iterable[Any] = ()) -> list[str]:
+    """Return all that the model was told, oldest first, and nothing that it only said itself.
+
+    A result loses its echo of the call's arguments, which costs nothing if an earlier text has
+    the same value. The arguments of a write that succeeded are added, since they say what was
+    done. A tool that `tools` does not mark is taken for a write by the receipt or by its name.
+    """
+    facts = facts_of(tools)
+    calls: dict[str | None, AnyCall] = {}
+    texts: list[str] = []
+    for message in messages:
+        if message.type == "ai":
+            calls.update((call["id"], call) for call in calls_of(message))
+        elif isinstance(message, ToolMessage) and is_finding(message):
+            texts += _findings(message, calls.get(message.tool_call_id), facts, texts)
+        else:
+            texts += evidence_in(message)
+    return list(dict.fromkeys(texts))
+
+
+def _findings(
+    result: ToolMessage, call: AnyCall | None, facts: Mapping[str, ToolFacts], earlier: list[str]
+) -> list[str]:
+    texts, receipt = evidence_in(result), actions_in([result])
+    done = [action["args"] for action in receipt if action["outcome"] == "done"]
+    values = [(k, v) for k, v in _leaves(call["args"] if call else {}) if _CHECKABLE.search(v)]
+    if not (call and values) or EVIDENCE in result.response_metadata:
+        return [*map(json_text, done), *texts]
+    name, text = call["name"] or "", "\n".join(texts)
+    is_fruitless = Outcome(name, "", text, has_failed(result)).is_fruitless
+    if _ARITHMETIC.fullmatch(text) and any(_has_invented_operand(v, earlier) for _, v in values):
+        return []
+    if _writes(name, facts, in_receipt=bool(done)) and not is_fruitless and (done or not receipt):
+        return [json_text(done or call["args"]), text]
+    for key, value in values:
+        if is_fruitless or len(_without(text[:200], value, times=1)) < MIN_FINDING_CHARS:
+            for part in (value, *_NUMBER.findall(value)[:MAX_ECHOED_NUMBERS]):
+                text = _without(text, part, times=-1)
+        # Finding the order "A-17" shows that it exists. Repeating a query or an amount does not.
+        elif " " in value or (_NUMBER.fullmatch(value) and not _NAMES_A_RECORD.search(key)):
+            text = _without(text, value, times=1)
+    return [text]
+
+
+def _leaves(value: object, key: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        yield from (leaf for name, inner in value.items() for leaf in _leaves(inner, str(name)))
+    elif isinstance(value, list):
+        yield from (leaf for inner in value for leaf in _leaves(inner, key))
+    else:
+        yield key, str(value).strip()
+
+
+def _writes(name: str, facts: Mapping[str, ToolFacts], *, in_receipt: bool) -> bool:
+    if name in facts and facts[name].effect:
+        return facts[name].effect == "write"
+    words = [word.lower() for word in _WORD.findall(name)]
+    if any(map(_READING.fullmatch, words)):
+        return False
+    return in_receipt or any(map(_WRITING.fullmatch, words))
+
+
+def _without(text: str, value: str, *, times: int) -> str:
+    """Take the value out of the text. The number 7777 may come back as "7,777.00"."""
+    if not _NUMBER.fullmatch(value):
+        quoted = json_text(value)[1:-1]
+        return text.replace(value if value in text else quoted, "…", times)
+    whole, _, fraction = value.lstrip("-").partition(".")
+    fraction = fraction.rstrip("0")
+    if whole[-3:] not in text:
+        return text
+    ending = rf"\.{fraction}0*" if fraction else r"(?:\.0+)?"
+    echo = rf"(?<![\w.:/-])-?{',?'.join(whole)}{ending}(?![\w:/-]|[.,]\d)"
+    return re.sub(echo, "…", text, count=max(times, 0), flags=re.ASCII)
+
+
+def _has_invented_operand(expression: str, earlier: Sequence[str]) -> bool:
+    """Tell whether a sum such as "7000 + 777" uses a number that is neither known nor common."""
+    if not _ARITHMETIC.fullmatch(expression) or _NUMBER.fullmatch(expression):
+        return False
+    return any(
+        check_grounding(f"The total is {operand}.", list(earlier)).should_retry
+        for operand in {number.lstrip("-") for number in _NUMBER.findall(expression)}
+        if not _CONSTANT.fullmatch(operand) and not any(operand in t for t in reversed(earlier))
+    )
