@@ -1,0 +1,131 @@
+"""Looking for a code, a phone number or an address in the evidence, in any format."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from surefoot.quantities.text import HAN, normalized, pattern
+from surefoot.reliability.grounding.blocks import Block
+from surefoot.reliability.grounding.links import take_links
+from surefoot.reliability.sources.kinds import Value, words_of
+
+_SEPARATORS = " -_.()/#+:@"
+_WITHOUT_SEPARATORS = str.maketrans("", "", _SEPARATORS)
+_TOKEN = pattern(r"\w++(?:[-.@+]\w++)*+")
+_PREFIXED = pattern(r"\#?(?P<prefix>[a-z]++(?:[-_][a-z]++)*+)[-_]?(?P<digits>\d{3,})")
+_PART = re.compile(rf"\d+|[{HAN}]{{1,2}}|[^\W\d_{HAN}]+")
+_NATIONAL_DIGITS = 8
+_ADDRESS_CHARS = 40
+# These words are often shortened, spelled out or added when an address is written down.
+_ADDRESS_WORDS = pattern(
+    r"""[a-z]{1,2} | street|ave(?:nue)?|road|drive|lane|blvd|boulevard|court|place|square|highway
+    | suite|ste|apt|apartment|unit|floor|flat|room|building|north|south|east|west|usa"""
+)
+
+
+class References:
+    """The evidence, for values that must be copied from it."""
+
+    def __init__(self, texts: Sequence[Block]) -> None:
+        self._texts = texts
+        self._text = "\n".join(block.text for block in texts)
+
+    def has(self, value: Value) -> bool:
+        text = normalized(value.text)
+        if value.kind == "link":
+            links = take_links(text)[0]
+            return all(link.text in self._tokens or link.occurs_in(self._text) for link in links)
+        if text.isdigit() and len(text) <= 2:
+            return self._has_small_number(int(text))
+        if text in self._tokens or self._has_code(text):
+            return True
+        if value.kind == "postal":
+            return self._has_address(text)
+        if value.kind == "party" and (" " in text or "," in text):
+            return all(map(self._has_code, text.replace(",", " ").split()))
+        if value.kind == "phone" or text.startswith("+"):
+            return self._has_phone(text)
+        return self._has_without_prefix(text, value.name)
+
+    @cached_property
+    def _tokens(self) -> set[str]:
+        return set(_TOKEN.findall(self._text))
+
+    @cached_property
+    def _unseparated(self) -> str:
+        return self._text.translate(_WITHOUT_SEPARATORS)
+
+    def _has_small_number(self, number: int) -> bool:
+        """Look for a number by itself, since any date or time would hold one so small."""
+        return any(block.has_number(number, number) for block in reversed(self._texts))
+
+    def _has_code(self, code: str, *, not_after: Sequence[str] = ()) -> bool:
+        """Look for these letters and digits, however separated, but not in a longer code."""
+        bare = code.translate(_WITHOUT_SEPARATORS)
+        if not bare or bare not in self._unseparated:
+            return False
+        if bare.isdigit() and len(bare) < 7:  # 46.25 is not the code 4625.
+            gap, edges = "", (r"\d", r"(?!\d)")
+            bare = code.strip(_SEPARATORS)
+        else:
+            gap = f"[{re.escape(_SEPARATORS)}]{{0,3}}"
+            # Digits alone may have a label in front, as "tel4155550132" has.
+            more = r"\d" if bare.isdigit() else r"[a-z\d]"
+            edges = more, f"(?!{more})"
+        first, *others = map(re.escape, bare)
+        # The guards follow the first character, which lets `re` skip ahead to it.
+        guards = "".join(f"(?<!{before}{first})" for before in (edges[0], *not_after))
+        wanted = first + guards + "".join(gap + other for other in others) + edges[1]
+        return re.search(wanted, self._text) is not None
+
+    def _has_without_prefix(self, code: str, name: str) -> bool:
+        """Accept "ORD-1182" for "order 1182", but not for "INV-1182" or "$1182"."""
+        match = _PREFIXED.fullmatch(code)
+        if not match:
+            return False
+        others = ("[a-z]", "[a-z][-_]", "[$€£¥]", r"\d[-.,]")
+        is_named = len(match["digits"]) > 3 or any(
+            self._has_code(word + match["digits"]) for word in words_of(name)
+        )
+        return is_named and self._has_code(match["digits"], not_after=others)
+
+    def _has_phone(self, phone: str) -> bool:
+        """Accept a number whose country code or leading zero was added or dropped."""
+        digits = "".join(filter(str.isdigit, phone.replace("(0)", "")))
+        has_country = phone.startswith(("+", "00")) or (len(digits) == 11 and digits[0] == "1")
+        digits = digits.lstrip("0")
+        cuts = range(4 if phone.startswith(("+", "00")) else 2 if has_country else 1)
+        nationals = [digits[cut:] for cut in cuts if len(digits) - cut >= _NATIONAL_DIGITS - 1]
+        for national in nationals:
+            if national not in self._unseparated:
+                continue
+            # With a country code of its own, the evidence must have the same one.
+            code = digits.removesuffix(national)
+            country = code or r"\d{1,3}"
+            body = r"[-\ .()]{0,3}".join(national)
+            start = rf"(?:(?:\+|00){country}[-\ .(]{{0,2}}|(?<![\d+])(?<!\d[-\ .])(?<!\d[-\ ]\())"
+            if pattern(rf"{start}(?:0[)\ ]{{0,2}})?{body}(?!\d)").search(self._text):
+                return True
+        return False
+
+    def _has_address(self, address: str) -> bool:
+        """Look for each line's numbers near its words. A line with no number may be well known."""
+        lines = [_PART.findall(line) for line in re.split(r"[,\n]", address)]
+        numbered = [parts for parts in lines if any(map(str.isdigit, parts))]
+        return all(map(self._has_line, numbered or lines[:1]))
+
+    def _has_line(self, parts: list[str]) -> bool:
+        numbers = [part for part in parts if part.isdigit()]
+        words = [p for p in parts if not p.isdigit() and not _ADDRESS_WORDS.fullmatch(p)]
+        if not numbers:
+            return all(word in self._text for word in words)
+        reach = _ADDRESS_CHARS + 2 * sum(map(len, parts))
+        anchor = max(numbers, key=len)
+        for found in re.finditer(rf"{anchor}(?<!\d{anchor})(?!\d)", self._text):
+            near = self._text[max(0, found.start() - reach) : found.end() + reach]
+            missing = [word for word in words if word not in near]
+            # Chinese has no spaces, and a city's name is often added in front.
+            allowed = sum(not word.isascii() for word in words) // 2
+            if len(missing) <= allowed and set(numbers) <= set(re.findall(r"\d+", near)):
+                return True
+        return False
