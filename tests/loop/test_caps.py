@@ -7,7 +7,8 @@ import pytest
 from surefoot.react_reliable.graph import graph
 from surefoot.report_keeper.graph import graph as keeper
 from surefoot.supervisor.graph import graph as supervisor
-from surefoot.testing import Call
+from surefoot.testing import Call, Reply
+from tests.supervisor.support import consult, speaker
 from tests.support import size_of
 
 HISTORY = [("user", "abc " * 500), ("assistant", "abc " * 500)] * 20 + [("user", "Go.")]
@@ -66,6 +67,28 @@ def test_a_member_s_own_steps_are_capped_too(provider, endless, monkeypatch):
     supervisor.invoke({"messages": "Go."}, context={"agents": [member]})
 
     assert len(provider.requests) == 4
+
+
+@pytest.mark.parametrize("last_word", ["Oh.", ""], ids=["answers", "never answers"])
+@pytest.mark.parametrize("cap", [2, 4, 9, 20])
+def test_the_cap_on_steps_bounds_a_team_s_whole_turn(provider, monkeypatch, cap, last_word):
+    monkeypatch.setenv("SUREFOOT_MAX_STEPS", str(cap))
+    math = {"name": "math", "description": "Sums.", "tools": ["calculator"]}
+    lead = {"name": "lead", "description": "Leads.", "agents": [math]}
+    numbers = count()
+
+    def model(request):
+        if "tools" not in request:
+            return Reply(last_word)
+        if speaker(request) == "math":
+            return Call("calculator", {"expression": f"{next(numbers)} + 1"})
+        member = "lead" if speaker(request) == "supervisor" else "math"
+        return Reply(calls=[consult(member, f"Task {letter}.") for letter in "abc"])
+
+    provider.otherwise = model
+    state = supervisor.invoke({"messages": "Go."}, context={"agents": [lead]})
+
+    assert (len(provider.requests), state["stop_reason"]) == (cap, "step_limit")
 
 
 @pytest.mark.parametrize("asked", [None, 10**9])

@@ -56,6 +56,7 @@ def test_one_failure_leaves_the_others_results_and_still_counts(provider, team):
         True,
     ) * 3
     assert state["usage"]["model_calls"] == 4
+    assert 402 in [error["status"] for error in state["errors"]]
 
 
 def test_a_member_has_its_own_step_limit_and_no_tool_deadline(provider, team):

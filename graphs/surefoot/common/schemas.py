@@ -36,6 +36,14 @@ def turn_start(keys: Keys, state: Any) -> dict[str, Any]:
     return {name: value for name, value in fresh.items() if held.get(name, _KEEP) != value}
 
 
+def emptied(state: Any, key: str) -> dict[str, Any]:
+    """The write that clears a key, if it is set. A pydantic model's key gets its default."""
+    field = type(state).model_fields[key] if isinstance(state, BaseModel) else None
+    if read(state, key) is None or (field and field.is_required()):
+        return {}
+    return {key: field.get_default(call_default_factory=True) if field else None}
+
+
 def extend_schema(schema: type[Any], keys: Keys, name: str | None = None) -> type[Any]:
     """A state schema, of the same kind if it is a pydantic model, that also has `keys`."""
     name = name or schema.__name__

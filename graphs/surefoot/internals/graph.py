@@ -1,6 +1,6 @@
 """The private parts of LangGraph that the loop needs, and of the tools that it runs."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from copy import copy
 from functools import partial
 from typing import Any
@@ -10,16 +10,20 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 from langgraph._internal._constants import (
     CONF,
+    CONFIG_KEY_CALL,
     CONFIG_KEY_CHECKPOINTER,
     CONFIG_KEY_READ_STATE,
     CONFIG_KEY_RUNTIME,
+    NULL_TASK_ID,
 )
 from langgraph._internal._runnable import RunnableCallable, coerce_to_runnable
+from langgraph.channels.binop import _get_overwrite
 from langgraph.prebuilt import ToolNode
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.pregel._messages import _messages_delta_reducer as messages_delta_reducer
 from langgraph.pregel._write import ChannelWrite, ChannelWriteEntry
 from langgraph.runtime import Runtime
+from langgraph.types import Command
 
 from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
 
@@ -32,10 +36,14 @@ __all__ = [
     "coerce_to_runnable",
     "guard_tools",
     "is_deep_agent_tool",
+    "is_overwrite",
+    "keep_despite_failure",
     "messages_delta_reducer",
+    "messages_key_of",
     "runtime_of",
     "state_of_task",
     "write_state",
+    "writes_of",
 ]
 
 ToolAttempt = Callable[[float | None], Awaitable[Any]]
@@ -45,6 +53,35 @@ ToolAttempt = Callable[[float | None], Awaitable[Any]]
 def write_state(config: RunnableConfig, update: Mapping[str, Any]) -> None:
     """Update the state where nothing can be returned, as on an edge, which costs no step."""
     ChannelWrite.do_write(config, [ChannelWriteEntry(key, value) for key, value in update.items()])
+
+
+def keep_despite_failure(config: RunnableConfig, update: Mapping[str, Any]) -> None:
+    """Store an update from a node that is about to raise.
+
+    LangGraph takes a node that wrote anything for finished, and would not run it again. So this is
+    stored as a caller's `Command(update=...)` is: the state shows it, and a retry starts from it.
+    """
+    if run := _run_of(config):
+        run.put_writes(NULL_TASK_ID, list(update.items()))
+
+
+def _run_of(config: RunnableConfig) -> Any:
+    """The `PregelLoop` that runs this node."""
+    scheduling = getattr(config[CONF].get(CONFIG_KEY_CALL), "keywords", {})
+    return getattr(scheduling.get("schedule_task"), "__self__", None)
+
+
+def writes_of(command: Command[Any]) -> Sequence[tuple[str, Any]]:
+    """Its update as keys and values, be that a dict, pairs, a dataclass or a pydantic model."""
+    return command._update_as_tuples()
+
+
+def is_overwrite(value: Any) -> bool:
+    return _get_overwrite(value)[0]
+
+
+def messages_key_of(node: ToolNode) -> str:
+    return node._messages_key
 
 
 def runtime_of(config: RunnableConfig) -> Runtime[Any] | None:
@@ -107,6 +144,7 @@ def guard_tools(
 
     twin = copy(node)
     twin.func, twin.afunc = twin._func, twin._afunc
+    twin._messages_key = "messages"
     twin._handle_tool_errors = False  # `node` has had its say by the time the twin sees an error
     twin._wrap_tool_call = lambda request, _: run_blocking(guarded(BLOCKING, request))
     twin._awrap_tool_call = lambda request, _: guarded(ASYNC, request)

@@ -11,9 +11,10 @@ from langgraph.runtime import Runtime
 from langgraph.types import Send
 
 from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
-from surefoot.common.schemas import Key, Keys, extend_schema, read, turn_start
+from surefoot.common.schemas import Key, Keys, emptied, extend_schema, read, turn_start
 from surefoot.internals.graph import RunnableCallable, runtime_of, state_of_task, write_state
 from surefoot.loop import turn
+from surefoot.loop.channels import last_write_wins
 from surefoot.loop.policy import Policy
 from surefoot.loop.spec import SpecSource
 from surefoot.loop.state import ENDED, LOOP_KEYS
@@ -68,10 +69,13 @@ def add_loop(
         graph.add_node(name, _node(name, work, source, routes), input_schema=schema)
     if post_model_hook is not None:
         graph.add_node("post_model_hook", post_model_hook, input_schema=schema)
+    graph.channels = {key: last_write_wins(channel) for key, channel in graph.channels.items()}
 
     def begin_turn(state: Any, config: RunnableConfig) -> str:
         runtime, fresh = runtime_of(config), turn_start(keys, state)
         begun = source.begin_turn(state, runtime, config) if runtime else {}
+        if response_format:  # this turn may end without one, as it does after `return_direct`
+            fresh |= emptied(state, "structured_response")
         write_state(config, {**fresh, **begun})
         return routes.to_model
 

@@ -25,6 +25,8 @@ class Stop:
     cause: str
     exhausted: bool = False
     """There is not even room to send an answer back to the model."""
+    forbids_call: bool = False
+    """There is no room for that last call either, so the answer is `statement`."""
 
     @property
     def note(self) -> str:

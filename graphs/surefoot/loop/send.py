@@ -45,6 +45,8 @@ class Attempt:
         self.reply: AIMessage | None = None
         """The settled reply, once there is one."""
         self.partial_answer: AIMessage | None = None
+        self.failure: Failure | None = None
+        """Why `send` raised, if it did."""
         self.usage: Usage | None = None
         self.duration_ms = 0
         self._step = step
@@ -76,7 +78,8 @@ class Attempt:
         except GraphBubbleUp:
             raise
         except Exception as error:
-            self.model.health.record(self.diagnose(error), self._caller())
+            self.failure = self.diagnose(error)
+            self.model.health.record(self.failure, self._caller())
             was_paid_for = seen.is_streamed or isinstance(error, DeadlineExceeded)
             raise
         else:
@@ -126,7 +129,7 @@ class Attempt:
             reply = own_message(reply)
         reply = settle_reply(reply, self._seen.streamed_calls, taken, is_cut=finish is not None)
         reply.response_metadata[WRITTEN_BY] = self.model.author
-        if reply.id in [message.id for message in step.messages]:
+        if any(message.id == reply.id for message in step.messages):
             reply = own_message(reply)  # under the same id, it would replace the earlier message
         defect = find_defect(reply, finish, tools, question, may_call=may_call)
         self.reply = reply
@@ -157,8 +160,9 @@ class Attempt:
     def _finish_of(self, reply: AIMessage) -> Defect | None:
         """A stream that gave no reason for its end was cut, unless this model never gives one."""
         health, ending = self.model.health, self.model.profile.streams_end_with
-        if (defect := finish_of(reply)) or finish_reason(reply):
-            health.gives_finish_reason |= bool(finish_reason(reply))
+        has_reason = bool(finish_reason(reply))
+        if (defect := finish_of(reply)) or has_reason:
+            health.gives_finish_reason |= has_reason
             return defect
         if not self._seen.is_streamed or self.model.may_omit_finish:
             return None

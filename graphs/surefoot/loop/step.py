@@ -1,17 +1,20 @@
 """One run of one node: what it can see, and the update that it builds."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, Literal, TypeVar
 
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig
+from langgraph.errors import GraphBubbleUp
 from langgraph.runtime import Runtime
 
 from surefoot.common.concurrency import Deadline, Runner
 from surefoot.common.schemas import read
+from surefoot.internals.graph import keep_despite_failure
 from surefoot.loop.events import Event, RetryEvent
 from surefoot.loop.spec import Spec
 from surefoot.loop.state import THREAD, TURN, Fault, ThreadValue, TurnValue, Usage, add_usage
@@ -22,6 +25,8 @@ from surefoot.reliability.history import as_messages
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
+
+_UPDATE = "surefoot_update"
 
 
 @dataclass
@@ -105,6 +110,18 @@ class Step:
         )
         self.update.setdefault("errors", []).append(fault)
 
+    @contextmanager
+    def keeping_costs(self) -> Iterator[None]:
+        """If the block fails, the thread still gets the step's `errors` and `usage`."""
+        try:
+            yield
+        except Exception as error:
+            if not isinstance(error, GraphBubbleUp):
+                costs = {k: v for k, v in self.update.items() if k in ("errors", "usage")}
+                keep_despite_failure(self.config, costs)
+                vars(error)[_UPDATE] = self.update
+            raise
+
     def emit(self, event: Event) -> None:
         self.runtime.stream_writer(event)
 
@@ -129,3 +146,9 @@ class Step:
             )
         )
         await self.runner.sleep(delay)
+
+
+def update_before(error: Exception) -> dict[str, Any]:
+    """What the step that raised `error` had built by then, which no stream has shown."""
+    update: dict[str, Any] = vars(error).get(_UPDATE, {})
+    return update

@@ -1,13 +1,15 @@
 """One tool call: through the policies, under a deadline, and retried if that is safe."""
 
+import asyncio
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool
 from langgraph.errors import GraphBubbleUp, is_invalid_resume
-from langgraph.graph import END
 
+from surefoot.common.concurrency import ASYNC
 from surefoot.common.text import shorten, storable
 from surefoot.internals.graph import ToolAttempt
 from surefoot.loop.policy import CallOutcome, RunCall, policies_of, set_stop_reason
@@ -17,11 +19,12 @@ from surefoot.reliability.errors import Failure, diagnose
 from surefoot.reliability.history import AnyCall, pending_calls
 from surefoot.reliability.replies import refusal_text
 from surefoot.reliability.results import (
+    CANCELLED,
+    ends_run,
     failure_text,
     make_storable,
+    outputs_of,
     results_in,
-    targets,
-    without_shortcut,
 )
 from surefoot.reliability.retry import Retries
 
@@ -35,7 +38,7 @@ async def answer_call(
         if policy.overrides("around_tool"):
             run = partial(policy.around_tool, step, call, tool, run)
     outcome = await run()
-    if outcome.is_answer or any(END in targets(output) for output in outcome.outputs):
+    if outcome.is_answer or ends_run(outcome.outputs):
         step[ENDED] = True
         set_stop_reason(step, "completed")
     return outcome.outputs
@@ -60,19 +63,16 @@ async def _run(
         try:
             output = await attempt(retries.deadline)
             break
-        except (Exception, SystemExit) as error:
-            if config is None or isinstance(error, GraphBubbleUp) or is_invalid_resume(error):
+        except BaseException as error:
+            if config is None or (failure := _failure_of(step, error)) is None:
                 raise
-            failure = diagnose(error)
         step.record("tool", name, failure)
         if (delay := retries.delay_after(failure)) is None:
             return CallOutcome([_error(call, failure_text(name, failure, attempts))], attempts)
         await step.wait_to_retry("tool", name, failure, attempts, delay)
 
-    outputs = list(map(without_shortcut, output if isinstance(output, list) else [output]))
+    outputs = outputs_of(output, call)
     results = [result for item in outputs for result in results_in(item)]
-    if not results and any(END in targets(item) for item in outputs):
-        outputs.append(ToolMessage("The tool ended the run.", tool_call_id=call["id"], name=name))
     for result in results:
         make_storable(result, step.config)
         if result.status == "error":
@@ -83,6 +83,26 @@ async def _run(
     if is_answer and step.spec.direct_only_alone:
         is_answer = len(pending_calls(step.messages)) == 1
     return CallOutcome(outputs, attempts, is_answer)
+
+
+def _failure_of(step: Step, error: BaseException) -> Failure | None:
+    """What to tell the model, or `None` if the error is the run's own: a pause, or its end."""
+    if isinstance(error, BaseExceptionGroup):
+        failures = []
+        for part in error.exceptions:
+            if (failure := _failure_of(step, part)) is None:
+                raise part  # LangGraph would not know it inside a group
+            failures.append(failure)
+        # A timeout's outcome is unknown, and a permanent failure rules out a retry.
+        order = ["timeout", "permanent", "rate_limit", "transient"]
+        worst = min(failures, key=lambda failure: order.index(failure.category))
+        return replace(worst, message=shorten("; ".join(f.message for f in failures), 1000))
+    if isinstance(error, asyncio.CancelledError):
+        task = asyncio.current_task() if step.runner is ASYNC else None
+        return None if task and task.cancelling() else CANCELLED
+    if isinstance(error, GraphBubbleUp) or is_invalid_resume(error):
+        return None
+    return diagnose(error) if isinstance(error, Exception | SystemExit) else None
 
 
 def _error(call: AnyCall, text: str) -> ToolMessage:

@@ -22,7 +22,7 @@ from langgraph.graph import END
 from langgraph.types import Command, Overwrite
 
 from surefoot.common.schemas import read
-from surefoot.internals.graph import calls_of_task, guard_tools
+from surefoot.internals.graph import calls_of_task, guard_tools, messages_key_of
 from surefoot.loop.events import FallbackEvent, RetractEvent
 from surefoot.loop.policy import Stop, policies_of, set_stop_reason
 from surefoot.loop.request import Request
@@ -70,7 +70,8 @@ async def agent(step: Step) -> None:
         schemas=step.spec.tool_schemas,
         guidance=step[GUIDANCE],
     )
-    reply, stop_reason = await ask(step, request)
+    with step.keeping_costs():
+        reply, stop_reason = await ask(step, request)
 
     reply.name = step.spec.name
     step[GUIDANCE], step[HELD_CALLS] = None, []
@@ -95,7 +96,10 @@ async def ask(step: Step, original: Request) -> tuple[Any, StopReason | None]:
         retries = Retries.for_model(step.spec.error_handling)
         while True:
             if not request.response_format:
-                stop = stop or next(_limits_reached(step), None)
+                reached = list(_limits_reached(step))
+                stop = stop or next(iter(reached), None)
+                if stop and any(limit.forbids_call for limit in reached):
+                    return _without_a_reply(step, stop, cut_off)
             shaped = await shape(step, request.last_call(stop.note) if stop else request)
             runnable, messages = shaped.runnable(), await shaped.messages(step)
             attempt = Attempt(step, shaped.model or model)
@@ -112,7 +116,7 @@ async def ask(step: Step, original: Request) -> tuple[Any, StopReason | None]:
                     return reply, None
                 return reply, stop.reason if stop else "completed"
 
-            failure = attempt.diagnose(error)
+            failure = attempt.failure or attempt.diagnose(error)
             step.record("model", model.name, failure)
             cut_off = attempt.partial_answer or cut_off
             last_answers += bool(stop and attempt.reply)
@@ -129,12 +133,16 @@ async def ask(step: Step, original: Request) -> tuple[Any, StopReason | None]:
             if has_fallback and model.health.is_open:
                 break  # other runs have found it dead in the meantime
 
-    if cut_off:  # it needs a new id, because the stream has retracted the old one
-        return own_message(cut_off), stop.reason if stop else "truncated"
     if stop:
-        step[OWN_STATEMENT] = True
-        return own_message(AIMessage(stop.statement)), stop.reason
+        return _without_a_reply(step, stop, cut_off)
+    if cut_off:  # it needs a new id, because the stream has retracted the old one
+        return own_message(cut_off), "truncated"
     raise final_error(error, failure, attempts, model.keys, as_it_is=step.spec.raw_errors)
+
+
+def _without_a_reply(step: Step, stop: Stop, cut_off: AIMessage | None) -> tuple[Any, StopReason]:
+    step[OWN_STATEMENT] = cut_off is None
+    return own_message(cut_off or AIMessage(stop.statement)), stop.reason
 
 
 def _in_turn(step: Step, models: list[PreparedModel]) -> Iterator[tuple[PreparedModel, bool]]:
@@ -221,6 +229,9 @@ async def tools(step: Step) -> list[Any] | None:
                 messages.extend(item["messages"])
     if messages:
         step.update["messages"] = messages
+    if (key := messages_key_of(step.spec.tools)) != "messages":  # a caller's own `ToolNode`
+        written = [message for command in commands for message in read(command.update, key, [])]
+        step.update[key] = [message for message in messages if message not in written]
     return [*commands, step.update] if commands else None
 
 
@@ -233,7 +244,7 @@ async def reflect(step: Step) -> None:
 
 async def ground(step: Step) -> None:
     """Let the policies check the answer. At the first objection, it goes back to the model."""
-    if step.messages[-1].type != "ai" or step[OWN_STATEMENT]:
+    if not step.messages or step.messages[-1].type != "ai" or step[OWN_STATEMENT]:
         return
     answer = without_postscript(step.messages[-1])
     for policy in policies_of(step):
@@ -262,7 +273,8 @@ async def structured_response(step: Step, wanted: ResponseFormat) -> None:
     """Ask once more after the answer, for the same thing in the caller's schema."""
     schemas = schema_text([wanted.schema])
     request = Request(step.messages, wanted.prompt, schemas, response_format=wanted)
-    step.update["structured_response"], _ = await ask(step, request)
+    with step.keeping_costs():
+        step.update["structured_response"], _ = await ask(step, request)
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Self
+from functools import partial
+from typing import Annotated, Any, Self
 
+from surefoot.common.schemas import read
 from surefoot.loop.policy import Stop
 from surefoot.loop.spec import Spec
-from surefoot.loop.state import REPLIES, TurnValue, steps_left
+from surefoot.loop.state import REPLIES, TURN, TurnValue, steps_left
 from surefoot.loop.step import Step
 from surefoot.loop.turn import STRUCTURED
 from surefoot.policies.option import Chosen, Option, OptionPolicy, read_count, setting
@@ -17,6 +19,8 @@ DEFAULT_MAX_STEPS = 40
 STUCK = TurnValue("stop", "")  # why the agents are getting nowhere, which ends the turn as `loop`
 TURN_MAX_STEPS = TurnValue("max_steps", 0)  # after a handoff, it allows for the new agent's own
 TURN_MAX_TOKENS = TurnValue("max_run_tokens", 0)  # a consultation's share of what the turn has left
+TURN_STEP_CAP = TurnValue("step_cap", 0)  # likewise, its share of the deployment's cap on steps
+_CONSULTED = "steps_of:"  # and a call's id, since consultations that run at once each add their own
 
 
 MAX_STEPS = Option(
@@ -51,10 +55,18 @@ MAX_RUN_TOKENS = Option(
 class Limits(OptionPolicy):
     max_steps: int
     max_run_tokens: int | None
+    step_cap: int | None = None
+    """The deployment's limit. Unlike `max_steps`, it also counts the steps of consulted agents."""
 
     @classmethod
     def chosen(cls, options: Chosen) -> Self:
-        return cls(options["max_steps"] or DEFAULT_MAX_STEPS, options["max_run_tokens"])
+        max_steps = options["max_steps"] or DEFAULT_MAX_STEPS
+        return cls(max_steps, options["max_run_tokens"], options.get("step_cap"))
+
+    def steps_under_cap(self, state: Any) -> int | None:
+        """How many more replies the whole team may get in this turn, if there is a cap."""
+        cap = TURN_STEP_CAP.read(state) or self.step_cap
+        return None if cap is None else cap - team_steps(state)
 
     def limit(self, step: Step) -> Stop | None:
         max_steps = step[TURN_MAX_STEPS] or self.max_steps
@@ -65,17 +77,24 @@ class Limits(OptionPolicy):
         ending = _count(step, "post_model_hook", "ground", STRUCTURED)
         spare = steps_left(step.state) - answer - ending
         exhausted = step[REPLIES] >= max_steps or out_of_tokens or spare < 0
+        left = self.steps_under_cap(
+            {TURN: {**read(step.state, TURN, {}), REPLIES.name: step[REPLIES]}}
+        )
+        at_cap = left is not None and left <= 0
+        stop = partial(Stop, exhausted=exhausted or at_cap, forbids_call=at_cap)
 
         if cause := step[STUCK]:
-            return Stop("loop", cause, exhausted)
+            return stop("loop", cause)
         if step[REPLIES] + 1 >= max_steps:
-            return Stop(
-                "step_limit", f"the limit of {max_steps} model calls was reached", exhausted
+            return stop("step_limit", f"the limit of {max_steps} model calls was reached")
+        if left is not None and left <= 1:
+            return stop(
+                "step_limit", f"the team's limit of {self.step_cap} model calls was reached"
             )
         if out_of_tokens:
-            return Stop("token_limit", f"the limit of {max_tokens} tokens was reached", exhausted)
+            return stop("token_limit", f"the limit of {max_tokens} tokens was reached")
         if spare < _count(step, "approve", "tools", "reflect"):
-            return Stop("step_limit", "the graph's recursion limit was reached", exhausted)
+            return stop("step_limit", "the graph's recursion limit was reached")
         return None
 
 
@@ -83,6 +102,17 @@ def limits_of(spec: Spec) -> Limits:
     limits = spec.policy(Limits)
     assert limits, "every agent has limits"
     return limits
+
+
+def team_steps(state: Any) -> int:
+    """The replies of this turn, with those of the agents that it has consulted."""
+    values = read(state, TURN, {})
+    return REPLIES.read(state) + sum(values[name] for name in values if name.startswith(_CONSULTED))
+
+
+def consulted_steps(call_id: str | None, steps: int) -> dict[str, Any]:
+    """The update that counts a consultation's steps toward the turn."""
+    return {TURN: {f"{_CONSULTED}{call_id}": steps}}
 
 
 def tokens_in(usage: Mapping[str, int]) -> int:

@@ -4,16 +4,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from langchain_core.messages import ToolMessage, convert_to_messages
+from langchain_core.messages import BaseMessage, RemoveMessage, ToolMessage, convert_to_messages
 from langchain_core.runnables import RunnableConfig
+from langgraph.graph import END
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Command
 
 from surefoot.common.text import plain_text, shorten, storable
 from surefoot.environment.redaction import redact, without_keys
-from surefoot.internals.graph import can_checkpoint
+from surefoot.internals.graph import can_checkpoint, writes_of
 from surefoot.reliability.errors import Category, Failure
+from surefoot.reliability.history import AnyCall
 
 Output = ToolMessage | Command[Any]
+
+# The loop goes to the model by itself. A command that also went there would get a second answer.
+_ON_THE_WAY = ("reflect", "pre_model_hook", "agent")
 
 _ADVICE: dict[Category, str] = {
     "timeout": "The tool may still be running, so the outcome is unknown. Do not assume that it "
@@ -22,6 +28,7 @@ _ADVICE: dict[Category, str] = {
     "transient": "The fault may pass. Try again only if that is safe, or use another way.",
     "permanent": "Correct the arguments, use another way, or tell the user.",
 }
+CANCELLED = Failure("transient", "a task inside it was cancelled, so the outcome is unknown")
 
 
 def failure_text(tool: str, failure: Failure, attempts: int) -> str:
@@ -42,28 +49,66 @@ def _readable(result: ToolMessage) -> str | list[Any]:
     return text if text.lower().startswith("error") else f"Error: {text}"
 
 
+def outputs_of(returned: Output | list[Output], call: AnyCall) -> list[Output]:
+    """Whatever `ToolNode` lets a tool return, in one form, and with a result for the call.
+
+    In that form a command's update is a dict, and its `messages` are a list of message objects.
+    """
+    given = returned if isinstance(returned, list) else [returned]
+    outputs = [part for output in given for part in _in_plain_form(output)]
+    commands = [output for output in outputs if isinstance(output, Command)]
+    results = [result for output in outputs for result in results_in(output)]
+    if len(results) == 1 and not commands:
+        results[0].tool_call_id = call["id"] or ""  # the tool may have made one up
+    if own := [result for result in results if result.tool_call_id == call["id"]]:
+        own[0].name = own[0].name or call["name"]
+        return outputs
+
+    written = [item for c in commands for _, value in writes_of(c) for item in _listed(value)]
+    clears = any(isinstance(m, RemoveMessage) and m.id == REMOVE_ALL_MESSAGES for m in written)
+    if clears or any(command.graph for command in commands):
+        return outputs  # the call is left behind with this graph, or with the conversation
+    for item in written:  # a `ToolNode` with its own `messages_key` has it under that key
+        if isinstance(item, ToolMessage) and item.tool_call_id == call["id"]:
+            return [*outputs, item]
+    text = "The tool ended the run." if ends_run(outputs) else "The tool ran, and gave no result."
+    return [*outputs, ToolMessage(text, tool_call_id=call["id"], name=call["name"])]
+
+
+def _in_plain_form(output: Output) -> list[Output]:
+    if not isinstance(output, Command):
+        return [output]
+    updates: list[dict[str, Any]] = [{}]
+    for key, value in writes_of(output):
+        if key in updates[-1]:  # pairs may repeat a key, and its reducer has to see each value
+            updates.append({})
+        if key == "messages" and isinstance(value, list | tuple | BaseMessage):
+            value = convert_to_messages(_listed(value))
+        if key != "messages" or value is not None:
+            updates[-1][key] = value
+    goto = output.goto
+    if output.graph is None:
+        goto = [to for to in _listed(goto) if getattr(to, "node", to) not in _ON_THE_WAY]
+    first, *others = updates
+    return [
+        replace(output, update=first, goto=goto),
+        *(Command(graph=output.graph, update=update) for update in others),
+    ]
+
+
+def _listed(value: Any) -> Sequence[Any]:
+    return value if isinstance(value, list | tuple) else [value]
+
+
 def results_in(output: Output) -> list[ToolMessage]:
     if isinstance(output, ToolMessage):
         return [output]
-    if not isinstance(output.update, dict) or not isinstance(output.update.get("messages"), list):
-        return []
-    output.update["messages"] = messages = convert_to_messages(output.update["messages"])
-    return [message for message in messages if isinstance(message, ToolMessage)]
+    messages = output.update.get("messages") if isinstance(output.update, dict) else None
+    return [message for message in _listed(messages) if isinstance(message, ToolMessage)]
 
 
-def targets(output: Output) -> Sequence[Any]:
-    """Where in this graph the output asks to go."""
-    if not isinstance(output, Command) or output.graph is not None:
-        return []
-    return output.goto if isinstance(output.goto, list | tuple) else [output.goto]
-
-
-def without_shortcut(output: Output) -> Output:
-    """The loop goes to the model anyway, by way of `reflect`. Going twice would answer twice."""
-    if not isinstance(output, Command) or not targets(output):
-        return output
-    others = [target for target in targets(output) if target not in ("agent", "pre_model_hook")]
-    return replace(output, goto=others)
+def ends_run(outputs: Sequence[Output]) -> bool:
+    return any(isinstance(o, Command) and not o.graph and END in _listed(o.goto) for o in outputs)
 
 
 def add_notice(result: ToolMessage, notice: str) -> None:

@@ -18,6 +18,7 @@ def capped(options: Chosen, environment: Environment, prompt_tokens: int) -> Cho
         ("max_run_tokens", environment.surefoot_max_run_tokens),
     ):
         limited[name] = min(filter(None, [options[name], cap]), default=None)
+    limited["step_cap"] = environment.surefoot_max_steps
     limited["approve_tools"] = [*options["approve_tools"], *environment.surefoot_approve_tools]
     return limited
 

@@ -19,8 +19,17 @@ from langgraph.types import Command, Overwrite
 
 from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
 from surefoot.loop.spec import FixedSpec
-from surefoot.loop.state import TURN
-from surefoot.policies.limits import TURN_MAX_TOKENS, Limits, limits_of, tokens_in
+from surefoot.loop.state import TURN, add_usage
+from surefoot.loop.step import update_before
+from surefoot.policies.limits import (
+    TURN_MAX_TOKENS,
+    TURN_STEP_CAP,
+    Limits,
+    consulted_steps,
+    limits_of,
+    team_steps,
+    tokens_in,
+)
 from surefoot.reliability.errors import diagnose
 from surefoot.reliability.grounding import check_grounding
 from surefoot.reliability.history import (
@@ -36,18 +45,21 @@ from surefoot.supervisor.handoff import CallRuntime
 CONSULT = "consult"
 MAX_AT_ONCE = 16
 _POSTSCRIPT = "consulted_postscript"
-_SHARE = "token_share"
+_TOKEN_SHARE = "token_share"
+_STEP_SHARE = "step_share"
 
 
 class ConsultedSpec(FixedSpec):
     def begin_turn(
         self, state: Any, runtime: Runtime[Any], config: RunnableConfig
     ) -> dict[str, Any]:
-        share = state["messages"][-1].response_metadata.get(_SHARE)
-        if share is None:
-            return {}
-        own = limits_of(self.get()).max_run_tokens or share
-        return {TURN: Overwrite({TURN_MAX_TOKENS.name: min(own, share)})}
+        shares, limits = state["messages"][-1].response_metadata, {}
+        if tokens := shares.get(_TOKEN_SHARE):
+            own = limits_of(self.get()).max_run_tokens or tokens
+            limits[TURN_MAX_TOKENS.name] = min(own, tokens)
+        if steps := shares.get(_STEP_SHARE):
+            limits[TURN_STEP_CAP.name] = steps
+        return {TURN: Overwrite(limits)} if limits else {}
 
 
 @dataclass(frozen=True)
@@ -92,6 +104,10 @@ class Consulting:
             return result(
                 f"Error: not run. One reply may consult {MAX_AT_ONCE} times.", status="error"
             )
+        limits = await runner.call(self.limits)
+        shares = _shares(limits, runtime.state, siblings[:MAX_AT_ONCE], runtime.tool_call_id)
+        if shares.get(_STEP_SHARE) == 0:
+            return result("Error: not run. This turn has no model calls to spare.", status="error")
 
         # Streamed rather than invoked, so that the usage of a member that fails is known too.
         state: dict[str, Any] = {}
@@ -106,33 +122,50 @@ class Consulting:
 
         try:
             graph = await runner.call(partial(self.graph_of, name))
-            start = {
-                "messages": [
-                    await runner.call(partial(self._task, task, runtime.state, len(siblings)))
-                ]
-            }
+            start = {"messages": [await runner.call(partial(_task, task, runtime.state, shares))]}
             await runner.call(follow, afollow)
         except Exception as error:
             if isinstance(error, GraphBubbleUp) or is_invalid_resume(error):
                 raise
+            _add_costs(state, update_before(error))
             message = result(
                 f"Error: {name} gave no answer ({diagnose(error).message})", status="error"
             )
         else:
             message = result(**_report(name, state))
         spent = {key: state[key] for key in ("usage", "errors") if state.get(key)}
+        if _STEP_SHARE in shares:
+            spent |= consulted_steps(runtime.tool_call_id, team_steps(state))
         return Command(update={"messages": [message], **spent})
 
-    def _task(self, text: str, state: dict[str, Any], siblings: int) -> HumanMessage:
-        """A model wrote the task. It counts as the user's word only if the thread bears it out."""
-        thread = state["messages"]
-        metadata: dict[str, Any] = {}
-        stated = text.replace("?", ".").replace("？", "。")  # grounding lets questions pass
-        if check_grounding(stated, [e for m in thread for e in evidence_in(m)]).ungrounded_claims:
-            metadata[EVIDENCE] = [e for m in current_turn(thread) for e in evidence_in(m)]
-        if limit := TURN_MAX_TOKENS.read(state) or self.limits().max_run_tokens:
-            metadata[_SHARE] = max(1, (limit - tokens_in(state["usage"])) // siblings)
-        return HumanMessage(text, response_metadata=metadata)
+
+def _shares(
+    limits: Limits, state: dict[str, Any], calls: list[str | None], call_id: str | None
+) -> dict[str, int]:
+    """This call's part of what the turn has left. The calls run at once, so it is fixed."""
+    shares = {}
+    if tokens := TURN_MAX_TOKENS.read(state) or limits.max_run_tokens:
+        shares[_TOKEN_SHARE] = max(1, (tokens - tokens_in(state["usage"])) // len(calls))
+    if (steps := limits.steps_under_cap(state)) is not None:
+        each, odd = divmod(max(0, steps - 1), len(calls))  # one is for the answer that uses them
+        shares[_STEP_SHARE] = each + (calls.index(call_id) < odd)
+    return shares
+
+
+def _task(text: str, state: dict[str, Any], shares: dict[str, int]) -> HumanMessage:
+    """A model wrote the task. It counts as the user's word only if the thread bears it out."""
+    thread = state["messages"]
+    metadata: dict[str, Any] = {**shares}
+    stated = text.replace("?", ".").replace("？", "。")  # grounding lets questions pass
+    if check_grounding(stated, [e for m in thread for e in evidence_in(m)]).ungrounded_claims:
+        metadata[EVIDENCE] = [e for m in current_turn(thread) for e in evidence_in(m)]
+    return HumanMessage(text, response_metadata=metadata)
+
+
+def _add_costs(state: dict[str, Any], failed_step: dict[str, Any]) -> None:
+    state["usage"] = add_usage(state.get("usage", {}), failed_step.get("usage", {}))
+    state["errors"] = [*state.get("errors", []), *failed_step.get("errors", [])]
+    state[TURN] = {**state.get(TURN, {}), **failed_step.get(TURN, {})}
 
 
 def consulted_postscripts(turn: Sequence[BaseMessage]) -> list[str]:
