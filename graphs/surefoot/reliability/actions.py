@@ -9,8 +9,8 @@ from langchain_core.messages import BaseMessage, ToolMessage
 from langchain_core.tools import BaseTool
 from typing_extensions import TypedDict
 
+from surefoot.reliability.failures import has_failed
 from surefoot.reliability.history import calls_of
-from surefoot.reliability.outcomes import has_failed
 
 Effect = Literal["read", "write"]
 Ending = Literal["done", "failed", "unknown", "rejected", "refused"]

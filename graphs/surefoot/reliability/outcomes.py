@@ -7,17 +7,10 @@ from dataclasses import dataclass
 
 from langchain_core.messages import BaseMessage, ToolMessage
 
-from surefoot.common.text import plain_text
+from surefoot.reliability.failures import has_failed
 from surefoot.reliability.history import calls_of
 
 _OPENING_CHARS = 200
-_FAILURE = re.compile(
-    r"""\s*(?: (?:\w*(?:error|exception)|failed|failure|错误|失败)\s*[:：(]
-             | error\s+(?:\d{3}|calling|executing|invoking|while)\b
-             | traceback\s\(
-             | \{\s*["']error["']\s*:\s*(?!\s|null|none|false|""|''|0\b) )""",
-    re.IGNORECASE | re.VERBOSE,
-)
 # A bare `None` or an empty text is left out: that is also what a successful write returns.
 _NOTHING = re.compile(
     r"""\s*(?:\[\s*\]|\{\s*\})\s*$
@@ -47,12 +40,6 @@ class Outcome:
     def is_fruitless(self) -> bool:
         """Whether it failed, or opens by saying that nothing was found."""
         return self.failed or _NOTHING.match(self.result[:_OPENING_CHARS]) is not None
-
-
-def has_failed(result: ToolMessage) -> bool:
-    """Many tools return their failure as an ordinary result, so the text counts too."""
-    opening = plain_text(result.content)[:_OPENING_CHARS]
-    return result.status == "error" or bool(_FAILURE.match(opening))
 
 
 def read_rounds(turn: Sequence[BaseMessage]) -> list[list[Outcome]]:

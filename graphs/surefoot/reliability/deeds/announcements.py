@@ -1,0 +1,56 @@
+"""A reply that ends the turn by saying what the agent is about to do."""
+
+from collections.abc import Iterator
+
+from surefoot.quantities.text import pattern
+from surefoot.reliability.deeds.acts import CHINESE_VERB, acts_in
+from surefoot.reliability.deeds.conversation import Conversation, Misreport
+from surefoot.reliability.deeds.statements import Reply, plain
+
+_MOST_CHARS = 600
+_NEXT_STEP = pattern(
+    rf"""(?: \blet\ me | \bi(?:'ll|\ will|\ need\ to|(?:'m|\ am)\ (?:going|about)\ to) )
+      \ (?:(?:now|just|first|also|then|quickly|go\ ahead\ and|try\ to)\ ){{0,3}}(?P<verb>[a-z-]+)
+    | \bi(?:'m|\ am)\ (?:now\ )?(?P<ongoing>[a-z]+ing)\b
+    | (?: 让我 | 我(?:们)?(?:来|先|去|再|将|这就|马上|现在|正在|立即|[帮为给][您你])
+        | 正在 | 马上 | 这就 )
+      [^，。]{{0,12}}?(?P<chinese>查|搜|看|找|检索|获取|核实|试|{CHINESE_VERB})(?![^，。]*[了到过])"""
+)
+_WORK = pattern(
+    r"""look|(?:double-)?check|search|fetch|get|find|pull|retriev|quer|verif|read|run|try|call
+    |proceed|start|begin|continu|calculat|examin|investigat|review|see\b|take|use|[查搜看找检获核试]"""
+)
+_PATIENCE = pattern(
+    r"""\W*(?:please\ )?(?:(?:one|just\ a|give\ me\ a)\ (?:moment|sec|minute)|hold|wait|bear\ with
+    |thank|请?稍[等候])"""
+)
+_WAITS = pattern(
+    r"""[?？] | \b(?: let\ me\ know | please\ (?!hold|wait|bear|give\ me\ a) | tell\ me | once
+                  | (?<!see\ )(?<!check\ )if | when(?:ever)? | as\ soon\ as | after\ you | until
+                  | tomorrow | later | next\ time | from\ now | in\ (?:the\ )?future
+                  | going\ forward
+                  | need\ (?:your|you|the|a|some) | forward\ to | your\ word | into\ account )\b
+    | 请(?!稍) | 如果? | 后[，我再] | 明天 | 下次 | 以后 | 随时 | 吗"""
+)
+
+
+def announcements(reply: Reply, conversation: Conversation) -> Iterator[Misreport]:
+    said = [sentence for sentence in reply.sentences if not _PATIENCE.match(plain(sentence))]
+    if not said or reply.has_code or len(reply.text) > _MOST_CHARS or _WAITS.search(reply.text):
+        return
+    step = _NEXT_STEP.search(last := plain(said[-1]))
+    if not step or conversation.wants_composition or ": " in last[step.end() :]:
+        return
+    verb = step[step.lastindex or 0]
+    if not (_WORK.match(verb) or acts_in(verb)):
+        return
+    # "I'll transfer you now" is true enough once the transfer has been made.
+    made = (c for c in conversation.calls if c.outcome == "done" and conversation.may_write(c))
+    if any(acts_in(verb) & conversation.ability(call.tool).acts for call in made):
+        return
+    correction = reply.worded(
+        "Correction: I stopped here, and did not take the step that I announced.",
+        "更正：我到这里就停下了，并未执行上面所说的下一步。",
+    )
+    reason = "it announces a step, but makes no call, so the turn would end here"
+    yield Misreport("announcement", said[-1], reason, correction)
