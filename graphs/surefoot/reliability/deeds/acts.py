@@ -7,7 +7,6 @@ from typing import Literal
 
 from surefoot.quantities.text import any_of, has_han
 from surefoot.reliability.actions import Effect
-from surefoot.tools.names import TRANSFER
 
 # A word may name several acts. Any other verb is an act of its own, named by its stem.
 _ACTS = {
@@ -114,7 +113,7 @@ def ability_of(name: str, description: str, effect: Effect | None) -> Ability:
         kind = "read"
     elif _ANYTHING_STEMS.intersection(words) and _is_general(words, reads):
         kind = "anything"
-    elif effect is None and name.startswith(TRANSFER) and "human" not in words:
+    elif effect is None and name.startswith("transfer_to_") and "human" not in words:
         kind = "unclear"  # An agent whose handoff fails may well answer by itself.
     else:
         kind = effect or ("read" if reads else "write" if verbs else "unclear")
