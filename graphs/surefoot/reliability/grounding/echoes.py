@@ -9,9 +9,10 @@ from langchain_core.messages import BaseMessage, ToolMessage
 from surefoot.common.text import json_text
 from surefoot.quantities.text import pattern
 from surefoot.reliability.actions import ToolFacts, actions_in, facts_of
+from surefoot.reliability.failures import has_failed
 from surefoot.reliability.grounding.rules import check_grounding
 from surefoot.reliability.history import EVIDENCE, AnyCall, calls_of, evidence_in, is_finding
-from surefoot.reliability.outcomes import Outcome, has_failed
+from surefoot.reliability.outcomes import Outcome
 
 # A result that adds fewer characters than this to an argument has found nothing out about it.
 MIN_FINDING_CHARS = 16
