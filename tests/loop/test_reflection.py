@@ -28,6 +28,19 @@ def find(query: str) -> str:
     return "No results. Try other words."
 
 
+@tool
+def search(query: str) -> str:
+    """Search."""
+    hits = ["A guide to old maps", "Maps of the coast", "How charts were printed"]
+    return f"Results for {query}: {hits[:: 1 if len(query) % 2 else -1]}"
+
+
+def job(results):
+    poll = tool("job", description="Poll.")(lambda: next(results))
+    poll.metadata = {"polls": True}
+    return poll
+
+
 def stubborn(steps):
     """A model that goes on calling for as long as it has tools."""
     return lambda request: next(steps) if "tools" in request else "I am stuck."
@@ -61,6 +74,8 @@ def test_guidance_follows_all_results_and_is_neither_the_user_s_nor_stored(provi
         *((lambda n=n: map(city, cycle(range(n))), "stuck") for n in range(1, 8)),
         (lambda: (city(n if n % 2 else "Oslo") for n in count()), "stuck"),
         (lambda: (Call("find", {"query": "rare" + " old" * n}) for n in count()), "stuck"),
+        (lambda: (Call("search", {"query": "maps" + " rare" * n}) for n in count()), "stuck"),
+        (lambda: cycle([Call("job")]), "stuck"),
         (lambda: (Call("login", {"password": str(n)}) for n in count()), "blocked"),
         (lambda: (Call("weather", "{" * n) for n in count(1)), "blocked"),
         (lambda: (Call(f"missing_{n}") for n in count()), "blocked"),
@@ -70,6 +85,8 @@ def test_guidance_follows_all_results_and_is_neither_the_user_s_nor_stored(provi
         *(f"cycle of {n}" for n in range(1, 8)),
         "others between",
         "reworded",
+        "the same hits",
+        "failing poll",
         "failing",
         "malformed",
         "unknown",
@@ -78,7 +95,7 @@ def test_guidance_follows_all_results_and_is_neither_the_user_s_nor_stored(provi
 )
 def test_an_endless_loop_ends_within_twelve_calls(provider, open_thread, steps, progress):
     provider.otherwise = stubborn(steps())
-    thread = open_thread(agent([weather, login, find]))
+    thread = open_thread(agent([weather, login, find, search, job(cycle(["Error: no such job"]))]))
 
     state = thread.say("Go.")
 
@@ -124,6 +141,27 @@ def test_polling_and_many_inputs_are_left_alone(provider, open_thread):
 
     assert thread.say("Go.")["loop_detected"] is False
     assert thread.events == []
+
+
+@pytest.mark.parametrize("mode", ["heuristic", "llm"])
+def test_a_tool_that_polls_may_give_the_same_result_until_it_is_ready(provider, open_thread, mode):
+    provider.add(*[Call("job")] * 8, "It is ready.")
+    poll = job(iter([*["running"] * 7, "ready"]))
+    thread = open_thread(agent([poll], reflection=ReflectionConfig(mode=mode)))
+
+    state = thread.say("Wait for the job.")
+
+    assert (answer(state), state["stop_reason"]) == ("It is ready.", "completed")
+    assert last(provider.requests[-1])["content"] == "ready"
+    assert thread.events_of("guidance") == []
+
+
+def test_the_step_limit_ends_polling_that_never_does(provider, open_thread):
+    provider.otherwise = stubborn(cycle([Call("job")]))
+
+    state = open_thread(agent([job(cycle(["running"]))], max_steps=8)).say("Wait for the job.")
+
+    assert (state["stop_reason"], state["loop_detected"]) == ("step_limit", False)
 
 
 def test_warn_reports_but_does_not_interfere(provider, open_thread, caplog):

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, convert_to_openai_messages
 
@@ -156,3 +158,72 @@ def test_one_find_does_not_excuse_rewording_but_moving_on_does():
     first, *others = (({"query": query}, NOTHING) for query in REWORDED)
     assert assess_progress(turn(first, ({"query": "labs"}, "A list."), *others)).in_trouble
     assert not assess_progress(searches([*REWORDED, "harp"])).in_trouble
+
+
+def test_a_query_that_runs_at_last_and_finds_nothing_is_on_track():
+    results = ["Error: no column a", "Error: no column b", "[]"]
+    rounds = (({"query": q}, result) for q, result in zip(REWORDED, results, strict=True))
+    assert not assess_progress(turn(*rounds)).in_trouble
+
+
+HITS = ["Quillon opens a plant in Ghent", "Quillon names a new chair", "Ten firms to watch"]
+ASKED_AGAIN = [*REWORDED, "how much money does the firm make"]
+
+
+def ranked(query, n):
+    hits = [*HITS[n % 3 :], *HITS[: n % 3]]
+    results = [{"title": hit, "score": 0.9 - n / 70 - at / 9} for at, hit in enumerate(hits)]
+    return json.dumps({"query": query, "results": results, "took": 11 + n})
+
+
+@pytest.mark.parametrize(
+    "queries", [ASKED_AGAIN, ["星河科技 营收", "星河科技 年度收入", "星河科技 财报", "星河 收入"]]
+)
+@pytest.mark.parametrize(
+    "result",
+    [lambda query, n: "\n".join(HITS), lambda query, n: f"Hits for {query}: {HITS}", ranked],
+    ids=["equal", "echoed", "reordered"],
+)
+def test_rewording_a_search_that_keeps_finding_the_same_is_stuck(queries, result):
+    rounds = [({"query": query}, result(query, n)) for n, query in enumerate(queries)]
+    assert assess_progress(turn(*rounds)).progress == "stuck"
+    assert assess_progress(turn(*rounds[:-1])).progress == "on_track"
+
+
+def test_rewording_that_brings_one_new_hit_each_time_is_on_track():
+    rounds = (({"query": q}, f"{HITS} and story {n}") for n, q in enumerate(ASKED_AGAIN))
+    assert assess_progress(turn(*rounds)).progress == "on_track"
+
+
+def test_varying_a_command_to_no_effect_is_stuck():
+    commands = ["ls logs", "ls -a logs", "ls -a logs | sort", "ls -R logs | sort | uniq"]
+    rounds = (({"command": command, "description": command[::-1]}, "") for command in commands)
+    assert assess_progress(turn(*rounds)).progress == "stuck"
+
+
+CITIES = ["Oslo", "Bergen", "New York", "New Delhi", "San Jose", "San Juan"]
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        [{"city": f"{city.lower()}, EU"} for city in CITIES],
+        [{"query": f"Weather in {city}"} for city in CITIES],
+        [{"text": "Dear Ines," + " more" * n} for n in range(6)],
+        [{"command": f"touch part{n}.txt"} for n in range(6)],
+        [{"sql": f"UPDATE jobs SET done = 1 WHERE id = {n}"} for n in range(1, 7)],
+    ],
+)
+@pytest.mark.parametrize("result", ["", "ok", '{"status": "fine", "sky": "cloudy", "degrees": 12}'])
+def test_the_same_result_for_different_things_is_on_track(calls, result):
+    assert assess_progress(turn(*((call, result) for call in calls))).progress == "on_track"
+
+
+def test_only_the_failures_of_a_polling_tool_count():
+    def progress(*results):
+        tools = [{"name": "f", "metadata": {"polls": True}}]
+        return assess_progress(turn(*(({}, result) for result in results)), tools=tools).progress
+
+    assert progress(*["running"] * 7) == "on_track"
+    assert progress(*["running", "Error: busy"] * 4) == "on_track"
+    assert progress("running", *["Error: gone"] * 3) == "stuck"

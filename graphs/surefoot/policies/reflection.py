@@ -2,9 +2,9 @@
 
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from langchain_core.messages import MessageLikeRepresentation, convert_to_messages
 from pydantic import Field
@@ -18,6 +18,7 @@ from surefoot.policies.limits import STUCK
 from surefoot.policies.option import Chosen, OptionPolicy, feature
 from surefoot.policies.side_call import SideCall
 from surefoot.policies.trace import milliseconds_since, trace
+from surefoot.reliability.actions import facts_of
 from surefoot.reliability.config import FeatureConfig, SideModel
 from surefoot.reliability.history import current_turn
 from surefoot.reliability.reflection import Assessment, OnStuck, Progress, assess_turn
@@ -69,11 +70,25 @@ REFLECTION = feature(
 
 
 def assess_progress(
-    messages: Iterable[MessageLikeRepresentation], config: ReflectionConfig | None = None
+    messages: Iterable[MessageLikeRepresentation],
+    config: ReflectionConfig | None = None,
+    tools: Iterable[Any] = (),
 ) -> Assessment:
-    """Judge the latest tool round of the current turn, by rules alone."""
+    """Judge the latest tool round of the current turn, by rules alone.
+
+    Pass the agent's `tools` if any of them has `metadata={"polls": True}`.
+    """
     turn = current_turn(convert_to_messages(messages))
-    return assess_turn(turn, (config or ReflectionConfig()).detect_loops_after)
+    return assess_turn(turn, (config or ReflectionConfig()).detect_loops_after, _polling(tools))
+
+
+def _polling(tools: Iterable[Any]) -> set[str]:
+    def metadata(tool: Any) -> Any:
+        if isinstance(tool, Mapping):
+            return {**tool, **tool.get("function", {})}.get("metadata")
+        return getattr(tool, "metadata", None)
+
+    return set(facts_of(tool for tool in tools if (metadata(tool) or {}).get("polls")))
 
 
 @dataclass(frozen=True)
@@ -132,8 +147,9 @@ class Reflection(OptionPolicy):
 
     async def _assess(self, step: Step, *, due: bool) -> Assessment:
         config = self.config
-        by_rules = assess_turn(current_turn(step.messages), config.detect_loops_after)
-        if by_rules.loop_detected:
+        polling = _polling(step.spec.tools_by_name.values())
+        by_rules = assess_turn(current_turn(step.messages), config.detect_loops_after, polling)
+        if by_rules.loop_detected or by_rules.waiting:
             return by_rules
         if not due:
             return Assessment()

@@ -24,7 +24,9 @@ _NOTHING = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 # Fields that differ in every response of an API, whatever it found.
-_BOOKKEEPING = re.compile(r"""["'](?:response_time|request_id|trace_id|latency\w*)["']: ?[^,}]*""")
+_BOOKKEEPING = re.compile(
+    r"""["'](?:response_time|request_id|trace_id|latency\w*|took(?:_ms)?)["']: ?[^,}]*"""
+)
 
 
 @dataclass(frozen=True)

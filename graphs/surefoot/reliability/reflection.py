@@ -2,11 +2,11 @@
 
 A loop is repetition without new results. The same tool over new inputs is no loop, and neither is
 the same call when its result keeps changing. Rewording a search that finds nothing is no exact
-loop, but the turn is stuck all the same.
+loop, nor is rewording one that keeps finding the same, but the turn is stuck all the same.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Literal
@@ -16,11 +16,12 @@ from langchain_core.messages import BaseMessage
 from surefoot.common.text import plain_text
 from surefoot.reliability.history import calls_of
 from surefoot.reliability.outcomes import Outcome, read_rounds
-from surefoot.reliability.rewording import is_rewording
+from surefoot.reliability.rewording import is_rewording, is_same_again
 
 Progress = Literal["on_track", "stuck", "blocked", "completed"]
 
 _LONG_TURN = 6
+_COMPARED_CALLS = 12  # a result is compared with those of this many earlier calls
 _WAY_OUT = (
     "Take a different approach, or answer now with what you have and say what is still missing."
 )
@@ -35,19 +36,28 @@ class Assessment:
     guidance: str | None = None
     doubtful: bool = False
     """The rules found nothing wrong, but saw enough to make a second opinion worth its cost."""
+    waiting: bool = False
+    """The latest round only polled, so there is nothing to judge."""
 
     @property
     def in_trouble(self) -> bool:
         return self.progress in ("stuck", "blocked")
 
 
-def assess_turn(turn: Sequence[BaseMessage], limit: int) -> Assessment:
-    """Judge the turn's latest tool round. It takes `limit` repeats or failures to be in trouble."""
+def assess_turn(
+    turn: Sequence[BaseMessage], limit: int, polling: Container[str] = ()
+) -> Assessment:
+    """Judge the turn's latest tool round. It takes `limit` repeats or failures to be in trouble.
+
+    The tools named in `polling` are there to be asked again, so only their failures count.
+    """
     if turn and turn[-1].type == "ai" and not calls_of(turn[-1]):
         return Assessment("completed")
-    rounds = read_rounds(turn)
+    rounds = _without_waiting(read_rounds(turn), polling)
     if not rounds:
         return Assessment()
+    if not rounds[-1]:
+        return Assessment(waiting=True)
 
     seen: Counter[Outcome] = Counter()
     stale = 0  # rounds in a row that brought nothing new
@@ -55,9 +65,9 @@ def assess_turn(turn: Sequence[BaseMessage], limit: int) -> Assessment:
     for outcomes in rounds:
         new = [outcome for outcome in outcomes if outcome not in seen]
         failed = any(outcome.failed for outcome in outcomes) and all(o.failed for o in new)
-        stale, failing = 0 if new else stale + 1, failing + 1 if failed else 0
+        stale, failing = 0 if new or not outcomes else stale + 1, failing + 1 if failed else 0
         seen.update(set(outcomes))
-    repeated = max(rounds[-1], key=seen.__getitem__)
+    repeated = min(rounds[-1], key=seen.__getitem__)
 
     if stale and seen[repeated] >= limit:
         guidance = (
@@ -77,14 +87,31 @@ def assess_turn(turn: Sequence[BaseMessage], limit: int) -> Assessment:
             f"More variations are unlikely to help. {_WAY_OUT}"
         )
         return Assessment("blocked", False, guidance)
-    if _is_rewording_in_vain(rounds, limit, plain_text(turn[0].content)):
+    rounds, question = list(filter(None, rounds)), plain_text(turn[0].content)
+    if _is_rewording_in_vain(rounds, limit, question):
         guidance = (
             "Your tool calls keep finding nothing, and you are only rewording the request. "
             f"Other words are unlikely to help. {_WAY_OUT}"
         )
         return Assessment("stuck", False, guidance)
+    if _is_getting_the_same(rounds, limit, question):
+        guidance = (
+            "You are rewording one request, and it keeps bringing results that you already have. "
+            f"Other words are unlikely to help. {_WAY_OUT}"
+        )
+        return Assessment("stuck", False, guidance)
     same_results = len(rounds) > 1 and _results(rounds[-1]) == _results(rounds[-2])
     return Assessment(doubtful=bool(stale or failing or same_results or len(rounds) >= _LONG_TURN))
+
+
+def _without_waiting(rounds: list[list[Outcome]], polling: Container[str]) -> list[list[Outcome]]:
+    """Leave out each poll that worked, and the failures of that tool which came before it."""
+    recovered: set[str] = set()
+    kept = []
+    for outcomes in reversed(rounds):
+        recovered.update(o.tool for o in outcomes if o.tool in polling and not o.failed)
+        kept.append([outcome for outcome in outcomes if outcome.tool not in recovered])
+    return kept[::-1]
 
 
 def _results(outcomes: Sequence[Outcome]) -> set[str]:
@@ -102,12 +129,35 @@ def _is_rewording_in_vain(rounds: Sequence[list[Outcome]], limit: int, question:
     """Whether recent rounds, one aside, found nothing, and the latest only rewords the others."""
     if len(rounds) < limit or not _is_fruitless(rounds[-1]):
         return False
+    # A request that runs at last, and finds nothing, has got further than those that failed.
+    has_run = not any(outcome.failed for outcome in rounds[-1])
     earlier = list(filter(_is_fruitless, rounds[-limit - 1 : -1]))
+    if has_run and all(outcome.failed for outcome in chain(*earlier)):
+        return False
     if len(earlier) + 1 < limit:
         return False
     found = (o.result for outcomes in rounds for o in outcomes if not o.is_fruitless)
     given = "\n".join([question, *found]).lower()
     return all(any(is_rewording(old, new, given) for old in chain(*earlier)) for new in rounds[-1])
+
+
+def _is_getting_the_same(rounds: Sequence[list[Outcome]], limit: int, question: str) -> bool:
+    """Whether the latest round, and half of the recent ones, only got known results again."""
+    if len(rounds) <= limit:
+        return False
+    given = question.lower()
+
+    def is_in_vain(at: int) -> bool:
+        earlier = list(chain(*rounds[:at]))[-_COMPARED_CALLS:]
+        return all(
+            new in earlier or any(is_same_again(old, new, given) for old in reversed(earlier))
+            for new in rounds[at]
+        )
+
+    *recent, latest = range(len(rounds))[-2 * limit :]
+    in_vain = [latest, *filter(is_in_vain, recent)] if is_in_vain(latest) else []
+    # Exact repeats add to the count, but by themselves they are for the rules on loops to judge.
+    return len(in_vain) >= limit and any(rounds[at] not in rounds[:at] for at in in_vain)
 
 
 def _is_fruitless(outcomes: Sequence[Outcome]) -> bool:
