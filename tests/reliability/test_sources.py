@@ -3,9 +3,11 @@
 import json
 
 import pytest
+from langchain_core.messages import AIMessage, HumanMessage
 
 from surefoot.reliability.actions import ToolFacts
-from surefoot.reliability.sources import unsourced
+from surefoot.reliability.sources import evidence_for_write, unsourced
+from tests.support import exchange
 
 ASK = "Refund order A-3310 in full."
 ORDER = '{"order": "A-3310", "total": 46.25, "placed": "2026-03-14"}'
@@ -17,7 +19,7 @@ def check(arguments, *evidence, name="act", schema=None):
 
 
 @pytest.mark.parametrize("evidence", [[ASK], [ASK, ORDER]])
-@pytest.mark.parametrize("amount", [100, 100.0, "100", 3310, 46, 46.52, 462.5, 14, 2026, 5])
+@pytest.mark.parametrize("amount", [100, 100.0, "100", 3310, 46, 46.52, 92.5, 462.5, 14, 2026, 5])
 def test_an_invented_refund_has_no_source(evidence, amount):
     found = check({"order": "A-3310", "amount": amount}, *evidence)
     assert found == {"amount": str(amount).removesuffix(".0")}
@@ -30,6 +32,8 @@ def test_an_invented_refund_has_no_source(evidence, amount):
         '{"page_size": 100, "customer_id": 100, "stock": 100}',
         "Ship it to 100 Alder Street, Suite 100.",
         "It weighs 100 g, and earns 100 points.",
+        '{"price": 7.5, "loyalty": 100}',
+        "Call 415 100 0132 about 订单100.",
         "Returns are open for 100 days.",
         "See https://shop.example/help/100 or ticket #100.",
         '{"width": 60, "height": 40, "rows": 50, "columns": 2}',
@@ -71,6 +75,17 @@ def test_a_number_that_is_no_money_does_not_vouch_for_an_amount(stray):
         ({"amount": 350}, "转三百五十元给他。"),
         ({"amount": 25000}, "转两万五。"),
         ({"amount": 46.5}, "退四十六块五。"),
+        ({"amount": 339}, '{"prices": {"economy": 113}, "travellers": ["Al", "Bo", "Cy"]}'),
+        ({"amount": 180}, '{"price_per_night": 180}'),
+        ({"amount": 89.97}, "Mugs are $29.99. Buy three of them."),
+        ({"amount": 150}, "I paid $200 and used 50. Refund the rest."),
+        ({"amount": 40}, "id,amount\n7,40\n8,15"),
+        ({"amount": 1500}, "Pay 1 500 kr."),
+        ({"discount": 0.15}, "Give 15% off."),
+        ({"amount": 110}, "Price range: 110.0 - 200.0"),
+        ({"amount": 500, "unit": "ml"}, "I drank 500 ml."),
+        ({"gb_amount": 15}, "Add 15 GB."),
+        ({"weight_kg": 71.8}, "I weigh 158.3 lb."),
         ({"points": 450}, "Add 450 points."),
         ({"monto": 75.5}, "Paga 75.50 soles."),
     ],
@@ -114,6 +129,9 @@ def test_many_prices_do_not_vouch_for_any_round_amount():
         ("address", "18 Alder St, Salem, OR", "18 Birch St, Salem", "18 Alder Street in Salem"),
         ("location", "18 Alder Street", "19 Alder Street", "Meet at 18 Alder St."),
         ("address", "上海市南京西路88号", "上海市南京西路86号", "寄到南京西路88号。"),
+        ("location", "5 Rue Haute, 1000 Brussels", "6 Rue Haute", "At 5 Rue Haute, 1000 Brussels"),
+        ("address", {"line1": "18 Alder St"}, "81 Alder St", "I live at 18 Alder Street."),
+        ("ip_address", "10.0.4.5", "10.0.5.4", "Block 10.0.4.5."),
         ("zip", "97301", "97310", "Salem, OR 97301"),
     ],
 )
@@ -143,6 +161,34 @@ def test_a_nested_argument_is_named_by_its_path():
 )
 def test_what_the_model_is_meant_to_choose_needs_no_source(arguments):
     assert check(arguments, ASK) == {}
+
+
+def test_a_code_that_is_used_as_a_key_needs_a_source():
+    assert check({"cart": {"K-100": 2, "K-200": 1}}, "Add K-100.") == {"cart.K-200": "K-200"}
+
+
+def test_a_file_needs_a_source_to_be_deleted_but_not_to_be_written():
+    listing = "notes/ has plan.txt"
+    assert check({"path": "notes/plan.txt"}, listing, name="delete_file") == {}
+    assert check({"path": "notes/old.txt"}, listing, name="write_file") == {}
+    assert list(check({"path": "notes/old.txt"}, listing, name="delete_file")) == ["path"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "agreed"),
+    [
+        *((yes, True) for yes in ("Yes, please.", "That works, go ahead", "好的", "可以，退吧")),
+        *((no, False) for no in ("No.", "Are you sure?", "That isn't correct", "Why?", "不可以")),
+    ],
+)
+def test_what_the_model_proposed_has_a_source_once_the_user_agrees(reply, agreed):
+    messages = [HumanMessage(ASK), AIMessage("Shall I refund $41.30?"), HumanMessage(reply)]
+    assert (check({"amount": 41.3}, *evidence_for_write(messages)) == {}) is agreed
+
+
+def test_a_failed_lookup_does_not_give_its_own_argument_a_source():
+    messages = [HumanMessage(ASK), *exchange("get", {"id": "B-9921"}, "Error: no order B-9921")]
+    assert check({"order": "B-9921"}, *evidence_for_write(messages)) == {"order": "B-9921"}
 
 
 def test_the_id_of_a_thing_being_created_needs_no_source():

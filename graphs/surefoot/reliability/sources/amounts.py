@@ -12,32 +12,50 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import chain, combinations, islice, product
 from math import isfinite
+from typing import TypeVar
 
 from surefoot.quantities.numerals import to_digits
+from surefoot.quantities.sizes import SIZES
 from surefoot.quantities.text import blank, pattern
+from surefoot.quantities.units import BY_SPELLING, UNITS, Unit, convert
 from surefoot.reliability.grounding.arithmetic import differences, explains, sums
 from surefoot.reliability.grounding.blocks import Block
+from surefoot.reliability.grounding.counts import record_counts
 from surefoot.reliability.grounding.figures import Figure, find_figures
 from surefoot.reliability.grounding.identifiers import take_identifiers
 from surefoot.reliability.grounding.links import take_links
-from surefoot.reliability.sources.kinds import STREET, Value, role_of, words_of
+from surefoot.reliability.sources.kinds import SMALL_COUNT, STREET, Role, Value, role_of, words_of
 
+T = TypeVar("T")
+
+PLACES = 9
 MAX_CHANCE = 0.1
 MAX_OPERANDS = 40
 MAX_FACTORS = 6
-MAX_READ_CHARS = 60_000
+MAX_MEASURES = 200
+MAX_MENTIONS = 20
+MAX_READ_CHARS = 80_000
+SHORT_TEXT_CHARS = 300
 
-_FIELD = pattern(r"""([a-z_\u4e00-\u9fff]{1,40})["']?\ ?[:=]\ ?["']?$""")
+_FIELD = pattern(r"""(\b(?:[a-z]+\ )?[a-z_]++|[\u4e00-\u9fff]++)["']?\ ?[:=]\ ?["']?$""")
 _NOUN = pattern(
     r"""\ ?(?:x\b|[×个件人位晚张份])
     | \ (?:[a-z]{5,}\ )?(?!(?:was|has|towards|across|thanks)\b)(?:[a-z]+[^\Wsiu]s|people)\b"""
 )
 _ONE = pattern(r"\b(?:one|a)(?=\ (?:dollar|euro|buck)\b) | 一(?=元|块钱)")
+_DIGITS = pattern(r"\d+(?:,\d{3})*(?:\.\d+)?")
+_MAY_BE_A_RATE = pattern(r"discount|tip|tax")
+_PHONE = pattern(r"(?<![\d.])\d{3}[-.\ ]\d{3,4}[-.\ ]\d{4}\b")
+_SPACED_THOUSANDS = pattern(r"(?<![\d.,])\d{1,3}(?:\ \d{3})+\b")
+_ROW = pattern(r"(?m)^[^\s,]*(?:,[^\s,][^,\n]*)+$")
+_NEXT_WORD = pattern(r"\ ?([a-z]+)")
+_OUTER_FIELD = pattern(r"""([a-z_]{1,40})["']?:\ ?[\[{][^\[\]{}]*$""")
+_IN_CENTS = pattern(r"\b(?:cents?|pence|minor|smallest)\b | 单位.?分")
 _CURRENCY = pattern(r"\ ?(?:bucks|quid|cents?|pence|pesos|soles|rupees|francs|credits|[块元])")
 _CENTS = pattern(r"\ ?(?:cents?|pence)\b")
 _NAMED_BY = pattern(
     r"""\b(?:room|suite|apt|flight|account|invoice|booking|page|status|http|error|zip
-    |version)\.?:?\ $"""
+    |version)\.?:?\ $ | [a-z]-$ | (?:订单|房间|账户|工单)号?\ ?$"""
 )
 _SHARES = {
     pattern(r"\b(?:half|halves)\b | 一半 | 对半 | 减半 | 平分"): 50.0,
@@ -65,7 +83,12 @@ class _Numbers:
     prices: list[float] = field(default_factory=list)
     quantities: list[float] = field(default_factory=list)
     percentages: list[float] = field(default_factory=list)
+    unknown: list[float] = field(default_factory=list)
     others: list[float] = field(default_factory=list)
+    measures: list[tuple[float, str, Unit | None]] = field(default_factory=list)
+    """These are numbers again, each with the word that says what it measures, and any unit."""
+    sizes: set[int] = field(default_factory=set)
+    """These are the lengths of the text's lists, such as that of a booking's passengers."""
     columns: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
 
 
@@ -73,31 +96,52 @@ class Amounts:
     """The evidence, for values that may be worked out from it."""
 
     def __init__(self, texts: Sequence[Block], arguments: Sequence[Value]) -> None:
-        self._texts = texts[::-1]
+        # Reading is slow, so a long thread has only its newest and its shortest texts read whole.
+        self._texts: list[str] = []
+        self._unread: list[str] = []
+        room = MAX_READ_CHARS
+        for text in (block.text for block in reversed(texts)):
+            fits = len(text) <= max(room, SHORT_TEXT_CHARS)
+            (self._texts if fits else self._unread).append(text)
+            room -= len(text) if fits else 0
         self._arguments = arguments
         self._results: dict[tuple[bool, float], list[list[float]]] = {}
 
     def has(self, value: Value) -> bool:
         amount, is_money = value.number, value.kind == "money"
-        readings = [amount / 100, amount] if value.in_cents else [amount]
+        if _MAY_BE_A_RATE.search(value.name.lower()) and amount in self._rates:
+            return True
+        readings = [amount / 100, amount] if _IN_CENTS.search(value.about) else [amount]
         if any(self._is_stated(reading, is_money=is_money) for reading in readings):
+            return True
+        if self._is_measured(value):
             return True
         # Tools count in cents without saying so. But 2000 for $20 may as well be a slip.
         unmarked = amount / 100 if amount.is_integer() else amount * 100
         has_cents = not amount.is_integer() or amount % 100
-        if is_money and has_cents and round(unmarked, 2) in self._prices:
+        if is_money and has_cents and round(unmarked, PLACES) in self._prices:
             return True
         return any(self._follows(reading, is_money=is_money) for reading in readings)
 
     def _is_stated(self, amount: float, *, is_money: bool) -> bool:
-        if round(amount, 2) in (self._possible_money if is_money else self._all_numbers):
+        if round(amount, PLACES) in (self._possible_money if is_money else self._all_numbers):
             return True
-        # Only the ends of a very long text are read in advance.
-        for block in self._texts:
-            if len(block.text) > MAX_READ_CHARS:
-                for text, start, end in islice(block.mentions(amount, amount), 50):
-                    near = _read(Block(text[max(0, start - 50) : end + 30]))
-                    if amount in (*near.prices, *near.bare) or not is_money:
+        nearby = map(_read, self._unread_numbers.get(amount, [])[:MAX_MENTIONS])
+        return any(amount in (*near.prices, *near.bare) or not is_money for near in nearby)
+
+    def _is_measured(self, value: Value) -> bool:
+        """Accept an `amount` of 450 for "450 points" if the call is about points, or converts."""
+        amount = value.number
+        about = {*words_of(value.about), *self._words_of_call}
+        units = [BY_SPELLING[word] for word in about if len(word) > 1 and word in BY_SPELLING]
+        places = len(value.text.partition(".")[2])
+        for number, word, unit in self._measures:
+            if number == amount and word in about:
+                return True
+            for target in units:
+                if unit and unit.dimension == target.dimension and target.name in SIZES:
+                    converted = float(convert(Decimal(number), unit, target))
+                    if abs(converted - amount) <= 0.5 / 10**places:
                         return True
         return False
 
@@ -115,15 +159,20 @@ class Amounts:
     def _calculations(self, *, is_money: bool) -> Iterator[Iterable[float]]:
         """Yield the results of each way of calculating."""
         read = self._numbers
-        by_text = [n.prices if is_money else [*n.bare, *n.quantities, *n.others] for n in read]
-        if is_money and not any(by_text):
-            by_text = [n.bare for n in read]
+        by_text = [[*n.prices] if is_money else [*n.bare, *n.quantities, *n.others] for n in read]
+        if is_money:
+            # In "I paid $200 and used 50", only the first amount has a sign.
+            has_signs = any(by_text)
+            for pool, numbers, text in zip(by_text, read, self._texts, strict=True):
+                if not has_signs or (pool and len(text) <= SHORT_TEXT_CHARS):
+                    pool += numbers.bare
         operands = _first(chain(*by_text), MAX_OPERANDS)
         own = [value.number for value in self._arguments if value.kind == "count"]
         counts = _first(chain(own, *(n.quantities for n in read)), MAX_FACTORS + 1)
         counts = [count for count in counts if count != 1]
         rates = _first(chain(*(n.percentages for n in read)), MAX_FACTORS)
         columns = [c for n in read for name, c in n.columns.items() if _adds_up(name, is_money)]
+        columns = [column for column in columns if len(column) > 1]
         totals = [*map(sum, columns), *chain(*map(_bill, read))] if is_money else map(sum, columns)
         totals = _first(totals, MAX_OPERANDS)
 
@@ -133,9 +182,11 @@ class Amounts:
                 yield chain(sums(pool), differences(pool))
         bases = [*operands, *totals]
         yield (price * count for price, count in product(operands, counts))
+        sizes = {size for n in read for size in n.sizes if 1 < size <= SMALL_COUNT}
+        yield (price * size for price, size in product(operands, sizes))
         parts = [(base, base * rate / 100) for base, rate in product(bases, rates)]
         yield (r for base, part in parts for r in _rounded(part, base - part, base + part))
-        if any(_DIVIDED.search(block.text[:MAX_READ_CHARS]) for block in self._texts):
+        if any(map(_DIVIDED.search, self._texts)):
             yield (r for base, count in product(bases, counts) for r in _rounded(base / count))
         # One more step, such as a fee on top. It has too many results for a round amount.
         if len(operands) <= MAX_OPERANDS // 2:
@@ -155,28 +206,50 @@ class Amounts:
 
     @cached_property
     def _numbers(self) -> list[_Numbers]:
-        return [_read(block) for block in self._texts]
+        return list(map(_read, self._texts))
+
+    @cached_property
+    def _unread_numbers(self) -> dict[float, list[str]]:
+        """Map the call's amounts to the words around them in the texts that were not read."""
+        wanted = {value.number for value in self._arguments if value.is_amount}
+        wanted |= {amount / 100 for amount in wanted}
+        places = defaultdict(list)
+        for text in self._unread:
+            for match in _DIGITS.finditer(text):
+                if (number := float(match[0].replace(",", ""))) in wanted:
+                    places[number].append(text[max(0, match.start() - 50) : match.end() + 30])
+        return places
+
+    @cached_property
+    def _measures(self) -> list[tuple[float, str, Unit | None]]:
+        return _first(chain(*(numbers.measures for numbers in self._numbers)), MAX_MEASURES)
+
+    @cached_property
+    def _words_of_call(self) -> set[str]:
+        """Return the arguments that are one word, since one may be the unit of another."""
+        return {v.text.lower().removesuffix("s") for v in self._arguments if v.text.isalpha()}
 
     @cached_property
     def _prices(self) -> set[float]:
-        return {round(price, 2) for numbers in self._numbers for price in numbers.prices}
+        return {round(price, PLACES) for numbers in self._numbers for price in numbers.prices}
 
     @cached_property
     def _possible_money(self) -> set[float]:
-        return self._prices | {round(bare, 2) for n in self._numbers for bare in n.bare}
+        return self._prices | {round(bare, PLACES) for n in self._numbers for bare in n.bare}
 
     @cached_property
     def _all_numbers(self) -> set[float]:
-        rest = chain(*((*n.quantities, *n.percentages, *n.others) for n in self._numbers))
-        shares = (rate / 100 for n in self._numbers for rate in n.percentages)
-        return self._possible_money | {round(number, 2) for number in chain(rest, shares)}
+        rest = chain(*((*n.quantities, *n.others) for n in self._numbers))
+        return self._possible_money | self._rates | {round(number, PLACES) for number in rest}
+
+    @cached_property
+    def _rates(self) -> set[float]:
+        rates = chain(*(numbers.percentages for numbers in self._numbers))
+        return {round(form, PLACES) for rate in rates for form in (rate, rate / 100)}
 
 
-def _read(block: Block) -> _Numbers:
-    whole = block.text
-    if len(whole) > MAX_READ_CHARS:
-        whole = f"{whole[: MAX_READ_CHARS // 2]}\n{whole[-MAX_READ_CHARS // 2 :]}"
-    numbers = _Numbers()
+def _read(whole: str) -> _Numbers:
+    numbers = _Numbers(sizes=record_counts(whole) if whole.startswith(("{", "[")) else set())
     numbers.percentages += (share for words, share in _SHARES.items() if words.search(whole))
     numbers.percentages += (
         float(f"{_digit(a)}{_digit(b)}") for a, b in _CHINESE_DISCOUNT.findall(whole)
@@ -184,10 +257,20 @@ def _read(block: Block) -> _Numbers:
     numbers.quantities += [2] if _TWICE.search(whole) else []
     text = _SPOKEN_CENTS.sub(lambda m: f"${m[1]}.{m[2]:0>2}", _ONE.sub("1", to_digits(whole)))
     text = _SPOKEN_JIAO.sub(lambda m: f"¥{m[1]}.{_digit(m[2])}{_digit(m[3])}", text)
-    text = STREET.sub(blank, take_identifiers(take_links(Block(text).undated)[1])[1])
+    text = STREET.sub(
+        blank, take_identifiers(take_links(Block(_PHONE.sub(blank, text)).undated)[1])[1]
+    )
+    if len(_ROW.findall(text)) > 1 and '":' not in text:  # In a CSV file, "7,40" is two numbers.
+        text = _ROW.sub(lambda row: row[0].replace(",", " ; "), text)
+    numbers.bare += (float(n.replace(" ", "")) for n in _SPACED_THOUSANDS.findall(text))
     for figure in find_figures(text):
         if (number := abs(float(figure.value))) and isfinite(number):
             _file(number, figure, text, numbers)
+    # Beside a "total", a whole number under a name that we do not know is likely no money.
+    if any(role_of(name) == "money" for name in numbers.columns):
+        numbers.others += numbers.unknown
+    else:
+        numbers.bare += numbers.unknown
     return numbers
 
 
@@ -196,7 +279,10 @@ def _file(number: float, figure: Figure, text: str, numbers: _Numbers) -> None:
     before, end = text[max(0, figure.start - 48) : figure.start], figure.start + len(figure.text)
     name = found[1] if (found := _FIELD.search(before)) else ""
     role, words = role_of(name), words_of(name)
-    if name:
+    # In {"prices": {"economy": 120}}, it is the outer name that says what 120 is.
+    if role is None and (outer := _outer_role(text, figure.start)):
+        role = outer
+    elif name:
         numbers.columns[name].append(number)
     if figure.unit == "percent" or {"percent", "pct", "percentage", "rate"} & set(words[-1:]):
         is_fraction = number < 1 and figure.unit != "percent"
@@ -208,12 +294,26 @@ def _file(number: float, figure: Figure, text: str, numbers: _Numbers) -> None:
         numbers.prices.append(number)
     elif role == "count" or figure.unit or (not name and _NOUN.match(text, end)):
         numbers.quantities.append(number)
+        word = found[1].removesuffix("s") if (found := _NEXT_WORD.match(text, end)) else ""
+        numbers.measures.append((number, word, UNITS.get(figure.unit)))
     elif role in ("code", "phone", "postal", "option") or _NAMED_BY.search(before):
         numbers.others.append(number)
     elif figure.value.as_tuple().exponent == -2:
         numbers.prices.append(number)
+    elif words and figure.text.isdigit():
+        numbers.unknown.append(number)
+        numbers.measures.append((number, words[-1], None))
     else:
         numbers.bare.append(number)
+        numbers.quantities += [number] if text.startswith(" of ", end) else []
+
+
+def _outer_role(text: str, at: int) -> Role | None:
+    """Return "money" or "count" for a number within a flat object of prices or of counts."""
+    start = max(0, at - 120)
+    opening = max(text.rfind("{", start, at), text.rfind("[", start, at))
+    outer = _OUTER_FIELD.search(text, max(0, opening - 44), at) if opening > 0 else None
+    return role if outer and (role := role_of(outer[1])) in ("money", "count") else None
 
 
 def _digit(digit: str | None) -> int:
@@ -233,7 +333,7 @@ def _bill(numbers: _Numbers) -> Iterator[float]:
             yield sum(a * b for a, b in zip(each, many, strict=True))
 
 
-def _first(numbers: Iterable[float], most: int) -> list[float]:
+def _first(numbers: Iterable[T], most: int) -> list[T]:
     return list(islice(dict.fromkeys(numbers), most))
 
 

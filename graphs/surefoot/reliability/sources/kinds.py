@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any, Literal
 
 from surefoot.quantities.moments import take_moments
@@ -18,7 +19,7 @@ from surefoot.reliability.grounding.figures import find_figures
 from surefoot.reliability.grounding.links import take_links
 from surefoot.reliability.grounding.words import latin_words
 
-Kind = Literal["code", "party", "phone", "postal", "link", "money", "number", "count", "free"]
+Kind = Literal["code", "name", "phone", "postal", "link", "money", "number", "count", "free"]
 Role = Literal["code", "party", "phone", "postal", "money", "count", "label", "text", "option"]
 
 SMALL_COUNT = 12
@@ -33,7 +34,8 @@ _NAMES: dict[Role, str] = {
     "phone": "phone telephone tel mobile fax msisdn 电话 手机 手机号",
     "postal": "address addr street zip zipcode postcode postal 地址 邮编",
     "money": """amount price total subtotal cost fee charge balance refund payment paid salary fare
-        tip tax discount credit deposit budget rent shipping cent dollar usd eur gbp cny
+        tip tax discount credit deposit budget rent shipping due owed sum
+        outstanding surcharge premium penalty cent dollar usd eur gbp cny
         金额 价格 单价 总价 费用 余额 运费""",
     "count": "quantity qty count guest passenger seat night people unit item stock point 数量",
     "label": "name filename title subject label tag slug alias branch topic path file folder 标题",
@@ -43,18 +45,21 @@ _NAMES: dict[Role, str] = {
         minute hour day week month year date time timestamp at timezone tz priority level index
         position line column row width height x y zoom port version format encoding mode model
         type status color colour locale language temperature volume brightness seed depth cron
-        schedule range cell latitude longitude lat lon lng rating score threshold nonce""",
+        schedule range cell latitude longitude lat lon lng rating score threshold nonce start end
+        until since deadline expiry""",
 }
 _ROLES = {word: role for role, words in _NAMES.items() for word in words.split()}
 _WORD = re.compile(rf"[A-Z]?[a-z]+|[A-Z]+s?(?![a-z])|[{HAN}]+")
 _COUNTING = re.compile(r"(?:num|number|n|count)_")
 _MADE_UP_BY_DESIGN = re.compile(r"idempoten|dedup|correlation|client_?token", re.IGNORECASE)
 _CREATING = {"create", "new", "register", "insert"}
-_MINOR_UNITS = re.compile(r"(?<![a-z])(?:cents?|pence|minor|smallest)(?![a-z])|单位.?分")
+_DELETING = {"delete", "remove"}
+_PLACES = {"location", "venue", "place", "destination", "origin"}
 
 _NUMBER = pattern(r"[-+]?[$€£¥]?\ ?(?:0|[1-9][\d,]{0,14})(?:\.\d+)?(?:\ ?(?:[a-z]{3}|[元块]))?")
 _CODE = pattern(r"[\#+]?[a-z\d][\w\#:.-]*")
 _GROUPED_DIGITS = pattern(r"\+?(?:[a-z]{2}\d\d\ [a-z]{4}\ |[a-z]{2})?[\d(][\d\ ().-]{6,40}")
+_KEY_IS_CODE = pattern(r"[A-Z]+-?\d{3,}")
 _FILE = pattern(r".*\.[a-z][a-z\d]{0,4}")
 _SETTING = pattern(r"\#[\da-f]{6} | v?\d+(?:\.\d+){1,2} | \d+(?:[x:-]\d{1,4}|[a-z]{1,3}) | \w{1,4}")
 _RELATIVE = {"me", "self", "primary", "default", "current", "all", "none", "null", "auto", "new"}
@@ -72,7 +77,8 @@ class Value:
     name: str
     text: str
     kind: Kind
-    in_cents: bool = False
+    about: str = ""
+    """What the names and descriptions say of it, in lower case, such as that it is in cents."""
 
     @property
     def needs_source(self) -> bool:
@@ -104,7 +110,7 @@ def words_of(name: str) -> tuple[str, ...]:
 @lru_cache(maxsize=4096)
 def role_of(name: str) -> Role | None:
     """Read a field's name. Its last word says what it is: `payment_id` is a code, not money."""
-    words = words_of(name)
+    words = tuple(takewhile(lambda word: word != "per", words_of(name)))
     if not words:
         return None
     if _MADE_UP_BY_DESIGN.search(name):
@@ -116,7 +122,7 @@ def role_of(name: str) -> Role | None:
         return first
     if first == "option" and words[-1] in ("number", "no", "num", "code"):
         return first
-    if first == "money" and words[-1] == "limit":
+    if first == "money" and words[-1] in ("limit", "range"):
         return first
     if last is None and words[0] in ("max", "min", "top"):
         return "option"
@@ -131,9 +137,12 @@ def _read(value: Any, path: str, name: str, schemas: list[Any], tool: ToolFacts)
     if isinstance(value, Mapping):
         for key, item in value.items():
             inner = [s.get("properties", {}).get(key) for s in schemas]
+            inner_path = f"{path}.{key}" if path else str(key)
+            if path and not any(inner) and _KEY_IS_CODE.fullmatch(str(key)):
+                yield Value(inner_path, name, str(key), "code")
             # In {"amount": {"value": 5}}, it is the outer name that says what 5 is.
-            own = name if key == "value" else str(key)
-            yield from _read(item, f"{path}.{key}" if path else str(key), own, inner, tool)
+            own = f"{name}_{key}" if words_of(str(key)) in (("line",), ("number",)) else str(key)
+            yield from _read(item, inner_path, name if key == "value" else own, inner, tool)
     elif isinstance(value, list | tuple):
         inner = [s.get("items") for s in schemas]
         for index, item in enumerate(value):
@@ -141,9 +150,9 @@ def _read(value: Any, path: str, name: str, schemas: list[Any], tool: ToolFacts)
     elif not isinstance(value, bool) and not any(value in s.get("enum", ()) for s in schemas):
         text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
         if not (isinstance(value, float) and not math.isfinite(value)):
-            about = " ".join([*words_of(name), *(str(s.get("description")) for s in schemas)])
-            in_cents = _MINOR_UNITS.search(f"{about} {tool.description}".lower()) is not None
-            yield Value(path, name, text, _kind(text, name, tool), in_cents)
+            said = (s.get("description") or "" for s in schemas)
+            about = " ".join([*words_of(name), *words_of(tool.name), tool.description, *said])
+            yield Value(path, name, text, _kind(text, name, tool), about.lower())
 
 
 def _alternatives(schema: Any, root: Mapping[str, Any], depth: int = 0) -> Iterator[Any]:
@@ -158,7 +167,9 @@ def _alternatives(schema: Any, root: Mapping[str, Any], depth: int = 0) -> Itera
 
 
 def _kind(written: str, name: str, tool: ToolFacts) -> Kind:
-    role = role_of(name)
+    role, words = role_of(name), words_of(name)
+    if role == "label" and _DELETING.intersection(words_of(tool.name)[:1]):
+        return "name" if _is_plain(written) and any(map(str.isalnum, written)) else "free"
     if role in ("text", "label", "option") or len(written) > MAX_VALUE_CHARS:
         return "free"
     text = normalized(written)
@@ -168,16 +179,21 @@ def _kind(written: str, name: str, tool: ToolFacts) -> Kind:
     if links:
         # A list of recipients may give each a name. Anything longer is a text with a link in it.
         return "link" if len(rest.split()) <= 4 * len(links) else "free"
+    has_digit = any(map(str.isdigit, text))
+    if role == "postal" and _CODE.fullmatch(text) and has_digit:
+        return "code"
     if role in ("phone", "postal"):
         return role
+    if has_digit and _PLACES.intersection(words[-1:]) and " " in text and "/" not in text:
+        return "postal"
     if role not in ("code", "party") and _NUMBER.fullmatch(text):
         return _kind_of_number(text, role)
-    has_digit = any(map(str.isdigit, text))
-    if role == "party" or (role == "code" and not has_digit):
-        # A code of a few letters, such as "USD" or "en-GB", is common knowledge.
-        is_known = role == "code" and max(map(len, re.split("[-_]", text))) <= 3
-        is_short = len(text.split()) <= (3 if role == "party" else 1)
-        return "party" if is_short and not is_known and _is_plain(text) else "free"
+    if role == "party" or (text.startswith("@") and " " not in text):
+        return "name" if len(text.split()) <= 3 and _is_plain(text) else "free"
+    if role == "code" and not has_digit:
+        # Neither a few letters, as in "USD", nor a word, as in `order="newest"`, name a record.
+        is_long = _CODE.fullmatch(text) and max(map(len, re.split("[-_]", text))) > 3
+        return "code" if is_long and (written.isupper() or "id" in words) else "free"
     if role == "code" and (_CODE.fullmatch(text) or _is_grouped(text)):
         return "code"
     return _kind_by_shape(text) if has_digit else "free"
@@ -211,7 +227,7 @@ def _is_grouped(text: str) -> bool:
 
 
 def _is_plain(text: str) -> bool:
-    return not any(sign in text for sign in "(=\n")
+    return not any(sign in text for sign in "(=*\n")
 
 
 def _names_a_new_thing(name: str, tool: ToolFacts) -> bool:

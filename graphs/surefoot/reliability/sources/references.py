@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import PurePath
 
 from surefoot.quantities.text import HAN, normalized, pattern
 from surefoot.reliability.grounding.blocks import Block
@@ -12,9 +13,11 @@ from surefoot.reliability.sources.kinds import Value, words_of
 _SEPARATORS = " -_.()/#+:@"
 _WITHOUT_SEPARATORS = str.maketrans("", "", _SEPARATORS)
 _TOKEN = pattern(r"\w++(?:[-.@+]\w++)*+")
+_TOKEN_OF_ANY_SCRIPT = re.compile(r"[^\W_][\w.-]*")
 _PREFIXED = pattern(r"\#?(?P<prefix>[a-z]++(?:[-_][a-z]++)*+)[-_]?(?P<digits>\d{3,})")
 _PART = re.compile(rf"\d+|[{HAN}]{{1,2}}|[^\W\d_{HAN}]+")
 _NATIONAL_DIGITS = 8
+_NO_COUNTRY = "".join(rf"(?<!\+\d{{{n}}}[-\ .])(?<!\+\d{{{n}}}\ \()" for n in (1, 2, 3))
 _ADDRESS_CHARS = 40
 # These words are often shortened, spelled out or added when an address is written down.
 _ADDRESS_WORDS = pattern(
@@ -41,8 +44,8 @@ class References:
             return True
         if value.kind == "postal":
             return self._has_address(text)
-        if value.kind == "party" and (" " in text or "," in text):
-            return all(map(self._has_code, text.replace(",", " ").split()))
+        if value.kind == "name":  # A path may have been put together from a folder and a name.
+            return all(map(self._has_code, _TOKEN_OF_ANY_SCRIPT.findall(PurePath(text).name)))
         if value.kind == "phone" or text.startswith("+"):
             return self._has_phone(text)
         return self._has_without_prefix(text, value.name)
@@ -65,16 +68,17 @@ class References:
         if not bare or bare not in self._unseparated:
             return False
         if bare.isdigit() and len(bare) < 7:  # 46.25 is not the code 4625.
-            gap, edges = "", (r"\d", r"(?!\d)")
+            edges: tuple[tuple[str, ...], str]
+            gap, edges = "", ((r"\d", r"\d\."), r"(?!\.?\d)")
             bare = code.strip(_SEPARATORS)
         else:
             gap = f"[{re.escape(_SEPARATORS)}]{{0,3}}"
             # Digits alone may have a label in front, as "tel4155550132" has.
             more = r"\d" if bare.isdigit() else r"[a-z\d]"
-            edges = more, f"(?!{more})"
+            edges = (more,), rf"(?!{more}|-\d)"
         first, *others = map(re.escape, bare)
         # The guards follow the first character, which lets `re` skip ahead to it.
-        guards = "".join(f"(?<!{before}{first})" for before in (edges[0], *not_after))
+        guards = "".join(f"(?<!{before}{first})" for before in (*edges[0], *not_after))
         wanted = first + guards + "".join(gap + other for other in others) + edges[1]
         return re.search(wanted, self._text) is not None
 
@@ -103,7 +107,7 @@ class References:
             code = digits.removesuffix(national)
             country = code or r"\d{1,3}"
             body = r"[-\ .()]{0,3}".join(national)
-            start = rf"(?:(?:\+|00){country}[-\ .(]{{0,2}}|(?<![\d+])(?<!\d[-\ .])(?<!\d[-\ ]\())"
+            start = rf"(?:(?:\+|00){country}[-\ .(]{{0,2}}|(?<![\d+]){_NO_COUNTRY})"
             if pattern(rf"{start}(?:0[)\ ]{{0,2}})?{body}(?!\d)").search(self._text):
                 return True
         return False
