@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 import pytest
-from langchain_core.messages import RemoveMessage
+from langchain_core.messages import HumanMessage, RemoveMessage
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from surefoot import ModelRequestError, TokenBudgetConfig
@@ -116,6 +116,28 @@ def test_clearing_the_thread_clears_its_summary(provider, open_thread):
     thread.send({"messages": [RemoveMessage(id=REMOVE_ALL_MESSAGES), ("user", "Read 1")]})
 
     assert "SUMMARY" not in text_of(provider.requests[-1])
+
+
+@pytest.mark.parametrize("change", ["removed", "edited"])
+def test_a_summary_forgets_a_message_that_is_changed_later(provider, open_thread, change):
+    def model(request):
+        if not is_summary(request):
+            return reader(request)
+        return "SUMMARY, with Read 4711" if "4711" in text_of(request) else "SUMMARY"
+
+    provider.otherwise = model
+    thread = open_thread(agent([page], token_budget=budget(strategy="summarize")))
+    secret = read_pages(thread, [0, 4711, *range(10)])["messages"][4:8]
+    assert "4711" in text_of(provider.requests[-1])
+    changed = [
+        RemoveMessage(m.id) if change == "removed" else HumanMessage("Hm.", id=m.id) for m in secret
+    ]
+    provider.requests.clear()
+
+    thread.send({"messages": [*changed, ("user", "Read 1")]})
+
+    assert not any("4711" in text_of(request) for request in provider.requests)
+    assert "SUMMARY" in text_of(provider.requests[-1])
 
 
 def test_a_raised_budget_brings_old_messages_back(provider, open_thread):

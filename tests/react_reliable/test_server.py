@@ -199,6 +199,23 @@ async def test_a_paused_turn_resumes_under_its_first_settings(provider, client, 
     assert provider.requests[1]["messages"][0]["content"] == "First."
 
 
+async def test_a_failed_turn_shows_its_errors_and_is_retried_on_another_model(
+    provider, client, thread
+):
+    provider.add(*[HttpError(503)] * 4, "Hello.", "Good day.")
+    await client.runs.wait(thread, GRAPH, input=user("Hi"), context=FAST, raise_error=False)
+    failed = await client.threads.get_state(thread)
+    assert [error["status"] for error in failed["values"]["errors"]] == [503] * 4
+    assert failed["next"] == ["agent"]
+
+    other = {"model": "deepseek-v4-pro"}
+    state = await client.runs.wait(thread, GRAPH, context=other)
+    assert (state["messages"][-1]["content"], len(state["errors"])) == ("Hello.", 4)
+
+    await client.runs.wait(thread, GRAPH, checkpoint_id=failed["checkpoint_id"], context=other)
+    assert [request["model"] for request in provider.requests[4:]] == ["deepseek-v4-pro"] * 2
+
+
 async def test_runs_at_the_same_time_keep_their_own_settings(provider, client):
     together = threading.Barrier(4, timeout=60)
 

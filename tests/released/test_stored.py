@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from langchain_core.messages import RemoveMessage
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
@@ -66,6 +67,24 @@ def test_threads_resume_and_continue_under_their_assistants_settings(provider, t
         assert [message.id for message in state["messages"][: len(before)]] == before, name
         assert answer(state) == "Done.", name
         assert state.get("active_agent") == then["values"].get("active_agent"), name
+
+
+def test_a_stored_summary_does_not_outlive_a_removed_message(provider, threads):
+    name, graph, then = next(thread for thread in threads if thread[0] == "long")
+    (window,) = (
+        graph.get_state({"configurable": {"thread_id": name}}).values["surefoot_window"].values()
+    )
+    provider.otherwise = "Written anew."
+    messages = [RemoveMessage(then["values"]["messages"][0]["id"]), ("user", "And now?")]
+
+    graph.invoke(
+        {"messages": messages}, {"configurable": {"thread_id": name}}, context=then["settings"]
+    )
+
+    summaries = [m["content"] for m in provider.requests[-1]["messages"] if "Summary" in str(m)]
+    assert window["summary"]
+    assert [summary.splitlines()[-1] for summary in summaries] == ["Written anew."]
+    assert "Question 0." not in str(provider.requests)
 
 
 @pytest.mark.parametrize("place", ["folder", "platform"])

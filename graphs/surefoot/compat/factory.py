@@ -10,7 +10,6 @@ from langchain_core.messages import SystemMessage
 from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
 from langgraph import prebuilt
-from langgraph.graph import StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.managed import RemainingSteps
 from langgraph.prebuilt import ToolNode
@@ -25,6 +24,7 @@ from surefoot.common.schemas import Key, check_own_keys, extend_schema, public
 from surefoot.compat.hooks import read_prompt, run_pre_model_hook
 from surefoot.internals.graph import coerce_to_runnable
 from surefoot.loop.graph import Version, add_loop, keys_for, nodes_for
+from surefoot.loop.guard import Graph
 from surefoot.loop.spec import DynamicModel, FixedSpec
 from surefoot.loop.state import ReliableState
 from surefoot.policies.approvals import refuse_typos
@@ -118,7 +118,7 @@ def create_react_agent(
         hook = coerce_to_runnable(pre_model_hook, name="hook", trace=False)
         nodes["pre_model_hook"] = partial(run_pre_model_hook, hook=hook)
     check_own_keys(schema, public(keys))
-    graph = StateGraph(extend_schema(schema, public(keys)), context_schema)
+    graph = Graph(extend_schema(schema, public(keys)), context_schema)
     add_loop(
         graph,
         FixedSpec(lambda: spec),

@@ -14,6 +14,7 @@ from langgraph._internal._constants import (
     CONFIG_KEY_CHECKPOINTER,
     CONFIG_KEY_READ_STATE,
     CONFIG_KEY_RUNTIME,
+    ERROR,
     NULL_TASK_ID,
 )
 from langgraph._internal._runnable import RunnableCallable, coerce_to_runnable
@@ -37,6 +38,7 @@ __all__ = [
     "guard_tools",
     "is_deep_agent_tool",
     "is_overwrite",
+    "is_retry",
     "keep_despite_failure",
     "messages_delta_reducer",
     "messages_key_of",
@@ -63,6 +65,18 @@ def keep_despite_failure(config: RunnableConfig, update: Mapping[str, Any]) -> N
     """
     if run := _run_of(config):
         run.put_writes(NULL_TASK_ID, list(update.items()))
+
+
+def is_retry(config: RunnableConfig) -> bool:
+    """Whether this step starts a run that follows a failure, an edit or a past checkpoint.
+
+    A run that goes on from a pause is no retry.
+    """
+    run = _run_of(config)
+    if run is None or (isinstance(run.input, Command) and run.input.resume is not None):
+        return False
+    has_failed = any(channel == ERROR for _, channel, _ in run.checkpoint_pending_writes)
+    return has_failed or run.is_replaying or run.checkpoint_metadata.get("source") == "update"
 
 
 def _run_of(config: RunnableConfig) -> Any:

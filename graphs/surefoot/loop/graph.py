@@ -6,24 +6,30 @@ from typing import Any, Literal
 
 from langchain_core.messages import AnyMessage
 from langchain_core.runnables import Runnable, RunnableConfig
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import END, START
 from langgraph.runtime import Runtime
 from langgraph.types import Send
 
 from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
 from surefoot.common.schemas import Key, Keys, emptied, extend_schema, read, turn_start
-from surefoot.internals.graph import RunnableCallable, runtime_of, state_of_task, write_state
+from surefoot.internals.graph import (
+    RunnableCallable,
+    is_retry,
+    runtime_of,
+    state_of_task,
+    write_state,
+)
 from surefoot.loop import turn
 from surefoot.loop.channels import last_write_wins
+from surefoot.loop.guard import Graph
 from surefoot.loop.policy import Policy
 from surefoot.loop.spec import SpecSource
-from surefoot.loop.state import ENDED, LOOP_KEYS
+from surefoot.loop.state import ENDED, LOOP_KEYS, MODEL
 from surefoot.loop.step import Step
 from surefoot.loop.turn import STRUCTURED, Routes
 from surefoot.providers.structured import ResponseFormat
 from surefoot.reliability.history import pending_calls
 
-Graph = StateGraph[Any, Any, Any, Any]
 Version = Literal["v1", "v2"]
 Work = Callable[[Step], Awaitable[Any]]
 
@@ -58,7 +64,8 @@ def add_loop(
     post_model_hook: Any = None,
     version: Version = "v2",
 ) -> None:
-    """Add `nodes` and the edges between them. They see `keys`, the private ones too."""
+    """Add `nodes` and the edges between them. They see `keys`, which no caller can write."""
+    graph.guarded = keys
     if response_format:
         nodes = {**nodes, STRUCTURED: partial(turn.structured_response, wanted=response_format)}
     if "pre_model_hook" in nodes:
@@ -115,8 +122,12 @@ def _node(name: str, work: Work, source: SpecSource, routes: Routes) -> Runnable
         state = state_of_task(given, config)
         if name != "tools" and ENDED.read(state):
             return None  # a tool ended the run, but its sibling's edge led here
+        changed = source.retry_turn(state, runtime, config) if is_retry(config) else {}
+        state = {**state, **changed} if changed else state
         spec = await source.current(runner, state, runtime, config)
-        step = Step(runner, spec, given, state, runtime, config, routes.nodes)
+        step = Step(runner, spec, given, state, runtime, config, routes.nodes, changed)
+        if changed:
+            step[MODEL] = 0  # the turn may have got as far as a fallback
         return await work(step) or step.update or None
 
     def blocking(given: Any, runtime: Runtime[Any], config: RunnableConfig) -> Any:

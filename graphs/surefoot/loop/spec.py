@@ -74,13 +74,20 @@ class SpecSource(Protocol):
         self, state: Any, runtime: Runtime[Any], config: RunnableConfig
     ) -> dict[str, Any]:
         """What to keep in the state for the turn that is starting."""
+        return {}
+
+    def retry_turn(
+        self, state: Any, runtime: Runtime[Any], config: RunnableConfig
+    ) -> dict[str, Any]:
+        """What to change of that, for a run that tries the turn again."""
+        return {}
 
     async def current(
         self, runner: Runner, state: Any, runtime: Runtime[Any], config: RunnableConfig
     ) -> Spec: ...
 
 
-class FixedSpec:
+class FixedSpec(SpecSource):
     """One spec, built at first use and off the event loop, since a client takes 100 ms.
 
     It is built again when the list of an MCP server's tools is due to be checked.
@@ -93,11 +100,6 @@ class FixedSpec:
     def get(self) -> Spec:
         self._spec = self._spec or self._build()
         return self._spec
-
-    def begin_turn(
-        self, state: Any, runtime: Runtime[Any], config: RunnableConfig
-    ) -> dict[str, Any]:
-        return {}
 
     async def current(
         self, runner: Runner, state: Any, runtime: Runtime[Any], config: RunnableConfig

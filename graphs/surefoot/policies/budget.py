@@ -24,7 +24,12 @@ from surefoot.reliability.clipping import clip_text
 from surefoot.reliability.config import FeatureConfig, SideModel
 from surefoot.reliability.history import current_turn, repair_history
 from surefoot.reliability.moderation import SUMMARY, WITHHELD
-from surefoot.reliability.summary import summary_limit, summary_message, summary_request
+from surefoot.reliability.summary import (
+    fingerprint,
+    summary_limit,
+    summary_message,
+    summary_request,
+)
 from surefoot.reliability.tokens import ToolLike, count_tokens, text_tokens, tokenizer, total_tokens
 
 DEFAULT_BUDGET = 64_000  # wherever the features are on by default
@@ -40,6 +45,7 @@ _START = ThreadValue("start", "")  # the id of its first message
 _START_LIMIT = ThreadValue("limit", 0)  # the budget for which that cut was made
 _SUMMARY = ThreadValue("summary", "")
 _SUMMARIZED = ThreadValue("summarized", "")  # the id of the first message that it does not cover
+_COVERED = ThreadValue("covered", "")  # the fingerprint of those that it does
 
 
 class TokenBudgetConfig(FeatureConfig):
@@ -198,6 +204,10 @@ class _Window:
         start, summarized = self._find(step[_START]), self._find(step[_SUMMARIZED])
         if start and summarized and config.strategy == "summarize":
             self._start, self._summarized, self._summary = start, summarized, step[_SUMMARY]
+            # A summary must not outlive a message that was removed or edited, so it is written
+            # again. So is one of version 0.1.0, which has no fingerprint.
+            if step[_COVERED] != fingerprint(request.history[:summarized]):
+                self._summarized, self._summary = 0, ""
         elif start and config.input_limit <= step[_START_LIMIT]:
             self._start = start
         if self._summary and SUMMARY in request.withheld:
@@ -292,6 +302,7 @@ class _Window:
             step[_START_LIMIT] = self._config.input_limit if start else 0
             step[_SUMMARY] = self._summary
             step[_SUMMARIZED] = (thread[self._summarized].id or "") if self._summary else ""
+            step[_COVERED] = fingerprint(thread[: self._summarized]) if self._summary else ""
 
     def _in_view(self) -> Sequence[BaseMessage]:
         thread = self._request.history

@@ -1,5 +1,6 @@
 """Folding the messages that left the request into a running summary."""
 
+import hashlib
 from collections.abc import Sequence
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
@@ -44,6 +45,12 @@ def summary_request(
             break
         lines.append(line)
     return [instructions, HumanMessage("\n".join([opening, *lines]))], len(lines)
+
+
+def fingerprint(messages: Sequence[BaseMessage]) -> str:
+    """It changes if anything does that a summary of these messages could have taken from them."""
+    transcript = "\0".join(map(transcribe, messages)).encode(errors="replace")
+    return hashlib.sha256(transcript).hexdigest()[:16]
 
 
 def transcribe(message: BaseMessage) -> str:

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from langgraph.graph import StateGraph
-
 from surefoot.common.schemas import Key, Keys, extend_schema, public
-from surefoot.loop.graph import Graph, add_loop, keys_for, nodes_for
+from surefoot.loop.graph import add_loop, keys_for, nodes_for
+from surefoot.loop.guard import Graph
 from surefoot.loop.spec import SpecSource
 from surefoot.loop.state import Conversation, ReliableState
 from surefoot.policies.options import POLICIES
@@ -19,12 +18,13 @@ def full_loop(
 ) -> Graph:
     """`own_keys` are further keys, which both the input and the output have."""
     settings = {SETTINGS: Key(dict[str, Any], at_turn_start=None, private=True)}
-    keys = keys_for([*POLICIES, Role]) | settings | (own_keys or {})
-    graph = StateGraph(
-        extend_schema(ReliableState, public(keys), "State"),
+    keys = keys_for([*POLICIES, Role]) | settings
+    shown = public(keys) | (own_keys or {})
+    graph = Graph(
+        extend_schema(ReliableState, shown, "State"),
         context_schema=context_schema,
         input_schema=extend_schema(Conversation, own_keys or {}, "Input"),
-        output_schema=extend_schema(Conversation, public(keys), "Output"),
+        output_schema=extend_schema(Conversation, shown, "Output"),
     )
     add_loop(graph, source, nodes_for(POLICIES), keys)
     return graph

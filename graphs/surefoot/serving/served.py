@@ -29,6 +29,8 @@ from surefoot.tools.registry import load_registry
 
 Settings = TypeVar("Settings", bound=AgentSettings)
 
+_MODEL_SETTINGS = ("model", "fallback_models", "thinking")
+
 
 def served_graph(
     name: str, settings: type[Settings], role_of: Callable[[Settings], Role]
@@ -75,7 +77,7 @@ def _model(setting: str, name: str | None, thinking: bool, _: Deployment) -> Bas
     return load_configured_model(name, setting=setting, thinking=thinking)
 
 
-class FromSettings(Generic[Settings]):
+class FromSettings(SpecSource, Generic[Settings]):
     """Keeps a turn's settings in its state, because a run that resumes it does not carry them."""
 
     def __init__(
@@ -94,6 +96,15 @@ class FromSettings(Generic[Settings]):
     ) -> dict[str, Any]:
         given = self._given(runtime, config)
         return {SETTINGS: given, **self._source(given).begin_turn(state, runtime, config)}
+
+    def retry_turn(
+        self, state: Any, runtime: Runtime[Any], config: RunnableConfig
+    ) -> dict[str, Any]:
+        """A retry may choose other models. The rest stays, and so do the turn's approvals."""
+        if (stored := read(state, SETTINGS)) is None:
+            return {}
+        settings = _with_models(stored, self._given(runtime, config))
+        return {} if settings == stored else {SETTINGS: settings}
 
     async def current(
         self, runner: Runner, state: Any, runtime: Runtime[Any], config: RunnableConfig
@@ -118,3 +129,12 @@ class FromSettings(Generic[Settings]):
         }
         known = {name: given[name] for name in self._settings.model_fields if name in given}
         return self._settings.model_validate(known).model_dump(mode="json", exclude_unset=True)
+
+
+def _with_models(stored: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """`stored`, with the models that `given` names for the agent and for its members."""
+    settings = stored | {name: given[name] for name in _MODEL_SETTINGS if name in given}
+    if "agents" in stored:
+        members = {member["name"]: member for member in given.get("agents", ())}
+        settings["agents"] = [_with_models(m, members.get(m["name"], {})) for m in stored["agents"]]
+    return settings

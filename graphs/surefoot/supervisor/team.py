@@ -16,7 +16,7 @@ from langgraph.types import Overwrite
 from surefoot.common.concurrency import Runner
 from surefoot.common.schemas import read
 from surefoot.loop.events import HandoffEvent
-from surefoot.loop.spec import FixedSpec, Spec
+from surefoot.loop.spec import FixedSpec, Spec, SpecSource
 from surefoot.loop.state import FIXED_REPLY, TURN
 from surefoot.policies.limits import limits_of
 from surefoot.policies.role import Postscript, Role
@@ -32,7 +32,7 @@ from surefoot.supervisor.routing import route
 DEFAULT_MAX_HANDOFFS = 8
 
 
-class Team:
+class Team(SpecSource):
     def __init__(
         self,
         roster: Roster,

@@ -241,10 +241,10 @@ class Agent:
         """Add `POST /{route_name}/completion` and `/stream-completion`. Needs the `api` extra."""
         from surefoot.supervisor.embedded.api import add_routes
 
+        self._build()  # the requests share the graph
         about = description or self.description
         add_routes(
             self._on_thread,
-            self.graph.checkpointer,  # this also builds the graph, which the requests share
             router,
             route_name or handle(self.name),
             name or self.name,

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any, Protocol
-from weakref import WeakValueDictionary
 
 from pydantic import ValidationError
 
@@ -30,7 +29,6 @@ _BODY = {
     "required": True,
     "content": {"application/json": {"schema": CompletionQuery.model_json_schema()}},
 }
-_turn_locks: WeakValueDictionary[tuple[int, str], asyncio.Lock] = WeakValueDictionary()
 
 
 class Answerer(Protocol):
@@ -41,7 +39,6 @@ class Answerer(Protocol):
 
 def add_routes(
     agent_on: Callable[[str | int], Answerer],
-    memory: object,
     router: APIRouter,
     route: str,
     name: str,
@@ -49,18 +46,9 @@ def add_routes(
     description_stream: str,
     tags: Sequence[str],
 ) -> None:
-    def on_thread(query: CompletionQuery) -> tuple[Answerer, asyncio.Lock]:
-        """The agent for one request, and the lock by which a thread's requests take turns."""
-        lock = _turn_locks.setdefault((id(memory), str(query.thread_id)), asyncio.Lock())
-        return agent_on(query.thread_id), lock
-
-    async def answer(query: CompletionQuery) -> str:
-        twin, lock = on_thread(query)
-        async with lock:
-            return await twin.ainvoke(query.prompt)
-
     async def completion(request: Request) -> str:
-        run = asyncio.create_task(answer(await _read_query(request)))
+        query = await _read_query(request)
+        run = asyncio.create_task(agent_on(query.thread_id).ainvoke(query.prompt))
         gone = asyncio.ensure_future(request.receive())  # after the body, only a disconnect comes
         try:
             await asyncio.wait([run, gone], return_when=asyncio.FIRST_COMPLETED)
@@ -80,10 +68,8 @@ def add_routes(
         queue: asyncio.Queue[dict[str, str]] = asyncio.Queue()
 
         async def produce() -> None:
-            twin, lock = on_thread(query)
-            async with lock:
-                async for event in twin.astream_invoke(query.prompt):
-                    queue.put_nowait(event)
+            async for event in agent_on(query.thread_id).astream_invoke(query.prompt):
+                queue.put_nowait(event)
 
         run = asyncio.create_task(produce())
         try:

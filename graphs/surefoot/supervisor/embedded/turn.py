@@ -1,11 +1,11 @@
 """Following one turn of an `Agent`'s graph, for sync and async callers alike."""
 
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator, Iterator, Sequence
 from contextlib import aclosing, closing
 from typing import Any
 
 from langchain_core.messages import BaseMessage
-from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables import RunnableConfig, ensure_config
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, Interrupt, StateSnapshot
 
@@ -19,11 +19,13 @@ from surefoot.supervisor.embedded.events import (
     ToolResponseEvent,
     ToolUsageEvent,
 )
+from surefoot.supervisor.embedded.waiting import ain_turn, in_turn
 
 Part = dict[str, Any] | Event
 """A node's update as LangGraph streams it, or an event."""
 
 DONE = {"event": "done", "data": "[DONE]"}
+_WITHIN = "__surefoot_turns"  # a key of the config: the conversations whose turns led to this run
 
 
 class AgentInterrupted(RuntimeError):
@@ -48,34 +50,45 @@ class TurnRun:
         """`notify` gets each event, and the name of the agent that caused it."""
         self._graph = graph
         self._start = start
-        self._config: RunnableConfig = {"configurable": {"thread_id": thread_id}}
+        self._line = f"{id(graph.checkpointer)}:{thread_id}"
+        within = ensure_config().get("configurable", {}).get(_WITHIN, ())
+        self._config: RunnableConfig = {
+            "configurable": {"thread_id": thread_id, _WITHIN: (*within, self._line)}
+        }
+        if self._line in within:  # a tool calls its own agent, and cannot wait for its own turn
+            self._line += f":{len(within)}"
         self._notify = notify
         self._state: dict[str, Any] = {}
         self._interrupts: list[Interrupt] = []
 
     def parts(self) -> Iterator[Part]:
-        if isinstance(self._start, Command):
-            _require_interrupt(self._graph.get_state(self._config))
-        stream: Any = self._graph.stream(
-            self._start, self._config, stream_mode=["updates", "values"]
-        )
-        with closing(stream):
+        with closing(in_turn(self._line, self._run())) as stream:
             for mode, data in stream:
                 yield from self._read(mode, data)
         yield from self._finish()
 
     async def aparts(self) -> AsyncIterator[Part]:
+        async with aclosing(ain_turn(self._line, self._arun())) as stream:
+            async for mode, data in stream:
+                for part in self._read(mode, data):
+                    yield part
+        for part in self._finish():
+            yield part
+
+    def _run(self) -> Generator[Any, None, None]:
+        if isinstance(self._start, Command):
+            _require_interrupt(self._graph.get_state(self._config))
+        yield from self._graph.stream(self._start, self._config, stream_mode=["updates", "values"])
+
+    async def _arun(self) -> AsyncGenerator[Any, None]:
         if isinstance(self._start, Command):
             _require_interrupt(await self._graph.aget_state(self._config))
         stream: Any = self._graph.astream(
             self._start, self._config, stream_mode=["updates", "values"]
         )
         async with aclosing(stream):
-            async for mode, data in stream:
-                for part in self._read(mode, data):
-                    yield part
-        for part in self._finish():
-            yield part
+            async for item in stream:
+                yield item
 
     def answer(self) -> str:
         if self._interrupts:

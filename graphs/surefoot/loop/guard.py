@@ -1,0 +1,87 @@
+"""Only the loop writes the loop's keys, since its limits and approvals are kept in them.
+
+LangGraph lets a caller write any key, with a `Command` or with `update_state`. Here the loop's
+keys are dropped from both. They are not refused, because Studio sends back whole states that it
+has read. Plain input needs no guard: it cannot hold a private key, and the turn resets the others.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import wraps
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.graph import StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Command, Send, StateUpdate
+
+from surefoot.internals.graph import writes_of
+
+Supersteps = Sequence[Sequence[StateUpdate]]
+
+
+class Graph(StateGraph[Any, Any, Any, Any]):
+    """A `StateGraph` whose callers cannot write the `guarded` keys."""
+
+    guarded: Collection[str] = ()
+
+    def compile(self, *args: Any, **kwargs: Any) -> CompiledStateGraph[Any, Any, Any, Any]:
+        compiled = super().compile(*args, **kwargs)
+        compiled.__class__ = _Guarded  # a server's copies keep the class
+        return compiled
+
+
+class _Guarded(CompiledStateGraph[Any, Any, Any, Any]):
+    """Every other way to run a graph, or to update its state, calls one of these four methods."""
+
+    builder: Graph
+
+    @wraps(CompiledStateGraph.stream)
+    def stream(self, input: Any, *args: Any, **kwargs: Any) -> Any:
+        return super().stream(self._input(input), *args, **kwargs)
+
+    @wraps(CompiledStateGraph.astream)
+    def astream(self, input: Any, *args: Any, **kwargs: Any) -> Any:
+        return super().astream(self._input(input), *args, **kwargs)
+
+    def bulk_update_state(self, config: RunnableConfig, supersteps: Supersteps) -> RunnableConfig:
+        return super().bulk_update_state(config, self._supersteps(supersteps))
+
+    async def abulk_update_state(
+        self, config: RunnableConfig, supersteps: Supersteps
+    ) -> RunnableConfig:
+        return await super().abulk_update_state(config, self._supersteps(supersteps))
+
+    def _input(self, given: Any) -> Any:
+        if not isinstance(given, Command):
+            return given
+        command = self._command(given)
+        is_empty = not (command.update or command.goto) and command.resume is None
+        return None if is_empty and given.update else command  # which goes on, as it would have
+
+    def _supersteps(self, supersteps: Supersteps) -> Supersteps:
+        return [[StateUpdate(*self._update(*update)) for update in step] for step in supersteps]
+
+    def _update(self, values: Any, as_node: str | None = None, *rest: Any) -> tuple[Any, ...]:
+        if as_node == "__copy__" and isinstance(values, list):  # a fork, and updates to make in it
+            return [self._update(*update) for update in values], as_node, *rest
+        return self._values(values), as_node, *rest
+
+    def _values(self, values: Any) -> Any:
+        """Anything that a node may return, which is what `update_state` takes."""
+        if isinstance(values, Command):
+            return self._command(values)
+        if isinstance(values, list | tuple):
+            return list(map(self._values, values))
+        if values is None or isinstance(values, str | int | float):
+            return values  # LangGraph knows what to say about these
+        return dict(self._command(Command(update=values)).update or ())
+
+    def _command(self, command: Command[Any]) -> Command[Any]:
+        # LangGraph's own channels are no keys of the state, and they can start any task.
+        keys = self.builder.channels.keys() - self.builder.guarded
+        update = [(key, value) for key, value in writes_of(command) if key in keys]
+        # A `Send` could start a node many times at once, or on a state that the caller made up.
+        goto = command.goto if isinstance(command.goto, list | tuple) else [command.goto]
+        nodes = [to.node if isinstance(to, Send) else to for to in goto if to]
+        return replace(command, update=update, goto=nodes)
