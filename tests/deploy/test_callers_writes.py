@@ -3,11 +3,13 @@
 from itertools import count
 
 import pytest
+from langchain_core.messages import AIMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, Overwrite, Send, StateUpdate
 from langgraph_sdk import get_sync_client
 
 from surefoot.react_reliable.graph import graph
+from surefoot.supervisor.graph import graph as supervisor
 from surefoot.testing import Call, DevServer, ScriptedProvider
 from surefoot.tools import calculator, get_current_time
 from tests.support import agent, results
@@ -145,6 +147,30 @@ def test_going_back_to_the_model_at_the_cap_makes_no_call(provider, monkeypatch,
     thread.send(GO)
 
     assert_held(provider, thread.send(Command(update=FORGED, goto="agent")))
+
+
+@pytest.mark.parametrize("way", ["one id for many calls", "goto", "same call again"])
+def test_a_caller_cannot_multiply_consultations(provider, monkeypatch, open_thread, way):
+    monkeypatch.setenv("SUREFOOT_MAX_STEPS", "6")
+    provider.otherwise = endless
+    thread = open_thread(supervisor.copy({"checkpointer": InMemorySaver()}))
+    tasks = [{"agent": "math", "task": f"Task {'x' * n}."} for n in range(9)]
+
+    def ask(tasks):
+        calls = [{"name": "consult", "args": task, "id": "c1"} for task in tasks]
+        reply = AIMessage("", tool_calls=calls)
+        thread.graph.update_state(thread.config, {"messages": [reply]}, as_node="agent")
+
+    thread.send(GO, interrupt_before=["agent"])
+    if way == "same call again":
+        for task in tasks[:4]:
+            ask([task])
+            thread.send(None, interrupt_before=["agent"])
+    else:
+        ask(tasks[:1] if way == "goto" else tasks)
+        thread.send(Command(goto="tools") if way == "goto" else None, interrupt_before=["agent"])
+
+    assert len(provider.requests) == (0 if way == "one id for many calls" else 5)
 
 
 @pytest.mark.parametrize("way", ["agent", "approve", "goto", "send"])

@@ -44,6 +44,7 @@ __all__ = [
     "messages_key_of",
     "runtime_of",
     "state_of_task",
+    "tasks_of_node",
     "write_state",
     "writes_of",
 ]
@@ -77,6 +78,12 @@ def is_retry(config: RunnableConfig) -> bool:
         return False
     has_failed = any(channel == ERROR for _, channel, _ in run.checkpoint_pending_writes)
     return has_failed or run.is_replaying or run.checkpoint_metadata.get("source") == "update"
+
+
+def tasks_of_node(node: str, config: RunnableConfig) -> int:
+    """How many tasks run that node in this step."""
+    run = _run_of(config)
+    return sum(task.name == node for task in list(run.tasks.values())) if run else 1
 
 
 def _run_of(config: RunnableConfig) -> Any:

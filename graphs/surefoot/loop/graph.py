@@ -14,9 +14,11 @@ from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
 from surefoot.common.schemas import Key, Keys, emptied, extend_schema, read, turn_start
 from surefoot.internals.graph import (
     RunnableCallable,
+    calls_of_task,
     is_retry,
     runtime_of,
     state_of_task,
+    tasks_of_node,
     write_state,
 )
 from surefoot.loop import turn
@@ -122,6 +124,8 @@ def _node(name: str, work: Work, source: SpecSource, routes: Routes) -> Runnable
         state = state_of_task(given, config)
         if name != "tools" and ENDED.read(state):
             return None  # a tool ended the run, but its sibling's edge led here
+        if name == "tools" and not calls_of_task(given) and tasks_of_node(name, config) > 1:
+            return None  # a `goto` led here, but each call already has a task of its own
         changed = source.retry_turn(state, runtime, config) if is_retry(config) else {}
         state = {**state, **changed} if changed else state
         spec = await source.current(runner, state, runtime, config)

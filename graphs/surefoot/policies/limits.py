@@ -110,9 +110,10 @@ def team_steps(state: Any) -> int:
     return REPLIES.read(state) + sum(values[name] for name in values if name.startswith(_CONSULTED))
 
 
-def consulted_steps(call_id: str | None, steps: int) -> dict[str, Any]:
+def consulted_steps(state: Any, call_id: str | None, steps: int) -> dict[str, Any]:
     """The update that counts a consultation's steps toward the turn."""
-    return {TURN: {f"{_CONSULTED}{call_id}": steps}}
+    name = f"{_CONSULTED}{call_id}"
+    return {TURN: {name: read(state, TURN, {}).get(name, 0) + steps}}
 
 
 def tokens_in(usage: Mapping[str, int]) -> int:

@@ -104,6 +104,8 @@ class Consulting:
             return result(
                 f"Error: not run. One reply may consult {MAX_AT_ONCE} times.", status="error"
             )
+        if siblings.count(runtime.tool_call_id) > 1:  # only a caller can store such a reply
+            return result("Error: not run. Another call has the same id.", status="error")
         limits = await runner.call(self.limits)
         shares = _shares(limits, runtime.state, siblings[:MAX_AT_ONCE], runtime.tool_call_id)
         if shares.get(_STEP_SHARE) == 0:
@@ -135,7 +137,7 @@ class Consulting:
             message = result(**_report(name, state))
         spent = {key: state[key] for key in ("usage", "errors") if state.get(key)}
         if _STEP_SHARE in shares:
-            spent |= consulted_steps(runtime.tool_call_id, team_steps(state))
+            spent |= consulted_steps(runtime.state, runtime.tool_call_id, team_steps(state))
         return Command(update={"messages": [message], **spent})
 
 
