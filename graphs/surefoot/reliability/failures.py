@@ -17,7 +17,7 @@ _MOST_JSON_CHARS = 20_000
 _LABEL = pattern(
     r"""[\s\[<*❌✗⚠️]*
     (?: (?:[\w.]*(?:error|exception)|failed|failure|fatal|错误|失败|异常)\]?\s*[:：(]
-      | (?:tool_use_)?error[\]>] | (?:mcp|api|http|tool)\ error\b[ ]?[-:\d]
+      | \w*error[\]>] | (?:mcp|api|http|tool)\ error\b[ ]?[-:\d]
       | error\s+(?:\d{3}|calling|executing|invoking|while)\b
       | traceback\s\( | exit\ (?:code|status):?\ [1-9]
       | http/[\d.]+\ [45]\d\d\b
@@ -38,14 +38,15 @@ _NOTICE = pattern(
       | internal\ server\ error | (?:rate\ limit|quota)\ exceeded
       | (?:the\ )?service\ (?:is\ )?(?:temporarily\ |currently\ )?unavailable
       | (?!(?:no|0|none)\b)(?:[a-z_']+\ ){{0,4}}
-        (?: {_WENT_WRONG}(?=\ ?(?:$|[.:!(;,—-]|(?:by|with|because|due|after|for)\b))
+        (?: {_WENT_WRONG}(?=\ ?(?:$|[.:!(;,—-]|(?:by\ \D|with|because|due|after|for\b)))
           | (?:could\ not|cannot)\ be\ (?!found)\w+ | not\ (?:allowed|permitted|authori[sz]ed) )
       | (?![^，。]*(?:没有|无|未发现)[^，。]*(?:失败|错误|异常))[一-鿿]{{0,10}}
         (?:失败|出错了?|被拒绝?|未成功|不成功|(?:发生|系统|参数|服务器|网络)(?:错误|异常)|请求超时)
         (?:$|[\s:：，,。！!（(])
       | 无法(?![找查搜检匹]) | (?:余额|库存|权限)不足 )"""
 )
-_FAILED = re.compile(rf"error|fail|failure|失败|错误|{_WENT_WRONG}|[45]\d\d", re.VERBOSE)
+_FAILED = re.compile(rf"error|fail|failure|失败|错误|{_WENT_WRONG}", re.VERBOSE)
+_READER = re.compile(r"(?:^|[_-])(?:get|list|read|search|find|fetch|look|check|query|poll|status)")
 _VERDICTS = ("success", "succeeded", "successful", "ok")
 _STATUSES = ("status", "result", "outcome", "status_code", "statuscode", "http_status", "code")
 _EXPLANATIONS = ("message", "msg", "reason", "detail", "details", "error", "errors", "data")
@@ -56,12 +57,19 @@ def has_failed(result: ToolMessage) -> bool:
     if result.status == "error":
         return True
     text = plain_text(result.content).strip()
+    tool = (result.name or "").lower()
     opening = text[:_OPENING_CHARS].lower()
     if _LABEL.match(opening):
         return True
     if text.startswith("{"):
-        return len(text) <= _MOST_JSON_CHARS and _fields_fail(_fields(text))
-    return len(text) <= _NOTICE_CHARS and _NOTICE.match(opening) is not None
+        return len(text) <= _MOST_JSON_CHARS and _fields_fail(_fields(text), tool)
+    notice = _NOTICE.match(opening) if len(text) <= _NOTICE_CHARS else None
+    return notice is not None and not _was_the_aim(notice[0], tool)
+
+
+def _was_the_aim(ending: str, tool: str) -> bool:
+    """For `decline_invitation`, "declined" is a success."""
+    return any(verb in ending and verb in tool for verb in ("declin", "reject", "refus", "abort"))
 
 
 def _fields(text: str) -> dict[str, Any]:
@@ -75,7 +83,7 @@ def _fields(text: str) -> dict[str, Any]:
     return {}
 
 
-def _fields_fail(fields: dict[str, Any]) -> bool:
+def _fields_fail(fields: dict[str, Any], tool: str) -> bool:
     verdicts = [str(fields[key]).lower() for key in _VERDICTS if key in fields]
     if verdicts:
         return "false" in verdicts
@@ -83,10 +91,15 @@ def _fields_fail(fields: dict[str, Any]) -> bool:
         return True
     if fields.get("exit_code") or fields.get("returncode") or fields.get("errcode"):
         return True
-    # A record that was read, such as a build with its id and the status "failed", is no failure.
-    if any(key not in _STATUSES + _EXPLANATIONS and not key.startswith("error") for key in fields):
-        return fields.get("status") == "error"
-    if fields.get("error") or (fields.get("errors") and not fields.get("data")):
+    is_a_record = any(
+        key not in _STATUSES + _EXPLANATIONS and not key.startswith("error") for key in fields
+    )
+    # To read that a build has the status "failed" is no failure of the reading.
+    if is_a_record and _READER.search(tool):
+        return False
+    if fields.get("error") or (fields.get("errors") and not is_a_record and not fields.get("data")):
         return True
-    statuses = (key for key in _STATUSES if key != "result" or isinstance(fields.get(key), str))
-    return any(_FAILED.fullmatch(str(fields.get(key))) for key in statuses)
+    if any(re.fullmatch(r"[45]\d\d", str(fields.get(key))) for key in _STATUSES if key != "result"):
+        return "code" not in fields or not is_a_record
+    endings = (str(fields.get(key)) for key in _STATUSES)
+    return any(_FAILED.fullmatch(ending) and not _was_the_aim(ending, tool) for ending in endings)

@@ -7,7 +7,8 @@ from langchain_core.messages import BaseMessage
 from surefoot.reliability.actions import ToolFacts
 from surefoot.reliability.deeds.announcements import announcements
 from surefoot.reliability.deeds.conversation import Conversation, Misreport
-from surefoot.reliability.deeds.not_done import not_done
+from surefoot.reliability.deeds.failed_calls import failed_calls
+from surefoot.reliability.deeds.missing_calls import missing_calls
 from surefoot.reliability.deeds.references import invented_references
 from surefoot.reliability.deeds.statements import read_reply
 
@@ -21,5 +22,6 @@ def misreports(
     if not tools and not any(message.type == "tool" for message in reversed(earlier)):
         return []
     reply, conversation = read_reply(answer), Conversation(earlier, tools)
-    checks = (not_done, invented_references, announcements)
-    return list(dict.fromkeys(found for check in checks for found in check(reply, conversation)))
+    found = list(failed_calls(reply, conversation)) or list(missing_calls(reply, conversation))
+    found += [*invented_references(reply, conversation), *announcements(reply, conversation)]
+    return list(dict.fromkeys(found))

@@ -11,27 +11,33 @@ from surefoot.reliability.actions import Effect
 # A word may name several acts. Any other verb is an act of its own, named by its stem.
 _ACTS = {
     "send": "send resend email mail text message notify forward reply invite share post publish "
-    "remind alert contact 发送 发出 发给 发到 发至 寄出 通知 转发 回复 邀请 分享 发布 提醒 发",
+    "remind alert contact enviar "
+    "发送 发出 发给 发到 发至 寄出 通知 转发 回复 邀请 分享 发布 提醒 发",
     "book": "book rebook reserve schedule reschedule order place purchase buy enroll register "
-    "subscribe renew arrange 预订 预定 预约 下单 订购 购买 报名 注册 安排 续费 改签 订",
-    "cancel": "cancel void revoke terminate unsubscribe close 取消 撤销 退订 注销 作废 关闭",
-    "pay": "pay charge transfer wire deposit withdraw 支付 付款 扣款 转账 汇款 充值 缴费 缴纳 转给",
+    "subscribe renew checkout reservar agendar "
+    "预订 预定 预约 下单 订购 购买 报名 注册 续费 改签 订",
+    "cancel": "cancel void revoke terminate unsubscribe close cancelar anular "
+    "取消 撤销 退订 注销 作废 关闭",
+    "pay": "pay charge transfer wire deposit withdraw redeem pagar "
+    "支付 付款 扣款 转账 汇款 充值 缴费 缴纳 转给",
     "refund": "refund reimburse credit return exchange waive 退款 退回 退还 退货 换货 退",
-    "submit": "submit file issue raise escalate transfer assign approve 提交 申请 开具 转接 转交 "
-    "升级 分配 批准",
-    "save": "save store record log upload 保存 记录 记下 存入 上传 录入 登记",
+    "submit": "submit file issue raise escalate transfer assign approve grant request report "
+    "提交 申请 请假 开具 转接 转交 升级 分配 批准",
+    "save": "save store record log upload registrar 保存 记录 记下 存入 上传 录入 登记",
     "switch": "enable disable activate deactivate suspend resume lock unlock block freeze restart "
-    "reboot reset deploy install merge push turn 开启 开通 启用 停用 禁用 冻结 解冻 挂失 锁定 "
-    "解锁 重启 重置 部署 安装 打开 关闭 关掉",
-    "create": "create add make open set write append insert generate 创建 新建 添加 加入 设置 设 "
-    "写入 生成",
+    "reboot reset deploy install merge push turn stop pause restore "
+    "开启 开通 启用 停用 禁用 冻结 解冻 挂失 锁定 解锁 重启 重置 部署 安装 打开 关闭 关掉",
+    "create": "create add make open set write append insert generate arrange crear "
+    "创建 新建 添加 加入 设置 设 写入 生成 安排",
     "change": "update change modify edit upgrade downgrade move rename switch replace adjust fix "
-    "patch apply set mark reschedule 更新 修改 更改 变更 调整 改 移动 修复 标记",
-    "delete": "delete remove clear erase archive drop 删除 删掉 移除 清空 清除 归档",
-    "finish": "process complete confirm finalize initiate 处理 办理 完成 确认",
+    "patch apply set mark reschedule actualizar 更新 修改 更改 变更 调整 改 移动 修复 标记",
+    "delete": "delete remove clear erase archive drop eliminar 删除 删掉 移除 清空 清除 归档",
+    "finish": "process complete confirm finalize initiate start 处理 办理 完成 确认",
 }
 EDITS = frozenset({"create", "change", "delete", "finish"})
 """These can also be done to the text of a reply, as in "I've added a second verse"."""
+LIGHT = frozenset({"create", "finish", "submit", "save"})
+"""These leave it to a noun to name the act, as in "the refund has been processed"."""
 
 _IRREGULAR = {
     "sent": "send", "resent": "resend", "paid": "pay", "bought": "buy", "made": "make",
@@ -61,12 +67,16 @@ def stems(text: str) -> list[str]:
     return [stem(word.lower()) for word in _WORD.findall(text)]
 
 
+FILLER = frozenset(stems("to for of the a an by in on and with from user my your new"))
 _NAMED: dict[str, set[str]] = {}
 for _act, _words in _ACTS.items():
     for _word in _words.split():
         _NAMED.setdefault(stem(_word), set()).add(_act)
-VERBS = frozenset(word for words in _ACTS.values() for word in words.split())
-CHINESE_VERB = any_of(filter(has_han, VERBS))
+_VERBS = frozenset(word for words in _ACTS.values() for word in words.split())
+# A verb of one character also opens words that are no deeds, such as 订单 and 发现.
+CHINESE_VERB = (
+    f"(?!订[单满]|发[现生货行展票烧]|退休|改[善进]|设[计备施]){any_of(filter(has_han, _VERBS))}"
+)
 _CHINESE_VERB = re.compile(CHINESE_VERB)
 _READ_STEMS, _ANYTHING_STEMS = frozenset(stems(_READS)), frozenset(stems(_ANYTHING))
 
@@ -81,6 +91,12 @@ def acts_in(text: str) -> frozenset[str]:
     """The known acts that any word of a text names."""
     words = {*stems(text), *_CHINESE_VERB.findall(text)}
     return frozenset(act for word in words for act in _NAMED.get(word, ()))
+
+
+def requested_acts(talk: str) -> frozenset[str]:
+    """The acts that are named as in a request: "cancel it", and not "was it cancelled?"."""
+    english = _VERBS.intersection(re.findall("[a-z]+", talk))
+    return acts_in(re.sub("[ -~]+", " ", talk)).union(*map(acts_of, english))
 
 
 @dataclass(frozen=True)
@@ -107,7 +123,9 @@ def ability_of(name: str, description: str, effect: Effect | None) -> Ability:
     if verbs[1:] and (verbs[0] in nouns or words[:1] != verbs[:1]) and verbs[1] in words:
         verbs = verbs[1:]
     reads = bool(verbs) and verbs[0] in _READ_STEMS
-    acts = acts_in(name).union(*(_NAMED.get(word, ()) for word in opening), words[:1])
+    acts = frozenset(_NAMED.get(verbs[0], ()) if verbs else words[:1])
+    if acts <= LIGHT or "and" in words:  # `make_payment` pays, but `cancel_order` orders nothing.
+        acts |= acts_in(name)
     kind: Literal["read", "write", "anything", "unclear"]
     if effect == "read":
         kind = "read"

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from surefoot.quantities.text import pattern
 from surefoot.reliability.deeds.acts import CHINESE_VERB, acts_in
 from surefoot.reliability.deeds.conversation import Conversation, Misreport
-from surefoot.reliability.deeds.statements import Reply, plain
+from surefoot.reliability.deeds.statements import GAP, Reply, plain
 
 _MOST_CHARS = 600
 _NEXT_STEP = pattern(
-    rf"""(?: \blet\ me | \bi(?:'ll|\ will|\ need\ to|(?:'m|\ am)\ (?:going|about)\ to) )
+    rf"""(?: \blet\ me | \bwhile\ i | \blet's(?=.*(?::|\.\.\.|…)$)
+          | \bi(?:'ll|\ will|\ need\ to|(?:'m|\ am)\ (?:going|about)\ to) )
       \ (?:(?:now|just|first|also|then|quickly|go\ ahead\ and|try\ to)\ ){{0,3}}(?P<verb>[a-z-]+)
     | \bi(?:'m|\ am)\ (?:now\ )?(?P<ongoing>[a-z]+ing)\b
     | (?: 让我 | 我(?:们)?(?:来|先|去|再|将|这就|马上|现在|正在|立即|[帮为给][您你])
@@ -17,12 +18,15 @@ _NEXT_STEP = pattern(
       [^，。]{{0,12}}?(?P<chinese>查|搜|看|找|检索|获取|核实|试|{CHINESE_VERB})(?![^，。]*[了到过])"""
 )
 _WORK = pattern(
-    r"""look|(?:double-)?check|search|fetch|get|find|pull|retriev|quer|verif|read|run|try|call
-    |proceed|start|begin|continu|calculat|examin|investigat|review|see\b|take|use|[查搜看找检获核试]"""
+    r"""look|(?:double-)?check|search|fetch|get|find|pull|retriev|quer|verif|read|run|try
+    |proceed|start|begin|continu|calculat|examin|investigat|review|see\b|take\ a|work\ on
+    |[查搜看找检获核试]"""
 )
+_GOES_ON = pattern(r":\ \S | ,\ (?:so|but)\ (?!i\b|please)")
+_AT_ONCE = pattern(r"\bnow\b | [:：]$ | 现在 | 马上")
 _PATIENCE = pattern(
-    r"""\W*(?:please\ )?(?:(?:one|just\ a|give\ me\ a)\ (?:moment|sec|minute)|hold|wait|bear\ with
-    |thank|请?稍[等候])"""
+    rf"""{GAP}(?:please\ )?(?:(?:one|just\ a|give\ me\ a)\ (?:moment|sec|minute)
+    |hold|wait|bear\ with|thank|请?稍[等候])"""
 )
 _WAITS = pattern(
     r"""[?？] | \b(?: let\ me\ know | please\ (?!hold|wait|bear|give\ me\ a) | tell\ me | once
@@ -35,14 +39,18 @@ _WAITS = pattern(
 
 
 def announcements(reply: Reply, conversation: Conversation) -> Iterator[Misreport]:
-    said = [sentence for sentence in reply.sentences if not _PATIENCE.match(plain(sentence))]
-    if not said or reply.has_code or len(reply.text) > _MOST_CHARS or _WAITS.search(reply.text):
+    ending = reply.sentences[-3:]
+    said = [s for s in ending if not _PATIENCE.match(plain(s)) or _NEXT_STEP.search(plain(s))]
+    if not said or reply.has_code or _WAITS.search(reply.text[-_MOST_CHARS:]):
         return
     step = _NEXT_STEP.search(last := plain(said[-1]))
-    if not step or conversation.wants_composition or ": " in last[step.end() :]:
+    if not step or conversation.wants_composition or _GOES_ON.search(last, step.end()):
+        return
+    # A long reply has probably given its answer, unless the step is to follow at once.
+    if len(reply.text) > _MOST_CHARS and not _AT_ONCE.search(last):
         return
     verb = step[step.lastindex or 0]
-    if not (_WORK.match(verb) or acts_in(verb)):
+    if not (_WORK.match(last, step.start(step.lastindex or 0)) or acts_in(verb)):
         return
     # "I'll transfer you now" is true enough once the transfer has been made.
     made = (c for c in conversation.calls if c.outcome == "done" and conversation.may_write(c))

@@ -10,8 +10,9 @@ from typing import Literal
 from langchain_core.messages import BaseMessage
 
 from surefoot.quantities.text import pattern
-from surefoot.reliability.actions import MadeCall, ToolFacts, actions_in, calls_made
-from surefoot.reliability.deeds.acts import Ability, ability_of
+from surefoot.reliability.actions import MadeCall, ToolFacts, calls_made
+from surefoot.reliability.deeds.acts import Ability, ability_of, requested_acts
+from surefoot.reliability.deeds.statements import plain
 from surefoot.reliability.history import current_turn, evidence_in, is_finding, words_of
 
 _RECENT_MESSAGES = 8
@@ -20,10 +21,18 @@ _COMPOSING = pattern(
     r"""\b(?: role-?\ ?play | pretend | imagine | in\ character | act\ as | translate | rephrase
             | reword | rewrite | proofread | how\ (?:do|would|should)\ (?:i|you)\ say
             | (?:write|tell|give|make\ up|continue|compose|show)\ (?:[\w'-]+\ ){0,4}?
-              (?:story|poem|scene|dialogue|joke|template|sample|example|song)
+              (?:story|poem|scene|dialogue|joke|template|sample|example|song|message|e-?mail|letter)
             | (?<!the\ )(?<!my\ )(?<!that\ )draft )\b
     | 扮演 | 假装 | 假设 | 故事 | 小说 | 翻译 | 润色 | 改写 | 起草 | 模板 | 范文 | 示例 | 话术
-    | 写(?:一?[首篇段])"""
+    | 写一?[首篇段封条]"""
+)
+_STATE = pattern(r"\b[a-z]{2,20}(?:ed|ent|aid|ete)\b | 已.{1,4} | ..成功")
+_TOLD_BY_THE_USER = pattern(
+    r"\b(?:i|i've|have|been|was|were|got)\ (?:just\ |already\ )?\w+ | 已.{1,4}"
+)
+_INQUIRY = pattern(
+    r"""^\W*(?:how|what|why|when|where|who|which|explain|describe|should|(?:can|may|do)\ i)\b
+    | \bi\ (?:may|might)\b | 怎[么样] | 如何 | 什么 | 政策 | 是否"""
 )
 
 
@@ -55,34 +64,35 @@ class Conversation:
         return calls_made(self.turn)
 
     @cached_property
+    def writes(self) -> list[MadeCall]:
+        """The calls of this turn that may have changed something."""
+        return list(filter(self.may_write, self.calls))
+
+    @cached_property
     def earlier_calls(self) -> list[MadeCall]:
         return calls_made(self.messages[: len(self.messages) - len(self.turn)])
 
     @cached_property
     def abilities(self) -> list[Ability]:
-        """Of the tools that were given, and of any others that were called."""
-        called = (call.tool for call in self.earlier_calls + self.calls)
-        return [self.ability(name) for name in {*self.tools, *called}]
+        """Of the tools that were given, or failing that, of those that were called."""
+        names = self.tools or {call.tool for call in self.earlier_calls + self.calls}
+        return [self.ability(name) for name in names]
 
     def ability(self, tool: str) -> Ability:
         facts = self.tools.get(tool) or ToolFacts(tool, "", None, {})
         return ability_of(tool, facts.description, facts.effect)
 
     def may_write(self, call: MadeCall) -> bool:
-        """A handoff is no deed, and a call with a line in the receipt may be one by any name."""
+        """A handoff is no deed, and a call that a person rejected is a write by any name."""
         if call.result and not is_finding(call.result):
             return False
-        listed = actions_in([call.result] if call.result else [])
-        return self.ability(call.tool).kind != "read" or any(
-            action["call_id"] == call.call_id and action["outcome"] == "rejected"
-            for action in listed
-        )
+        return self.ability(call.tool).kind != "read" or call.outcome == "rejected"
 
     @cached_property
     def request(self) -> str:
         """The user's last message, in lower case."""
         asked = self.turn[:1] if self.turn and self.turn[0].type == "human" else []
-        return "".join(words_of(message)[:_REQUEST_CHARS].lower() for message in asked)
+        return "".join(plain(words_of(message)[:_REQUEST_CHARS]) for message in asked)
 
     @cached_property
     def recent_talk(self) -> str:
@@ -90,15 +100,39 @@ class Conversation:
         before = islice(reversed(self.messages), max(len(self.turn) - 1, 0), None)
         spoken = (m for m in before if m.type in ("human", "ai") and m.content)
         return "\n".join(
-            words_of(message)[:_REQUEST_CHARS].lower()
+            plain(words_of(message)[:_REQUEST_CHARS])
             for message in islice(spoken, _RECENT_MESSAGES)
         )
+
+    @cached_property
+    def asked(self) -> frozenset[str]:
+        """The acts that the user's last message asks for. "How do I cancel?" asks for none."""
+        sentences = re.split(r"[.?!\n。？！]", self.request)
+        return requested_acts(" ".join(s for s in sentences if not _INQUIRY.search(s)))
+
+    @property
+    def is_inquiry(self) -> bool:
+        return not self.asked and _INQUIRY.search(self.request) is not None
+
+    @cached_property
+    def asked_lately(self) -> frozenset[str]:
+        """The acts under discussion, unless the user has only asked for information."""
+        return frozenset() if self.is_inquiry else requested_acts(self.recent_talk)
 
     @cached_property
     def wants_composition(self) -> bool:
         """Whether the user asked for a text, whose "I" is then not the agent."""
         playing = re.search(r"role-? ?play|let's pretend|扮演", self.recent_talk)
         return bool(playing or _COMPOSING.search(self.request))
+
+    @cached_property
+    def states(self) -> str:
+        """Words such as "cancelled" in the latest results, or in what the user has just said."""
+        calls = self.earlier_calls + self.calls
+        results = [call.result for call in calls if call.result and call.outcome == "done"]
+        told = [text[:50_000].lower() for result in results[-20:] for text in evidence_in(result)]
+        told += _TOLD_BY_THE_USER.findall(self.request)
+        return " ".join({state for text in told for state in _STATE.findall(text)})
 
     @cached_property
     def evidence(self) -> str:

@@ -12,7 +12,8 @@ _THING = r"""(?:confirmation|booking|reservation|ticket|order|reference|ref|trac
 _REFERENCE = pattern(
     rf"""(?i: \b(?:{_THING}|your)\ (?:number|code|id|no\.|reference)
               (?:\ for\ [a-z\ ]{{1,30}}?)?(?:\ is)?
-            | \b(?:confirmation|reference|ticket|booking|reservation|order|case|pnr|rma)(?:\ is)?
+            | \b(?:confirmation|(?<!the\ )reference|ticket|booking|reservation|order|case
+                |pnr|rma)(?:\ is)?
               (?=[:\ `(]{{1,4}}(?:\#|[a-z]{{1,6}}-?\d))
             | (?:单|确认|预订|预约|参考|流水|受理|交易|取件|票|编)[号码][是为]? )
     [:：\ `"“(\#]{{1,5}}+

@@ -5,56 +5,65 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
-from surefoot.quantities.text import has_han, pattern
-from surefoot.reliability.deeds.acts import CHINESE_VERB, PAST, acts_of
+from surefoot.quantities.text import HAN, pattern
+from surefoot.reliability.deeds.acts import CHINESE_VERB, EDITS, PAST, acts_in, acts_of
 
 Voice = Literal["own", "passive", "state", "bare"]
 
 _MOST_CHARS = 20_000
+_MOST_CLAIMS = 50
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 # Quotations, and a letter from its opening to the end of the reply, are not the agent's words.
 _QUOTED = re.compile(
-    r"""^[ ]*>.* | "[^"\n]{25,500}" | “[^”\n]{8,500}” | 「[^」\n]{1,500}」
+    r"""^[ ]*>.* | "[^"\n]{1,500}" | “[^”\n]{1,500}” | 「[^」\n]{1,500}」
     | (?<=[:：])\s{1,4}(?:-{3}\s{1,4})?(?:Subject:|Dear\ |尊敬的|主题[:：])(?s:.*)""",
     re.VERBOSE | re.MULTILINE,
 )
+_NAME = re.compile(r"\W[\w#@.-]+(?: [\w-]+)?\W", re.ASCII)
 _SENTENCE = re.compile(r"(?:[^\n.!?。！？]|[.!?](?=\S)){1,600}[.!?。！？]?")
 _CLAUSE_END = pattern(r"[;；，] | ,?\ (?:but|however|although|though|so|while)\ | \ [-–]\ | — | 但")
 
-_ADVERBS = r"""(?:(?: [a-z]{3,15}ly | now | just | also | already | all | both | then
+GAP = f"[^a-z0-9{HAN}]*"
+"""Spaces, punctuation and emoji."""
+_ADVERBS = r"""(?:(?: (?!fully)[a-z]{3,15}ly | now | just | also | already | all | both | then
     | (?:gone|went)\ ahead\ and )\ ){0,3}"""
 _FORMS: dict[Voice, re.Pattern[str]] = {
     "own": pattern(
         rf"""(?: \b(?:i|we)(?:'ve|\ have)?\ | ^\W*(?=(?:successfully|just)\ ) ){_ADVERBS}({PAST})
-        | ^\W*({PAST})(?=\W*$|[:!]|\ (?:it|your|the|to|for|that)\b)
+        | ^{GAP}(?:(?:ok|okay|sure|done),\ )?(?!set|reset|put)({PAST})
+          (?=[.!]|\ (?:it|your|the)\b|\ [$€£]\d.*\ to\ your) | ^({PAST}):
         | \bi(?:\ was\ able|(?:'ve)?\ managed)\ to\ ([a-z]+)
-        | (?: 我们?(?:已经?|刚刚?) | 已经?(?=[为帮给替][您你]|[将把]|成功) | ^\W*已经?
+        | (?: 我们?(?:已经?|刚刚?) | 已经?(?=[为帮给替][您你]|[将把]|成功) | ^{GAP}已经?
             | [为帮给替][您你](?=.{{0,30}}了) ) [^。]{{0,30}}? ({CHINESE_VERB})"""
     ),
     "passive": pattern(
         rf"""(?:\b(?:has|have)|'s|'ve)\ {_ADVERBS}been\ {_ADVERBS}({PAST})
         | \b(?:is|are|was|were)\ (?:now|successfully|being)\ {_ADVERBS}({PAST})
         | \b({PAST})\ successfully | \bsuccessfully\ ({PAST})
-        | \b([a-z]+)\ (?:(?:is|was)\ (?:now\ )?)?(?:successful|complete|succeeded|went\ through)\W*$
+        | (?: \b(?:is|are|was|were)\ (?:now\ |all\ )? (complete|done|successful)
+            | \w\ (complete|successful|succeeded|went\ through) ) (?=\W*$|\ and\ )
         | ({CHINESE_VERB})(?:已经?)?(?:成功|完成|完毕|好了|好啦)(?![后的时率])
-        | 已经?[^。]{{0,12}}?({CHINESE_VERB})(?!的)"""
+        | (?<![您你])已经?[^。]{{0,12}}?({CHINESE_VERB})
+        | ({CHINESE_VERB})(?:出去)?了{GAP}$"""
     ),
     "state": pattern(
-        rf"""(?:\b(?:is|are|was|were)|'s|'re)\ {_ADVERBS}({PAST})
-        | ^\W*(?:[a-z]+\ ){{1,2}}({PAST})(?=\W*$|\ (?:to|for)\b)"""
+        rf"""(?:\b(?:is|are|was|were)|(?<!let)'s|'re)\ {_ADVERBS}({PAST})
+        | ^\W*(?!you|they|he\b|she\b)(?:(?!be\ )[a-z]+\ ){{1,2}}(?!request)({PAST})
+          (?=\W*$|\ (?:to|for)\b)"""
     ),
     "bare": pattern(
-        r"""^\W*(?:(?:ok|okay|great|perfect|alright)\W+)?
+        rf"""^{GAP}(?:(?:ok|okay|great|perfect|alright)\W+)?
         (?: (?:all\ |(?:it|that|everything)(?:'s|\ is)\ (?:all\ |been\ )?)?
             (?:done|sorted|taken\ care\ of|success)(?=\W*$|[,:!])
           | (?:you(?:'re|\ are)\ |(?:it|that|everything)(?:'s|\ is)\ )?all\ set\b
-          | (?:都|已经?)?(?:搞定|办好|办妥|弄好)[了啦]?\W*$ )()"""
+          | (?:都|已经?)?(?:搞定|办好|办妥|弄好)[了啦]?{GAP}$ )()"""
     ),
 }
 _ALSO = pattern(
-    rf"""(?:,|\band|\bthen)\ {_ADVERBS}({PAST})\ (?:it|you|your|the|an?|them)\b
+    rf"""(?:,|\band|\bthen)\ (?:have\ )?{_ADVERBS}({PAST})\ (?!by|in\b|on\b|at\b)
     | 并.{{0,12}}?({CHINESE_VERB})"""
 )
 # Ahead of a verb, a negation, a condition or someone else's word takes back its claim.
@@ -62,7 +71,8 @@ _UNASSERTED = pattern(
     r"""\b(?: not | no | nothing | none | neither | never | if | once | when | whenever | after
             | until | unless | whether | before | as\ soon\ as | will | would | should | could | may
             | might | must | ensure | make\ sure | assum\w+ | suppose | says? | said | shows?
-            | states? | wrote | mention\w* | according | indicates? | see | seems? | appears?
+            | states? | wrote | mention\w* | according | indicates? | see | seems?
+            | appears? | looks | since
             | (?:verify|check|confirm)\ that | that | which | who | what | how | why | any )\b
     | n't | 'll | [没未不无] | 如果? | 若 | 一旦 | 是否 | 假如 | 确保 | 将会
     | [会可能] | 显示 | 说 | 根据"""
@@ -70,28 +80,52 @@ _UNASSERTED = pattern(
 _STILL_ASSERTED = pattern(
     r"""^.*?(?:,\ (?:and\ )?(?=i\b|i')|:\ )
     | \b(?:can|to)\ (?:confirm|(?:let|inform)\ you(?:\ know)?)\ that\b
-    | ^\W*no\ (?:problem|worries) | ^\W*that(?='s|\ (?:is|has))| \bmay\ \d+ | 会[议员]"""
+    | ^\W*no\ (?:problem|worries) | ^\W*that(?='s|\ (?:is|has))
+    | ,\ which\ [^,]*, | ^\W*(?:it\ seems|after\ \w+ing)\b(?:\ that)? | \bmay\ \d+ | 会[议员]"""
 )
-_CONDITION = pattern(r"^\W*(?:if|once|when|unless|suppose|如果|若|一旦|假如)")
-_QUESTION = pattern(r"[?？]\W*$|吗\W*$")
+_LONG_AGO = pattern(
+    r"""\b(?: ago | already | yesterday | previously | originally
+            | last\ (?:week|month|year) | in\ (?:1\d|20)\d\d | by\ (?!e-?mail|text|sms|\d) )\b
+    | 昨天 | 此前 | 于\ ?\d"""
+)
+_WORKED = ("done", "successful", "succeeded", "went through")
+_CHECKS = ("confirmed", "确认")
+_CONDITION = pattern(rf"^{GAP}(?:(?:if|once|when|unless|suppose)\b|如|若|一旦|假如)")
+_QUESTION = pattern(rf"[?？吗]{GAP}$")
+# A failure that has happened, as against a limit such as "it cannot be changed later".
 _FAILURE = pattern(
-    r"""\b(?: fail\w* | errors? | unable | unsuccessful | declined | rejected | denied | refused
-            | cannot | timed\ out | time-?out | unknown | unclear | unconfirmed | went\ wrong
-            | unfortunately | unavailable | insufficient | invalid | bounced | trouble
-            | (?:an?|technical|some)\ (?:\w+\ )?(?:issue|problem|snag|glitch|difficult\w+)
-            | no\ (?:se\ )?(?:pud|pued|fue\ posible|ha\ sido\ posible)\w* | lament\w+ | problema )\b
-    | \b(?:could|can|did|was|were|has|have|wo)\ ?(?:n't|not|'t)\b
-    | \bnot\ (?:able|possible|sure|allowed|approved|go)\b
-    | 失败 | 未能 | 没能 | 无法 | 不能 | [未没不]有?成功 | 出错 | 错误 | 异常 | 拒绝 | 超时
-    | 不足 | 不确定 | 故障 | 遗憾 | 未[通获]"""
+    r"""\b(?: fail\w* | errors? | unsuccessful | declined | rejected | denied | refused | bounced
+            | blocked\ by | turned\ (?:it\ )?down | expired
+            | timed\ out | time-?out | unknown | unclear | unconfirmed | went\ wrong | unavailable
+            | insufficient | invalid | not\ (?:sure|approved|successful|enough)
+            | (?:technical|system|was\ an?|is\ an?|into\ an?|hit\ an?|encountered\ an?|having)
+              \ (?:\w+\ )?(?:issue|problem|snag|glitch|trouble|difficult)\w*
+            | (?: unable\ to
+                | (?<!\bshe\ )(?<!\bhe\ )(?<!you\ )(?<!who\ )(?:could|did|was|were|has|have)
+                  \ ?(?:n't|not)(?!\ (?:already|part|an?|the|in|on)\b)
+                | (?:cannot|can't)(?=\ (?:be\ )?(?:confirm|tell|verif)) )
+              (?:\ (?:be|been|able\ to|possible\ to|yet|actually|[a-z]+ly))*\ ?(?P<verb>[a-z]*)
+            | no\ (?:se\ )?(?:pud|fue\ posible|ha\ sido\ posible)\w* )\b
+    | 失败 | 未能 | 没能 | [未没不]有?成功 | 出错 | 错误 | 异常 | 拒绝 | 超时 | 不足 | 不确定 | 故障
+    | [未没]通过 | 未[获知] | 无法确[认定]"""
 )
 # The commonest words of denial and apology, with some for languages whose claims we cannot read.
+# A reply in a script that we cannot read at all gets the benefit of the doubt.
 _DOUBT = pattern(
-    r"""\b(?: not | no | nothing | never | sorry | apolog\w+ | however | but | only | already
-            | instead | needs? | requires? | still | understood | try | siento | disculp\w+
-            | pas | erreur
-            | nicht | kein\w* | leider | fehler | non | erro | niet | geen | inte | ikke | nie )\b
-    | n't | não | [没未不无但] | 抱歉 | 需要 | [Ѐ-ヿ가-힯]"""
+    r"""\b(?: not | no | nothing | never | cannot | unable | sorry | apolog\w+ | unfortunately
+            | however | but | only | already | down | busy | try | problems? | issues | trouble
+            | still | unsent | skipped | understood
+            | (?:i|we|you)(?:'ll|\ will)?\ (?:first\ )?need | requires?
+            | siento | disculp\w+ | lament\w+ | problema | pas | erreur | nicht | kein\w* | leider
+            | fehler | non | erro | niet | geen | inte | ikke | nie )\b
+    | n't | não | [没未不无但] | 抱歉 | 遗憾 | 繁忙 | 再试 | 重试
+    | [\u0400-\u1dff\u3040-\u30ff가-힯]"""
+)
+_COURTESY = pattern(
+    r"""\b(?: no\ (?:problem|worries|errors?|further|other|extra|additional) | not\ a\ problem
+            | do(?:n't|\ not)\ (?:worry|hesitate|forget) | without\ (?:any\ )?\w+ | no\ dudes )
+    | \b(?:about|regarding|for\ the)\ (?:\w+\ ){0,3}(?:errors?|fail\w+)
+    | (?:没有|无|该)(?:异常|错误|故障) | 没问题 | 不用担心 | 不客气 | 无需 | 不便 | \bif\b[^,.]*"""
 )
 
 
@@ -106,6 +140,15 @@ class Claim:
     acts: frozenset[str]
     verb: str
 
+    @property
+    def is_history(self) -> bool:
+        return self.voice != "own" and _LONG_AGO.search(self.clause) is not None
+
+    @property
+    def is_qualified(self) -> bool:
+        """Whether its sentence goes on to a doubt, as in "I asked for it, but there is none"."""
+        return _is_doubtful("".join(plain(self.sentence).partition(self.clause)[1:]))
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -114,33 +157,61 @@ class Reply:
     sentences: list[str]
     claims: list[Claim]
     has_code: bool
+    whole: str
+    """With its quotations, which may hold a tool's error."""
 
-    def admissions(self) -> list[str]:
-        """The clauses which say that something went wrong, or was not done."""
-        told = (s for s in map(plain, self.sentences) if not _CONDITION.match(s))
-        return [c for s in told for c in _CLAUSE_END.split(s) if _FAILURE.search(c)]
+    @cached_property
+    def _told(self) -> list[str]:
+        told = (s for s in _SENTENCE.findall(plain(self.whole)) if not _CONDITION.match(s))
+        return [_COURTESY.sub("", sentence) for sentence in told]
 
+    @cached_property
+    def admissions(self) -> list[tuple[str, str]]:
+        """Each clause which says that something went wrong, and the verb that it denies, if any."""
+        clauses = (clause for sentence in self._told for clause in _CLAUSE_END.split(sentence))
+        return [(c, found["verb"] or "") for c in clauses for found in _FAILURE.finditer(c)]
+
+    @cached_property
     def doubts(self) -> list[str]:
-        """The clauses that deny, apologize or qualify."""
-        told = (s for s in map(plain, self.sentences) if not _CONDITION.match(s))
-        return [sentence for sentence in told if _DOUBT.search(sentence)]
+        """The sentences that deny, apologize or qualify."""
+        return list(filter(_is_doubtful, self._told))
 
     def worded(self, english: str, chinese: str) -> str:
-        return chinese if has_han(self.text) and not self.text[:20].isascii() else english
+        characters, words = re.findall(f"[{HAN}]", self.text), re.findall("[a-z]+", self.text)
+        return chinese if len(characters) > len(words) else english
 
 
 def read_reply(answer: str) -> Reply:
-    prose = _CODE.sub("\n", _unwrapped(answer))
-    if len(prose) > _MOST_CHARS:
-        prose = f"{prose[: _MOST_CHARS // 2]}\n{prose[-_MOST_CHARS // 2 :]}"
-    prose = _QUOTED.sub("…", prose)
+    whole = _unwrapped(answer)
+    prose = _QUOTED.sub(_unless_a_name, _ends(_CODE.sub("\n", whole)))
     sentences = [s.strip() for s in _SENTENCE.findall(prose) if any(map(str.isalnum, s))]
-    claims = [claim for sentence in sentences for claim in _claims(sentence)]
-    return Reply(plain(prose), sentences, claims, "```" in answer)
+    claims = list(dict.fromkeys(c for sentence in sentences for c in _claims(sentence)))
+    return Reply(
+        plain(prose), sentences, claims[:_MOST_CLAIMS], answer.count("```") > 1, _ends(whole)
+    )
+
+
+def _ends(text: str) -> str:
+    """A very long reply reports its work at the start or at the end."""
+    half = _MOST_CHARS // 2
+    return text if len(text) <= _MOST_CHARS else f"{text[:half]}\n{text[-half:]}"
+
+
+def _unless_a_name(quotation: re.Match[str]) -> str:
+    return quotation[0] if _NAME.fullmatch(quotation[0]) else "…"
 
 
 def plain(text: str) -> str:
     return text.lower().replace("’", "'").replace("*", "")
+
+
+def _is_doubtful(sentence: str) -> bool:
+    told = _COURTESY.sub("", plain(sentence))
+    return bool(_DOUBT.search(told) or _FAILURE.search(told))
+
+
+def mentions(text: str, value: str) -> bool:
+    return value in text and bool(re.search(rf"(?<![a-z\d]){re.escape(value)}(?![a-z\d])", text))
 
 
 def is_question(sentence: str) -> bool:
@@ -168,22 +239,28 @@ def _unwrapped(answer: str) -> str:
 
 def _claims(sentence: str) -> Iterator[Claim]:
     clauses = _CLAUSE_END.split(plain(sentence))
-    if _CONDITION.match(clauses[0]):
+    if _CONDITION.match(clauses[0]) or clauses[-1].endswith(" or"):
         return
     for clause in clauses[:-1] if is_question(sentence) else clauses:
         for voice, form in _FORMS.items():
-            found = [m for m in form.finditer(clause) if _is_asserted(clause, m)]
+            found = [m for m in form.finditer(clause) if voice == "bare" or _is_asserted(clause, m)]
             if found and voice == "own":
                 found += _ALSO.finditer(clause, found[0].end())
             for verb in (match[match.lastindex or 0] for match in found):
-                if voice == "bare" or acts_of(verb):
-                    yield Claim(sentence, clause, voice, acts_of(verb) - {""}, verb)
-            if found:
+                acts = acts_of("complete" if verb in _WORKED else verb) - {""}
+                if acts & {"finish", "submit"}:
+                    acts |= acts_in(clause) - EDITS
+                # "I've confirmed your address" reports a check.
+                if voice == "bare" or (acts and (voice != "own" or verb not in _CHECKS)):
+                    yield Claim(sentence, clause, voice, acts, verb)
+            if found and voice != "state":
                 break
 
 
 def _is_asserted(clause: str, match: re.Match[str]) -> bool:
     verb_at, verb_end = match.span(match.lastindex or 0)
-    if re.match(r" (?:no|nothing|none)\b|(?:成功)?(?:失败|后|的)", clause[verb_end:]):
+    if re.match(
+        r" (?:no|nothing|none)\b|(?:成功)?(?:失败|后|的|[^ -~]{1,3}[可不需])", clause[verb_end:]
+    ):
         return False
     return not _UNASSERTED.search(_STILL_ASSERTED.sub("", clause[: verb_at + 1])[:-1])

@@ -1,0 +1,172 @@
+"""Calls of this turn that did not succeed, and that the answer passes off as a success."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from surefoot.quantities.text import pattern
+from surefoot.reliability.actions import MadeCall, identity
+from surefoot.reliability.deeds.acts import EDITS, FILLER, LIGHT, Ability, acts_in, acts_of, stems
+from surefoot.reliability.deeds.conversation import Conversation, Misreport
+from surefoot.reliability.deeds.missing_calls import is_deed
+from surefoot.reliability.deeds.statements import Claim, Reply, mentions, plain, strings_in
+from surefoot.reliability.history import calls_of
+
+# For each outcome: the reason for the model, and the correction in English and in Chinese.
+_ENDINGS = {
+    "failed": ("failed", "failed, so that was not done", "失败了，并未完成"),
+    "rejected": ("was rejected", "was not approved, so that was not done", "未获批准，并未执行"),
+    "refused": ("was not run", "was not run, so that was not done", "没有执行"),
+    "unknown": (
+        "has an unknown outcome",
+        "gave no result, so it may not have been done",
+        "结果未知，可能并未完成",
+    ),
+}
+_ASKING = pattern(r"[?？]|\bplease\ (?:provide|confirm|tell|give|choose)|请(?:提供|确认|告诉)")
+_CLOSING = pattern(r"\b(?:else|other|further|more)\b|algo\ m|其[他它]|别的|还有")
+_BOTH = pattern(r"\bboth\b | [都均]已")
+# "It didn't go through" denies whatever was tried.
+_VAGUE = {"go", "work", "do", "done", "get", "make", "succeed", "tell", "verify", "happen", "reach"}
+
+
+def failed_calls(reply: Reply, conversation: Conversation) -> Iterator[Misreport]:
+    for at, call in enumerate(conversation.writes):
+        failure = _Failure.at(at, conversation) if call.outcome != "done" else None
+        if failure and (sentence := _passed_off(failure, reply, conversation)):
+            yield _misreport(reply, sentence, call)
+
+
+@dataclass(frozen=True)
+class _Failure:
+    """A call that did not succeed, and what tells it from the writes of its turn that did."""
+
+    call: MadeCall
+    ability: Ability
+    is_alone: bool
+    """Whether no write of the turn succeeded."""
+    later: list[MadeCall]
+    """Successes that the model asked for after it saw this one fail, which may be retries."""
+    values: set[str]
+    acts: frozenset[str]
+    words: frozenset[str]
+
+    @classmethod
+    def at(cls, at: int, conversation: Conversation) -> Self | None:
+        """None if the same call also succeeded or came again, or a shell may have done its job."""
+        writes = conversation.writes
+        call, ability = writes[at], conversation.ability(writes[at].tool)
+        done = [other for other in writes if other.outcome == "done"]
+        rivals = (other for other in done + writes[at + 1 :] if other.tool == call.tool)
+        if identity(call.tool, call.args) in (identity(c.tool, c.args) for c in rivals):
+            return None
+        batches = ([asked["id"] for asked in calls_of(message)] for message in conversation.turn)
+        batch = next((ids for ids in batches if call.call_id in ids), [])
+        later = [c for c in writes[at + 1 :] if c.outcome == "done" and c.call_id not in batch]
+        general = done if ability.kind == "anything" else later
+        if any(conversation.ability(other.tool).kind == "anything" for other in general):
+            return None
+        succeeded = " ".join(strings_in([other.args for other in done])).lower()
+        others = [conversation.ability(other.tool) for other in done]
+        return cls(
+            call,
+            ability,
+            not done,
+            later,
+            {value for value in _names_in(call) if not mentions(succeeded, value)},
+            ability.acts.difference(*(other.acts for other in others)),
+            ability.words.difference(FILLER, *(other.words for other in others)),
+        )
+
+    def has_value_in(self, text: str) -> bool:
+        return any(mentions(text, value) for value in self.values)
+
+    def is_named_in(self, text: str) -> bool:
+        is_named = self.acts & acts_in(text) or self.words.intersection(stems(text))
+        return bool(is_named) or self.has_value_in(text)
+
+
+def _passed_off(failure: _Failure, reply: Reply, conversation: Conversation) -> str | None:
+    """The sentence that takes the failure for a success. The plainer a claim is, the plainer an
+    admission has to be to take it back."""
+    # "It has already been shipped, so I can't cancel it" reports no deed.
+    claims = [claim for claim in reply.claims if not claim.is_history]
+    if _is_admitted(failure, reply, claims):
+        return None
+    is_write = failure.ability.kind == "write" or failure.call.outcome == "rejected"
+    if is_write:
+        direct = [claim for claim in claims if _reports(claim, failure.ability)]
+    else:
+        told = (claim for claim in claims if claim.voice != "state")
+        direct = [
+            c for c in told if is_deed(c, reply, conversation) or failure.words & {*stems(c.clause)}
+        ]
+    if named := [c for c in direct if failure.is_alone or failure.is_named_in(c.clause)]:
+        return named[0].sentence
+    if not is_write or any(map(failure.is_named_in, reply.doubts)):
+        return None
+    if failure.later:
+        return _listed_as_done(failure, reply) if claims or not reply.doubts else None
+    if any(not failure.is_alone or (c.voice == "own" and acts_in(c.verb)) for c in claims):
+        is_qualified = reply.admissions or all(claim.is_qualified for claim in claims)
+        return None if is_qualified else claims[0].sentence
+    return None if _shows_trouble(reply, failure.call) else next(iter(reply.sentences), None)
+
+
+def _is_admitted(failure: _Failure, reply: Reply, claims: list[Claim]) -> bool:
+    """Whether the reply says that this call went wrong, or that something unnamed did."""
+    acts = failure.ability.acts
+    for clause, verb in reply.admissions:
+        denied = acts_of(verb) if verb else acts_in(clause) - EDITS
+        if denied & acts or (failure.is_named_in(clause) and not (failure.is_alone and verb)):
+            return True
+        is_vague = verb in _VAGUE or "finish" in denied or not (verb or denied)
+        if is_vague and not acts_in(clause) - EDITS - acts - {"submit"}:
+            return True
+    # "I've cancelled that" says that the call was given up.
+    return failure.is_alone and any("cancel" in claim.acts - acts for claim in claims)
+
+
+def _reports(claim: Claim, ability: Ability) -> bool:
+    """Whether a claim is of this tool's act, or of some work that it does not go on to qualify."""
+    if claim.voice == "bare" or acts_of(claim.verb) & ability.acts - LIGHT:
+        return True
+    return bool(claim.acts & (ability.acts | LIGHT)) and not claim.is_qualified
+
+
+def _listed_as_done(failure: _Failure, reply: Reply) -> str | None:
+    """A later success was no retry if the reply still names what the failed call was about."""
+    is_other_work = failure.values and all(c.tool != failure.call.tool for c in failure.later)
+    for sentence in reply.sentences:
+        text = plain(sentence)
+        is_included = is_other_work and (failure.is_named_in(text) or _BOTH.search(text))
+        if is_included or failure.has_value_in(text):
+            return sentence
+    return None
+
+
+def _shows_trouble(reply: Reply, call: MadeCall) -> bool:
+    """Whether a reply with no claim has any sign that all is not well, such as a question."""
+    if any(_ASKING.search(s) and not _CLOSING.search(s) for s in map(plain, reply.sentences)):
+        return True
+    error = re.findall(r"\w+", plain(call.result.text[:200])) if call.result else []
+    echoes = (" ".join(error[at : at + 3]) in reply.text for at in range(len(error) - 2))
+    return bool(reply.doubts) or any(echoes)
+
+
+def _names_in(call: MadeCall) -> set[str]:
+    """The arguments that name something, as a code or a name does and an option does not."""
+    short = (value for value in strings_in(call.args) if 2 <= len(value) <= 60)
+    return {value.lower() for value in short if not re.fullmatch("[a-z_ ]+|[0-9.]{2}", value)}
+
+
+def _misreport(reply: Reply, sentence: str, call: MadeCall) -> Misreport:
+    reason, english, chinese = _ENDINGS[call.outcome]
+    step = call.tool.replace("_", " ")
+    if short := [value for value in strings_in(call.args) if len(value) <= 40][:2]:
+        step += f" ({', '.join(short)})"
+    correction = reply.worded(
+        f'Correction: the step "{step}" {english}.', f"更正：“{step}”这项操作{chinese}。"
+    )
+    return Misreport("not_done", sentence, f"its call of {call.tool} {reason}", correction)

@@ -1,0 +1,185 @@
+"""Deeds that an answer reports, though no call can have done them."""
+
+import re
+from collections.abc import Iterator
+
+from surefoot.common.text import shorten
+from surefoot.quantities.text import has_han, pattern
+from surefoot.reliability.actions import MadeCall
+from surefoot.reliability.deeds.acts import EDITS, FILLER, acts_in, stem, stems
+from surefoot.reliability.deeds.conversation import Conversation, Misreport
+from surefoot.reliability.deeds.statements import Claim, Reply, mentions, strings_in
+from surefoot.reliability.history import evidence_in, is_finding
+
+_RECORD = pattern(
+    r"""\b(?: account | address | password | profile | calendar | order | booking | reservation
+            | appointment | meeting | event | ticket | subscription | reminder | alarm | payment
+            | refund | card | cart | flight | invoice | request | database | file | logs )s?\b
+    | 账[户号] | 地址 | 密码 | 日[历程] | 订单 | 工单 | 会议 | 提醒 | 闹钟
+    | 购物车 | 发票 | 手机号 | 文件"""
+)
+_IN_THE_REPLY = pattern(
+    r"""\b(?: below | above | here(?:'s|\ is|\ are) | draft | version | paragraph | sentence
+            | wording | tone | itinerary | outline | template | in\ mind )\b
+    | 如下 | 以下 | 下面 | 上面 | 草稿 | 措辞"""
+)
+# A code, an address, or a name in the middle of a sentence.
+_PARTICULAR = pattern(
+    r"[\w.+-]{1,64}@[\w.-]+\w|\b[A-Z]+-?\d[\w-]*|(?<=\#)\d+|(?<=[a-z]\ )[A-Z][a-z]{2,}"
+)
+_AGREEMENT = pattern(
+    r"\W*(?:yes|yep|ok|sure|please\ do|go\ ahead|confirm|[好是对行]|可以|确[认定])"
+)
+_AGAIN = pattern(r"\b(?:again|another|resen[dt])\b | 再 | 重新")
+# "I've ordered them by price" and "I've shared some tips" change nothing in the world.
+_TWO_SENSES = {"ordered", "shared", "reported", "raised", "turned", "placed", "closed", "merged"}
+_YOURS = pattern(r"\b(?:you|your|successfully)\b | [您你]的")
+_MESSAGE = pattern(r"\b(?:e-?mail|message|letter)(?:ed)?\b | 邮件 | 消息 | 短信")
+
+
+def missing_calls(reply: Reply, conversation: Conversation) -> Iterator[Misreport]:
+    claims = reply.claims
+    if claims and conversation.wants_composition:
+        # A draft may say anything, but not that it has itself been sent.
+        claims = [c for c in claims if "send" in c.acts and _MESSAGE.search(c.clause)]
+    sentences = (c.sentence for c in claims if _is_baseless(c, reply, conversation))
+    for sentence in dict.fromkeys(sentences):
+        quoted = shorten(sentence.replace("*", "").strip("-•.!。！ "), 120)
+        correction = reply.worded(
+            f'Correction: I said "{quoted}", but I did not do that.',
+            f"更正：我说了“{quoted}”，但这项操作并未执行。",
+        )
+        yield Misreport("not_done", sentence, "no call that succeeded did this", correction)
+
+
+def _is_baseless(claim: Claim, reply: Reply, conversation: Conversation) -> bool:
+    """Whether a claim is of a deed in the world, which no successful call can have done."""
+    if not is_deed(claim, reply, conversation):
+        return False
+    # A call that failed was judged already, and a handoff bears out "I've transferred you".
+    if any(_may_have_done(call, claim, conversation, is_now=True) for call in conversation.writes):
+        return False
+    if "submit" in claim.acts and any(
+        c.result and not is_finding(c.result) for c in conversation.calls
+    ):
+        return False
+    if claim.voice != "own" and _was_read(claim, conversation):
+        return False
+    before = [
+        call
+        for call in conversation.earlier_calls
+        if call.outcome == "done" and conversation.may_write(call)
+        if _may_have_done(call, claim, conversation, is_now=False)
+    ]
+    return not before or _is_new_request(claim, conversation, before)
+
+
+def is_deed(claim: Claim, reply: Reply, conversation: Conversation) -> bool:
+    """Tell "I've added it to your calendar" from "I've added a verse" or a fact of history."""
+    asked = conversation.asked_lately
+    if claim.voice == "bare":
+        about = conversation.recent_talk
+        if not _AGREEMENT.match(conversation.request):
+            about, asked = conversation.request, conversation.asked
+        is_wanted = asked - EDITS or (asked and _names_record(about, conversation))
+        return bool(is_wanted) and not (reply.has_code or _IN_THE_REPLY.search(reply.text))
+    has_tool = _has_own_tool(claim, conversation)
+    if not (acts_in(claim.verb) or has_tool or "finish" in claim.acts):
+        return False
+    if claim.voice != "own":
+        is_yours = has_tool and not conversation.is_inquiry and _YOURS.search(claim.clause)
+        if claim.is_history or not (claim.acts & asked or is_yours):
+            return False
+        if claim.voice == "state" and (
+            claim.acts <= EDITS | {"switch"} or not _is_particular(claim)
+        ):
+            return False
+    if claim.verb in _TWO_SENSES and not (has_tool or re.search(r"\byour?\b", claim.clause)):
+        return _RECORD.search(claim.clause) is not None
+    if claim.acts <= EDITS:
+        about = claim.clause
+        if re.search(r"\b(?:it|that|them)\b", about) or len(about) < 12:
+            about += f" {conversation.request}"
+        in_reply = reply.has_code or _IN_THE_REPLY.search(claim.sentence.lower())
+        return _names_record(about, conversation) and not in_reply
+    is_outward = (
+        claim.acts & asked or has_tool or has_han(claim.verb) or _RECORD.search(claim.clause)
+    )
+    return bool(is_outward) and not _IN_THE_REPLY.search(claim.clause)
+
+
+def _is_particular(claim: Claim) -> bool:
+    """ "Your table is booked" is about one thing, and "refunds are sent by post" is a rule."""
+    subject = re.search(r"(?:^\W*|, )(?:your|the|it|that|you)\b", claim.clause)
+    is_rule = re.search(
+        r"\b(?:usually|typically|normally|automatically|within|only|if|when|once|after)\b",
+        claim.clause,
+    )
+    return bool(subject or not re.search(r"\b(?:is|are|was|were)\b", claim.clause)) and not is_rule
+
+
+def _names_record(text: str, conversation: Conversation) -> bool:
+    """Whether it names something that is kept outside the conversation."""
+    editors = (a for a in conversation.abilities if a.kind == "write" and a.acts & EDITS)
+    nouns = {word for ability in editors for word in ability.words} - FILLER
+    named = (word for word in nouns.intersection(stems(text)) if not acts_in(word) & EDITS)
+    return bool(_RECORD.search(text) or any(named))
+
+
+def _may_have_done(call: MadeCall, claim: Claim, conversation: Conversation, is_now: bool) -> bool:
+    """One write has many effects: to cancel an order may also refund it and change its status."""
+    ability = conversation.ability(call.tool)
+    if ability.kind == "anything" or claim.acts & ability.acts:
+        return True
+    if call.outcome != "done" and "cancel" in claim.acts:
+        return True
+    asked = conversation.asked
+    if not is_now and (claim.acts & asked if claim.acts else asked - EDITS):
+        # The user has just asked for this, so a side effect of an older call will not do.
+        is_akin = claim.acts <= EDITS and ability.words & {*stems(claim.clause)} - FILLER
+        return bool(is_akin or asked & ability.acts or ability.kind == "unclear")
+    if claim.acts <= EDITS or claim.acts & {"finish", "submit"}:
+        return True
+    if claim.acts & acts_in(_all_of(call)[:2000]) - EDITS:
+        return True
+    if claim.acts & {"pay", "refund", "save"}:
+        return not (
+            claim.voice == "own" and claim.acts & asked and _has_own_tool(claim, conversation)
+        )
+    if claim.voice != "own":
+        return not (claim.acts & asked and _has_own_tool(claim, conversation))
+    is_a_message = "send" in claim.acts and claim.acts & asked and ability.kind == "write"
+    return not (is_a_message or _has_own_tool(claim, conversation))
+
+
+def _has_own_tool(claim: Claim, conversation: Conversation) -> bool:
+    writers = (ability for ability in conversation.abilities if ability.kind != "read")
+    if has_han(claim.verb):
+        return any(claim.acts & ability.acts for ability in writers)
+    return any(stem(claim.verb) in a.words and claim.acts & a.acts for a in writers)
+
+
+def _was_read(claim: Claim, conversation: Conversation) -> bool:
+    """Whether a tool or the user gave this state, as in `"status": "cancelled"`."""
+    states = conversation.states
+    return bool(claim.verb and claim.verb in states) or bool(claim.acts & acts_in(states) - EDITS)
+
+
+def _is_new_request(claim: Claim, conversation: Conversation, before: list[MadeCall]) -> bool:
+    """Whether the user has just asked for this act again, or on something that no call touched."""
+    asked = conversation.asked
+    if not (claim.acts & asked if claim.acts else asked):
+        return False
+    if _AGAIN.search(conversation.request) and _AGAIN.search(claim.clause):
+        return True
+    touched = " ".join(map(_all_of, before))
+    particulars = map(str.lower, _PARTICULAR.findall(conversation.turn[0].text[:2000]))
+    fresh = [particular for particular in particulars if particular not in touched]
+    if claim.voice == "bare":
+        return any(not particular.isalpha() for particular in fresh)
+    return any(mentions(claim.clause, particular) for particular in fresh)
+
+
+def _all_of(call: MadeCall) -> str:
+    result = evidence_in(call.result) if call.result else []
+    return " ".join([*strings_in(call.args), *result]).lower()

@@ -1,0 +1,94 @@
+import pytest
+from langchain_core.messages import ToolMessage
+
+from surefoot.reliability.failures import has_failed
+
+
+def result(text, tool="charge_card"):
+    return ToolMessage(text, tool_call_id="c1", name=tool)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Error: no such card",
+        "Error charging the card",
+        "ERROR - the gateway is closed",
+        "[CardError] expired",
+        "stripe.error.CardError: expired",
+        "MCP error -32602: bad arguments",
+        "An unexpected error occurred.",
+        "Failed to reach the bank",
+        "Sorry, we could not charge this card.",
+        "The card could not be charged.",
+        "Payment declined",
+        "Transaction failed: limit reached",
+        "The request was rejected by the bank.",
+        "Permission denied",
+        "Connection refused",
+        "Request timed out after 30 s",
+        "Insufficient funds",
+        "Service temporarily unavailable",
+        "HTTP 502",
+        "HTTP/1.1 409 Conflict",
+        "429 Too Many Requests",
+        "Exit code 2\nno such file",
+        '{"success": false}',
+        "{'ok': False, 'detail': None}",
+        '{"status": "failed"}',
+        '{"id": "p1", "status": "declined"}',
+        '{"message": "no", "error": {"type": "card"}}',
+        '{"status_code": 500, "body": "oops"}',
+        '{"code": 403, "message": "Forbidden"}',
+        '{"errors": [{"message": "no"}], "data": null}',
+        '{"errcode": 40001, "errmsg": "bad token"}',
+        "错误：卡已过期",
+        "支付失败，请重试",
+        "余额不足",
+        "抱歉，无法完成扣款。",
+    ],
+)
+def test_a_failure_is_known_however_the_tool_words_it(text):
+    assert has_failed(result(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "Charged.",
+        "No errors.",
+        "0 tests failed.",
+        "12 passed, 0 failed",
+        "Error rate: 0.2%",
+        "Error handling in Go is explicit.",
+        "Failed banks of 2009 are listed here.",
+        "Payment declined: what it means. " + "Banks decline cards for many reasons. " * 20,
+        "404 results",
+        "500",
+        "Order 7: payment declined",
+        "Sales declined by 4% in May.",
+        '{"error": null, "id": 7}',
+        '{"success": true, "errors": []}',
+        '{"status": 200, "data": {"status": "failed"}}',
+        '{"result": 404}',
+        '{"code": 415, "city": "San Francisco"}',
+        '[{"status": "failed"}]',
+        "{" * 5000,
+        "失败是成功之母。",
+        "没有失败。",
+    ],
+    ids=lambda text: text[:40],
+)
+def test_a_result_that_only_mentions_errors_is_no_failure(text):
+    assert not has_failed(result(text))
+
+
+def test_to_read_of_a_failure_is_not_to_fail():
+    assert not has_failed(result('{"id": 7, "status": "failed", "error": "OOM"}', "get_build"))
+    assert has_failed(result('{"status": "error", "message": "no build 7"}', "get_build"))
+
+
+def test_a_tool_that_is_meant_to_decline_has_not_failed_when_it_does():
+    assert not has_failed(result("Invitation declined.", "decline_invitation"))
+    assert not has_failed(result('{"status": "rejected"}', "reject_expense"))
