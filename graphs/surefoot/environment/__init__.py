@@ -3,6 +3,7 @@
 from surefoot.environment.variables import (
     PROVIDER_VARIABLES,
     Environment,
+    checkpoint_mode,
     clients_version,
     configured_providers,
     expand_variables,
@@ -14,6 +15,7 @@ from surefoot.environment.variables import (
 __all__ = [
     "PROVIDER_VARIABLES",
     "Environment",
+    "checkpoint_mode",
     "clients_version",
     "configured_providers",
     "expand_variables",

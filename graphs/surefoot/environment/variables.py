@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
@@ -97,6 +97,7 @@ _UserKeys = Annotated[
 ]
 _Url = Annotated[str, AfterValidator(_http_url)]
 _Tokenizer = Annotated[Literal["tiktoken", "estimate"], BeforeValidator(str.lower)]
+_Checkpoints = Annotated[Literal["standalone", "compact"], BeforeValidator(str.lower)]
 
 
 class Environment(BaseModel):
@@ -124,6 +125,7 @@ class Environment(BaseModel):
     env: str | None = None
     surefoot_model: str | None = None
     surefoot_tokenizer: _Tokenizer = "tiktoken"
+    surefoot_checkpoints: _Checkpoints = "standalone"
     surefoot_tools: Annotated[tuple[str, ...], BeforeValidator(_items)] = ()
     surefoot_mcp_config: _Path | None = None
     surefoot_allowed_models: _Words = ()
@@ -140,7 +142,16 @@ class Environment(BaseModel):
 
 def read_environment() -> Environment:
     """Read and validate the variables, raising a `ValueError` that names the bad ones."""
-    given = {name: value for name in Environment.model_fields if (value := _get(name.upper()))}
+    return _read(Environment.model_fields)
+
+
+def checkpoint_mode() -> str:
+    """One variable alone, since every step of a run asks for it."""
+    return _read(["surefoot_checkpoints"]).surefoot_checkpoints
+
+
+def _read(names: Iterable[str]) -> Environment:
+    given = {name: value for name in names if (value := _get(name.upper()))}
     try:
         return Environment.model_validate(given)
     except ValidationError as invalid:

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Generic, Literal, NotRequired, TypeVar
 
 from langchain_core.messages import AnyMessage
-from langgraph.channels import DeltaChannel, LastValue
+from langgraph.channels import LastValue
 from langgraph.managed import RemainingSteps
 from langgraph.types import Overwrite
 from typing_extensions import TypedDict
 
 from surefoot.common.schemas import Key, Keys, read
 from surefoot.internals.graph import messages_delta_reducer
+from surefoot.loop.checkpoints import History
 from surefoot.reliability.errors import Category
 
 T = TypeVar("T")
@@ -91,11 +92,7 @@ def _merge(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
 
 
 class Conversation(TypedDict):
-    # `add_messages` would store the whole list again at every step. This stores each write once,
-    # and the whole list after 60 turns of one tool round each.
-    messages: Annotated[
-        list[AnyMessage], DeltaChannel(messages_delta_reducer, snapshot_frequency=240)
-    ]
+    messages: Annotated[list[AnyMessage], History(messages_delta_reducer)]
 
 
 class ReliableState(Conversation):

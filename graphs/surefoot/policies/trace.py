@@ -7,11 +7,11 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from langchain_core.messages import AIMessage
 from langchain_core.tools import BaseTool
-from langgraph.channels import DeltaChannel
 from typing_extensions import TypedDict
 
 from surefoot.common.schemas import Key, Keys
 from surefoot.common.text import plain_text, reasoning_text, shorten, storable
+from surefoot.loop.checkpoints import PackedHistory
 from surefoot.loop.policy import CallOutcome, RunCall
 from surefoot.loop.request import Request
 from surefoot.loop.send import Attempt
@@ -75,11 +75,9 @@ def _entry(kind: StepType, content: str, iteration: int, **metadata: Any) -> Rea
 
 
 class Trace(OptionPolicy):
-    # A run replays the writes since the older of two snapshots, this key's and that of `messages`.
-    # At this frequency both fall due together.
     keys: ClassVar[Keys] = {
         "reasoning_steps": Key(
-            Annotated[list[ReasoningStep], DeltaChannel(_add_writes, snapshot_frequency=300)],
+            Annotated[list[ReasoningStep], PackedHistory(_add_writes)],
             example=[_entry("action", "", 1)],
         )
     }
