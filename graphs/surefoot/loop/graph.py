@@ -23,6 +23,7 @@ from surefoot.internals.graph import (
 )
 from surefoot.loop import turn
 from surefoot.loop.channels import last_write_wins
+from surefoot.loop.checkpoints import mark_step, whole_history
 from surefoot.loop.guard import Graph
 from surefoot.loop.policy import Policy
 from surefoot.loop.spec import SpecSource
@@ -86,11 +87,13 @@ def add_loop(
         if response_format:  # this turn may end without one, as it does after `return_direct`
             fresh |= emptied(state, "structured_response")
         write_state(config, {**fresh, **begun})
+        mark_step(config, routes.to_model)
         return routes.to_model
 
     def branch(node: str, *targets: str) -> None:
         def route(state: Any, config: RunnableConfig) -> str | list[Send]:
             target = routes.after(node, state)
+            mark_step(config, target)
             # In v1 one task runs all the calls, unless another node may have answered some.
             if target == "tools" and (version == "v2" or node != "agent"):
                 # Each task reads the state itself, so that no checkpoint holds a copy of it.
@@ -126,13 +129,14 @@ def _node(name: str, work: Work, source: SpecSource, routes: Routes) -> Runnable
             return None  # a tool ended the run, but its sibling's edge led here
         if name == "tools" and not calls_of_task(given) and tasks_of_node(name, config) > 1:
             return None  # a `goto` led here, but each call already has a task of its own
-        changed = source.retry_turn(state, runtime, config) if is_retry(config) else {}
-        state = {**state, **changed} if changed else state
-        spec = await source.current(runner, state, runtime, config)
-        step = Step(runner, spec, given, state, runtime, config, routes.nodes, changed)
-        if changed:
-            step[MODEL] = 0  # the turn may have got as far as a fallback
-        return await work(step) or step.update or None
+        async with whole_history(runner, config):
+            changed = source.retry_turn(state, runtime, config) if is_retry(config) else {}
+            state = {**state, **changed} if changed else state
+            spec = await source.current(runner, state, runtime, config)
+            step = Step(runner, spec, given, state, runtime, config, routes.nodes, changed)
+            if changed:
+                step[MODEL] = 0  # the turn may have got as far as a fallback
+            return await work(step) or step.update or None
 
     def blocking(given: Any, runtime: Runtime[Any], config: RunnableConfig) -> Any:
         return run_blocking(run(BLOCKING, given, runtime, config))
