@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime
 from functools import partial
 from typing import NamedTuple
 
@@ -112,6 +112,11 @@ _DATE_SEPARATORS = pattern(r"([-/.])\d\d?\1\d")
 _ENDS_IN_MERIDIEM = pattern(r"m\b(?:(?<=\d[ap]m)|(?<=\d\ [ap]m)|(?<=\d[ap]\.m)|(?<=\d\ [ap]\.m))")
 _TIME_SEPARATOR = pattern(r":\d")
 
+_CONSTRUCTOR = pattern(r"(?:date|time)\(((?:(?:[a-z]+=)?\d{1,6}(?:,\ ?|(?=\)))){2,7})")
+_FIELDS = pattern(r"year\W{1,4}(\d{4})\W{1,4}month\W{1,4}(\d\d?)\W{1,4}day\W{1,4}(\d\d?)\b")
+_UNIX_TIME = pattern(r"(1(?<![\w.]1)\d{9})(?:\d{3}|\.\d+)?\b")
+_TIME_KEY = pattern(r"(?:time|stamp|date|created|updated|expires|_at|\bts|\bdt)\W{1,4}$")
+
 _Reader = Callable[[re.Match[str]], Iterator[DateOrTime]]
 
 
@@ -132,6 +137,27 @@ def take_moments(text: str, words: set[str]) -> tuple[list[Moment], str]:
     for form, read in _formats(text, words):
         text = form.sub(partial(take, read), text)
     return moments, text
+
+
+def with_iso_dates(text: str) -> str:
+    """Rewrite the dates that programs print, such as `datetime.date(2022, 3, 4)`, in ISO form."""
+    if "date(" in text or "time(" in text:
+        text = _CONSTRUCTOR.sub(_from_parts, text)
+    if "month" in text:
+        text = _FIELDS.sub(lambda match: f"{match[0]} {'-'.join(match.groups())} ", text)
+    return _UNIX_TIME.sub(_from_unix_time, text)
+
+
+def _from_parts(match: re.Match[str]) -> str:
+    parts = [part.zfill(2) for part in re.findall(r"\d+", match[1])]
+    day, time = (parts[:3], parts[3:6]) if len(parts[0]) == 4 else ([], parts[:3])
+    return f" {'-'.join(day)} {':'.join(time)} ("
+
+
+def _from_unix_time(match: re.Match[str]) -> str:
+    if not _TIME_KEY.search(match.string, max(0, match.start() - 20), match.start()):
+        return match[0]
+    return f"{match[0]} {datetime.fromtimestamp(int(match[1]), UTC).isoformat().lower()}"
 
 
 def without_full_dates(text: str) -> str:

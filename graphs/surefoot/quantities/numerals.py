@@ -23,7 +23,7 @@ SCALE_EXPONENTS = {
     **dict.fromkeys(("w", "万"), 4),
     **dict.fromkeys(("m", "mn", "million", "百万"), 6),
     **dict.fromkeys(("b", "bn", "billion"), 9),
-    **dict.fromkeys(("trillion", "万亿"), 12),
+    **dict.fromkeys(("t", "trillion", "万亿"), 12),
     "千万": 7,
     "亿": 8,
 }

@@ -3,6 +3,7 @@
 The sizes come from Pint. After adding a unit, run `python scripts/unit_sizes.py`.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -19,7 +20,9 @@ _TABLE = {
         "jin": "斤, jin, 市斤",
         "pound": "lb, lbs, pound, pounds, 磅",
         "milligram": "mg, 毫克",
-        "tonne": "吨",
+        "tonne": "吨; tonne, tonnes",
+        "ounce": "oz, ounce, ounces, 盎司",
+        "stone": "stone",
     },
     "length": {
         "kilometer": "km, kms, kilometer, kilometers, kilometre, kilometres, 公里, 千米; kph",
@@ -29,6 +32,7 @@ _TABLE = {
         "inch": "inch, inches, 英寸; in",
         "millimeter": "mm, 毫米",
         "foot": "ft, foot, feet, 英尺",
+        "yard": "yd, yard, yards",
     },
     "time": {
         "hour": "h, hr, hrs, hour, hours, 小时, 个小时, 钟头, 个钟头",
@@ -41,7 +45,12 @@ _TABLE = {
     },
     # Months differ in length, so they convert to years but not to days.
     "calendar": {"month": "month, months, 个月", "year": "year, years, 年; 岁, 周岁"},
-    "volume": {"liter": "l, liter, liters, litre, litres, 升", "milliliter": "ml, 毫升"},
+    "volume": {
+        "liter": "l, liter, liters, litre, litres, 升",
+        "milliliter": "ml, 毫升",
+        "gallon": "gal, gallon, gallons, 加仑",
+        "fluid_ounce": "fl oz",
+    },
     "energy": {
         "kilocalorie": "kcal, cal, calories, 千卡, 大卡, 卡路里, 卡",
         "kilojoule": "kj, 千焦",
@@ -99,13 +108,36 @@ BY_SPELLING = {spelling: unit for unit in UNITS.values() for spelling in unit.pr
 HOURS, MINUTES, SECONDS = UNITS["hour"], UNITS["minute"], UNITS["second"]
 
 # "In" means inches in "70 in." and "70 in (177.8 cm)", but not in "70 in total".
-UNIT_AFTER_NUMBER = pattern(rf"[-\ ]?(?!in[-\ ][^(=≈])({any_of(BY_SPELLING)})(?![a-z])")
+_NOT_INCHES = r"in[-\ ](?![(=≈]|(?:tall|long|wide|high|deep|is|or|and)\b)"
+UNIT_AFTER_NUMBER = pattern(rf"[-\ ]?(?!{_NOT_INCHES})({any_of(BY_SPELLING)})(?![a-z])")
+_SMALLER = {
+    "foot": "inch",
+    "stone": "pound",
+    "pound": "ounce",
+    "hour": "minute",
+    "minute": "second",
+}
+_COMPOUND = pattern(
+    rf"""(\d(?<![\d.]\d)\d{{0,3}})\ ?({any_of(BY_SPELLING)}|st|')(?:,?\ and)?\ ?
+    (\d\d?(?:\.\d\d?)?)\ ?({any_of(BY_SPELLING)}|")"""
+)
 
 
 def unit_at(text: str, position: int) -> Unit | None:
     """Read the unit, if any, behind a number that ends at `position` in lower-case text."""
     match = UNIT_AFTER_NUMBER.match(text, position)
     return BY_SPELLING[match[1]] if match else None
+
+
+def compounds(text: str) -> Iterator[tuple[range, Decimal, Unit]]:
+    """Find amounts in two units, such as "5 ft 10 in", and give each in the smaller one."""
+    for match in _COMPOUND.finditer(text):
+        large = BY_SPELLING.get(match[2]) or UNITS["foot" if match[2] == "'" else "stone"]
+        if large.name in _SMALLER:
+            small = UNITS[_SMALLER[large.name]]
+            if match[4] in (*small.prose_spellings, small.symbol[0], '"'):
+                total = convert(Decimal(match[1]), large, small) + Decimal(match[3])
+                yield range(*match.span()), round(total, 6), small
 
 
 def convert(value: Decimal, source: Unit, target: Unit) -> Decimal:

@@ -66,3 +66,9 @@ def test_a_write_that_succeeded_vouches_for_its_arguments():
     assert is_sent_back(answer, thread("diary", args, "ok"))
     marked = [{"name": "diary", "metadata": {"effect": "write"}}]
     assert not is_sent_back(answer, thread("diary", args, "ok"), marked)
+
+
+def test_a_date_that_was_searched_for_is_evidence_if_something_was_found():
+    answer, args = "There is a ferry on May 14.", {"day": "2026-05-14"}
+    assert not is_sent_back(answer, thread("ferries", args, '[{"ship": "Heron", "free": true}]'))
+    assert is_sent_back(answer, thread("ferries", args, "[]"))

@@ -8,7 +8,14 @@ from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
 
-from surefoot.quantities.moments import DateOrTime, Moment, PartialDate, TimeOfDay, take_moments
+from surefoot.quantities.moments import (
+    DateOrTime,
+    Moment,
+    PartialDate,
+    TimeOfDay,
+    take_moments,
+    with_iso_dates,
+)
 from surefoot.quantities.numerals import LARGE_WORDS, chinese_to_digits, spelled_numbers
 from surefoot.quantities.text import has_han
 from surefoot.reliability.grounding.figures import (
@@ -28,7 +35,7 @@ MAX_NUMERIC_CHARS = 500_000
 DENSE_SHARE = 0.005
 
 _WITHOUT_DIGITS = re.compile(r"[0-9][^0-9]{60,}")
-_CAMEL_HUMP = re.compile(r"[A-Z](?<=[a-z][A-Z])[a-z]+")
+_CAMEL_HUMP = re.compile(r"[A-Z](?<=[a-z]{2}[A-Z])")
 
 
 class Mention(NamedTuple):
@@ -40,7 +47,7 @@ class Mention(NamedTuple):
 
     @property
     def is_part_of_word(self) -> bool:
-        return "a" <= self.text[self.start - 1 : self.start] <= "z"
+        return "_" <= self.text[self.start - 1 : self.start] <= "z"
 
 
 class Block:
@@ -57,13 +64,14 @@ class Block:
         return self._found[wanted]
 
     @cached_property
-    def _whole_words(self) -> set[str]:
-        return latin_words(self.text)
+    def _spaced(self) -> str:
+        """Return the text with keys such as "windSpeed" and run-together cells taken apart."""
+        spaced, humps = _CAMEL_HUMP.subn(r" \g<0>", self._original)
+        return spaced.lower() if humps else self.text
 
     @cached_property
     def words(self) -> set[str]:
-        """Return the text's words, including the parts of keys such as "windSpeed"."""
-        return self._whole_words.union(map(str.lower, _CAMEL_HUMP.findall(self._original)))
+        return set().union(*map(latin_words, {self.text, self._spaced}))
 
     @cached_property
     def stems(self) -> set[str]:
@@ -71,11 +79,11 @@ class Block:
 
     @cached_property
     def _parsed(self) -> tuple[list[Moment], str]:
-        text = chinese_to_digits(self.text)
+        text = chinese_to_digits(with_iso_dates(self._spaced))
         if text.count("5") < DENSE_SHARE * len(text):
             text = _WITHOUT_DIGITS.sub(_shorten, text)
         text = _head_and_tail(text, MAX_NUMERIC_CHARS)
-        return take_moments(text, self._whole_words if text is self.text else latin_words(text))
+        return take_moments(text, self.words if text is self.text else latin_words(text))
 
     @cached_property
     def moments(self) -> set[DateOrTime]:
@@ -130,12 +138,12 @@ class Block:
         return spellings
 
     @cached_property
-    def _written_numbers(self) -> list[float]:
+    def written_numbers(self) -> list[float]:
         return sorted(self._spellings)
 
     @cached_property
     def _spelled_numbers(self) -> list[float]:
-        return sorted(map(float, spelled_numbers(self.text, self._whole_words)))
+        return sorted(map(float, spelled_numbers(self.text, self.words)))
 
     @cached_property
     def _large_spelled_numbers(self) -> list[float]:
@@ -152,23 +160,23 @@ class Block:
 
     def _may_have(self, low: float, high: float) -> bool:
         """Look for the range's leading digits, since without them the index need not be built."""
-        if "_written_numbers" in vars(self) or self._bare_text is None:
+        if "written_numbers" in vars(self) or self._bare_text is None:
             return True
         return _leading_digits(low, high) in self._bare_text
 
     def has_number(self, low: float, high: float) -> bool:
-        if self._may_have(low, high) and _has_between(self._written_numbers, low, high):
+        if self._may_have(low, high) and has_between(self.written_numbers, low, high):
             return True
         if high // 1 < max(low, 0):  # Only whole numbers are spelled out, and with no sign.
             return False
         spelled = self._large_spelled_numbers if low > 99 else self._spelled_numbers
-        return _has_between(spelled, low, high)
+        return has_between(spelled, low, high)
 
     def mentions(self, low: float, high: float) -> Iterator[Mention]:
         """Yield each place where a number in the range is written in digits."""
         if not self._may_have(low, high):
             return
-        values, text = self._written_numbers, self.undated
+        values, text = self.written_numbers, self.undated
         for value in values[bisect_left(values, low) : bisect_right(values, high)]:
             for token in self._spellings[value]:
                 start = text.find(token)
@@ -194,6 +202,6 @@ def _leading_digits(low: float, high: float) -> str:
     return digits[:shared].replace(".", "").strip("-0") if last.endswith(f"e{exponent}") else ""
 
 
-def _has_between(values: list[float], low: float, high: float) -> bool:
+def has_between(values: list[float], low: float, high: float) -> bool:
     index = bisect_left(values, low)
     return index < len(values) and values[index] <= high

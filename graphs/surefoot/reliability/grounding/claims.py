@@ -1,5 +1,6 @@
 """Taking an answer apart into claims, and each claim into the details that rules can check."""
 
+import re
 from dataclasses import dataclass, field
 
 from surefoot.quantities.moments import Moment, take_moments
@@ -19,6 +20,7 @@ from surefoot.reliability.grounding.words import latin_words, terms
 Detail = Figure | Moment | Weekday | Identifier | Link | Name | Quotation
 
 _DIGIT = pattern(r"\d")
+_JSON_KEY = pattern(r'"[a-z]\w*_[a-z]+":')
 
 
 @dataclass
@@ -30,6 +32,8 @@ class Claim:
     terms: set[str]
     details: list[Detail]
     unsupported: list[Detail] = field(default_factory=list)
+    unverified: list[Detail] = field(default_factory=list)
+    """These are the `unsupported` details that may well be right."""
 
     @property
     def has_exact_details(self) -> bool:
@@ -38,8 +42,12 @@ class Claim:
 
     @property
     def is_refuted(self) -> bool:
-        """Tell whether an exact detail is unsupported, which no paraphrase could account for."""
-        return any(map(_is_exact, self.unsupported))
+        """Tell whether an exact detail is wrong or invented. No paraphrase accounts for one."""
+        return any(map(_is_exact, self.suspect))
+
+    @property
+    def suspect(self) -> list[Detail]:
+        return [detail for detail in self.unsupported if detail not in self.unverified]
 
     @property
     def excerpt(self) -> str:
@@ -60,10 +68,15 @@ def parse_claim(sentence: str) -> Claim:
     """
     cased = normalize(without_latex(sentence))
     links, unlinked = take_links(cased.lower())
-    plain = to_digits(unlinked)
+    plain = _JSON_KEY.sub(_as_label, to_digits(unlinked))
     phrases: list[Detail] = [*find_names(cased), *find_quotations(cased)]
     details = [*links, *_asserted(_exact_details(plain), plain), *_asserted(phrases, unlinked)]
     return Claim(sentence, plain, terms(unlinked), details)
+
+
+def _as_label(key: re.Match[str]) -> str:
+    """Read a key such as "price_difference" as words. The model chose it, so it is no code."""
+    return re.sub(r"[\d_]", " ", key[0])
 
 
 def _exact_details(plain: str) -> list[Detail]:
@@ -82,7 +95,9 @@ def _asserted(details: list[Detail], sentence: str) -> list[Detail]:
 def _is_presupposed(detail: Detail) -> bool:
     """Tell whether even a question asserts the detail, as "Shall I refund $54.20?" does."""
     if isinstance(detail, Figure):
-        return "." in detail.text or (detail.unit == "money" and detail.significant_digits > 2)
+        return "." in detail.text or detail.significant_digits > (
+            2 if detail.unit == "money" else 4
+        )
     return isinstance(detail, Identifier) and not detail.is_term
 
 

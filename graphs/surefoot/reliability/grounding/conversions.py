@@ -6,14 +6,23 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
 
-from surefoot.quantities.text import any_of, has_han, pattern
-from surefoot.quantities.units import BY_SPELLING, CONVERTIBLE, UNITS, Unit, convert, unit_at
+from surefoot.quantities.text import any_of, pattern
+from surefoot.quantities.units import (
+    BY_SPELLING,
+    CONVERTIBLE,
+    UNITS,
+    Unit,
+    compounds,
+    convert,
+    unit_at,
+)
 from surefoot.reliability.grounding.arithmetic import MAX_CHANCE_WHEN_CUED, explains
 from surefoot.reliability.grounding.evidence import RECENT_CHARS, Evidence
 from surefoot.reliability.grounding.figures import Figure, token_values
 
 # People write "MB" for a power of 1,000 or of 1,024, so these units have no fixed size.
 _BYTE_FACTORS = [base**-power for base in (1000.0, 1024.0) for power in (1, 2, 3)]
+_REGIONAL = {"jin", "tonne", "ounce", "stone", "yard", "gallon", "fluid_ounce"}
 
 _NUMBER = pattern(r"(?:(?<!\w)-)?\d(?<![\d.,]\d)\d{0,14}+(?:[.,]\d{1,15}+){0,4}+")
 _KEY_UNITS = (s for u in UNITS.values() if u.dimension in CONVERTIBLE for s in u.spellings)
@@ -62,10 +71,10 @@ class Conversions:
 
     @cached_property
     def _guesses(self) -> list[Unit]:
-        """A bare number is not taken for a Chinese unit that the evidence never mentions."""
+        """A bare number is not taken for a regional unit that the evidence never mentions."""
         mentions = self._evidence.has_phrase
         return [
-            unit for unit in UNITS.values() if not has_han(unit.symbol) or mentions(unit.symbol)
+            unit for unit in UNITS.values() if unit.name not in _REGIONAL or mentions(unit.symbol)
         ]
 
     @cached_property
@@ -79,6 +88,8 @@ class Conversions:
                 unit = unit_at(text, number.end()) or (BY_SPELLING[key[1]] if key else None)
                 for value in token_values(number[0])[:1]:
                     found[value].add(unit if unit and unit.dimension in CONVERTIBLE else None)
+            for _, total, unit in compounds(text):
+                found[float(total)].add(unit)
         return found
 
     @cached_property

@@ -62,7 +62,7 @@ class DateDerivations:
         wording = self._wording(sentence)
         implied = {
             *self._named_moments(wording),
-            *calendar_facts.in_named_zones(sentence, self._recent_text),
+            *calendar_facts.in_named_zones(sentence, self._evidence.recent_text),
         }
         implied |= {day._replace(year=0) for day in implied if isinstance(day, PartialDate)}
         if not implied.isdisjoint(moment.readings):
@@ -142,10 +142,6 @@ class DateDerivations:
             for day in self._references
             if isinstance(day, PartialDate) and (exact := day.as_date())
         ]
-
-    @cached_property
-    def _recent_text(self) -> str:
-        return "\n".join(block.text for block in (self._evidence.question, *self._evidence.recent))
 
     def _wording(self, sentence: str) -> str:
         return f"{sentence}\n{self._evidence.question.text[:MAX_WORDING_CHARS]}"

@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from itertools import chain
 
+from surefoot.quantities.moments import TimeOfDay
 from surefoot.quantities.text import pattern
+from surefoot.quantities.units import UNITS, compounds
 from surefoot.reliability.grounding import arithmetic
 from surefoot.reliability.grounding.arithmetic import MAX_CHANCE_WHEN_CUED, Operation, explains
 from surefoot.reliability.grounding.blocks import Block
@@ -18,12 +21,14 @@ from surefoot.reliability.grounding.counts import (
 )
 from surefoot.reliability.grounding.evidence import Evidence
 from surefoot.reliability.grounding.figures import FLOAT_DIGITS, Figure, token_values
+from surefoot.reliability.grounding.rates import implied_factors
 
 MAX_POOLS = 6
 MAX_OPERANDS = 20
 MAX_STATED_OPERANDS = 12
 
 _COUNTED = pattern(r"\*{0,2}(?:\ ?[^\W\d]|\ ?[^\x00-\x7f]|\))")
+_IN_CENTS = pattern(r"(?<![a-z])cents\b")
 _COUNTING = pattern(r"\b(?:how\ many|number\ of|count|total)\b | 几 | 多少[个条项人] | 数量")
 
 
@@ -51,7 +56,15 @@ class FigureDerivations:
             return True
         stated = [tuple(float(f.value) for f in group[-MAX_STATED_OPERANDS:]) for group in operands]
         pools = [pool for pool in dict.fromkeys((*stated, *self._evidence_pools)) if pool]
-        if self._conversions.explain(figure, pools):
+        if self._conversions.explain(figure, pools) or self._is_compound(figure, sentence, pools):
+            return True
+        if self._is_rate_for_another_period(figure, sentence, pools):
+            return True
+        if (
+            figure.unit == "money"
+            and _IN_CENTS.search(self._evidence.recent_text)
+            and self._evidence.has_number(*figure.bounds(100))
+        ):
             return True
         in_sentence = self._cued(sentence)
         cued = in_sentence | self._cued(self._evidence.question.text)
@@ -69,6 +82,30 @@ class FigureDerivations:
                 if explains([self._apply(op, pool) for op in operations], figure, max_chance):
                     return True
         return arithmetic.products in cued and self._is_multiple(figure, stated[0])
+
+    def _is_rate_for_another_period(
+        self, figure: Figure, sentence: str, pools: list[tuple[float, ...]]
+    ) -> bool:
+        # The unit of "14 hours" is no period that a rate is for.
+        unit = UNITS.get(figure.unit)
+        if unit and unit.dimension in ("time", "calendar"):
+            sentence = sentence.replace(unit.name, "")
+        wording = f"{sentence}\n{self._evidence.question.text}"
+        factors = implied_factors(wording, self._evidence.recent_text)
+        results = (sorted(value * factor for value in pool for factor in factors) for pool in pools)
+        return any(explains([values], figure, MAX_CHANCE_WHEN_CUED / 4) for values in results)
+
+    def _is_compound(self, figure: Figure, sentence: str, pools: list[tuple[float, ...]]) -> bool:
+        """Tell whether the figure is part of an amount such as "2 h 15 min" that is known whole."""
+        for span, total, unit in compounds(sentence):
+            if figure.start in span:
+                whole = replace(figure, value=total, below=0.5, above=0.5, unit=unit.name, scale="")
+                return (
+                    self._evidence.has_number(*whole.bounds())
+                    or self._evidence.has_moment(TimeOfDay(int(total)))
+                    or self._conversions.explain(whole, pools)
+                )
+        return False
 
     def _is_multiple(self, figure: Figure, factors: tuple[float, ...]) -> bool:
         """Tell whether the figure is a number in its sentence times one in the evidence."""

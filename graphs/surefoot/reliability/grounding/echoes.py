@@ -21,6 +21,7 @@ MAX_ECHOED_NUMBERS = 8
 _CHECKABLE = pattern(r"\d | @ | ://")
 _NUMBER = pattern(r"-?\d+(?:\.\d+)?")
 _NAMES_A_RECORD = pattern(r"(?:id|ID|Id|number|code|no|year)s?$")
+_DATE = pattern(r"\d{4}-\d\d-\d\d")
 _WORD = pattern(r"[A-Z]?[a-z]+")
 _WRITING = pattern(
     r"""add|append|apply|assign|book|buy|cancel|change|charge|create|delete|edit|exchange|insert
@@ -73,7 +74,8 @@ def _findings(
         # Finding the order "A-17" shows that it exists. Repeating a query or an amount does not.
         elif " " in value or (_NUMBER.fullmatch(value) and not _NAMES_A_RECORD.search(key)):
             text = _without(text, value, times=1)
-    return [text]
+    # A search for 4 March that finds something is a finding about 4 March.
+    return [text, *(value for _, value in values if not is_fruitless and _DATE.fullmatch(value))]
 
 
 def _leaves(value: object, key: str = "") -> Iterator[tuple[str, str]]:

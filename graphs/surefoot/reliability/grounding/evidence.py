@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 
 from surefoot.quantities.moments import DateOrTime
 from surefoot.quantities.text import has_han
@@ -11,6 +12,7 @@ from surefoot.reliability.grounding.words import terms
 MIN_BLOCK_CHARS = 8000
 MAX_BLOCK_CHARS = 100_000
 SAMPLE_CHARS = 500
+NEWER_BLOCKS = 4
 RECENT_TEXTS = 8
 RECENT_CHARS = 20_000
 
@@ -55,9 +57,19 @@ class Evidence:
         return [Block(text) for text in texts if len(text) <= RECENT_CHARS]
 
     @cached_property
+    def recent_text(self) -> str:
+        return "\n".join(block.text for block in (self.question, *self.recent))
+
+    @cached_property
     def sample(self) -> set[str]:
         """Return some terms of the newest text, which show what language it is in."""
         return {term for block in self.recent[:1] for term in terms(block.text[:SAMPLE_CHARS])}
+
+    @cached_property
+    def numbers(self) -> list[float]:
+        """Return the distinct numbers of the newer evidence, in order of size."""
+        blocks = islice(self, NEWER_BLOCKS)
+        return sorted({number for block in blocks for number in block.written_numbers})
 
     def has_number(self, low: float, high: float) -> bool:
         return any(block.has_number(low, high) for block in self)
@@ -73,3 +85,16 @@ class Evidence:
         if has_han(term):
             return self.has_phrase(term)
         return any(term in block.stems for block in self)
+
+    def count_new_words(self, wanted: set[str], *, ignoring: int) -> float:
+        """Count the terms that the evidence lacks, beyond the first few."""
+        for block in self:
+            if _in_words(wanted) <= ignoring:
+                break
+            wanted = {t for t in wanted if t not in (block.text if has_han(t) else block.stems)}
+        return max(0, _in_words(wanted) - ignoring)
+
+
+def _in_words(wanted: set[str]) -> float:
+    """One new Chinese word makes three new pairs of characters."""
+    return sum(1 / 3 if has_han(term) else 1 for term in wanted)

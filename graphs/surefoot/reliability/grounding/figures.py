@@ -15,7 +15,7 @@ FLOAT_DIGITS = 14
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 _DIGITS = r"\d++(?:[.,]\d++)*+"
 _POWER = r"e[-+]?\d{1,3}\b | \ ?[x×*]\ ?10(?:\^\{?[-+]?\d{1,3}\}?|⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,3})"
-_SCALE = rf"""[kmb]\b | \ ?(?:(?:thousand|[mb]illion|trillion|[mb]n)\b
+_SCALE = rf"""[kmbt]\b | \ ?(?:(?:thousand|[mb]illion|trillion|[mb]n)\b
     | [多余]?(?:万亿|[百千]万|[万亿]|{THOUSAND}))"""
 _NUMBER = pattern(
     rf"""(?=[-\d.$€£¥零负]|\b[mnuegcr])
@@ -146,8 +146,8 @@ def read_token(token: str) -> list[Decimal]:
     values = [_value(match, digits) for digits in likely] + list(map(Decimal, possible))
     if token.endswith(("%", "percent")):
         values += [value / 100 for value in values]
-    # These may mean metres and bytes, not millions and billions.
-    elif match["scale"] in ("m", "b"):
+    # These may mean metres, bytes and tonnes, not millions and so on.
+    elif match["scale"] in ("m", "b", "t"):
         values += map(Decimal, likely)
     return values
 

@@ -10,16 +10,18 @@ MAX_CODE_CHARS = 100
 _IDENTIFIER = pattern(
     r"""(?<![\w.])(?:
         v?\d{1,3}(?:\.\d{1,3}){2,3}(?<!\.\d{3}\.\d{3})(?![.,]?\d)
+      | \d{4}-\d\d-\d\d\b | \+\d{1,3}(?:[-\ ]\d{1,4}){3,5}\b
       | \(?\d{3}\)?[-\ ]\d{3,4}-\d{4}\b
       | (?!(?:usd|eur|gbp|cny|rmb|x)\d) [a-z][a-z_]{0,40}+\d\w*+(?:\.\d++)?
       | [a-z]{1,12}-\d{3}[\w-]*+
       | (?!\d++(?:e\d{1,3}|x\d++|h\d\d?m?)\b) \d++[a-z_]++\d\w*+
       | (?<!\d,)0\d{2,}+(?![.,]\d)
     )
-    | (?: \# | \b(?:id|order|code|no\.|ticket|ending\ (?:in|with)):?\ | [单编尾]号[是为:]?\ ?)
+    | (?: \# | [*•]{4}\ ? | \b(?:id|order|code|no\.|ticket|ending(?:\ in|\ with)?):?[ ]
+      | [单编尾]号[是为:]?\ ?)
       \*{0,4}(?P<labelled>\d{3,}+)\b(?![.,]\d)"""
 )
-_OPTIONAL_PREFIX = pattern(r"^(?:v(?=\d+\.)|[a-z]+[-_](?=\d{4}))")
+_OPTIONAL_PREFIX = pattern(r"^(?:v(?=\d+\.)|[a-z]+[-_]?(?=\d{4}))")
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,9 @@ class Identifier:
         if _occurs(self.text, evidence, never_after=() if is_ending else (r"\d",)):
             return True
         bare = _OPTIONAL_PREFIX.sub("", self.text)
-        return bare != self.text and _occurs(bare, evidence, never_after=(r"\d", "[a-z][-_]"))
+        return bare != self.text and _occurs(
+            bare, evidence, never_after=(r"\d", "[a-z]", "[a-z][-_]")
+        )
 
 
 def take_identifiers(text: str) -> tuple[list[Identifier], str]:

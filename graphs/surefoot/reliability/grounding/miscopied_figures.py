@@ -5,7 +5,7 @@ figure is miscopied only if the evidence differs in every place that has the num
 """
 
 from surefoot.quantities.text import any_of, pattern
-from surefoot.quantities.units import BY_SPELLING, Unit
+from surefoot.quantities.units import BY_SPELLING, UNITS, Unit, unit_at
 from surefoot.reliability.grounding.blocks import Block, Mention
 from surefoot.reliability.grounding.evidence import Evidence
 from surefoot.reliability.grounding.figures import Figure
@@ -13,6 +13,7 @@ from surefoot.reliability.grounding.figures import Figure
 REACH = 24
 
 _KINDS = {"money": "money", **dict.fromkeys(("celsius", "fahrenheit", "degree"), "temperature")}
+_DISTINCT = {"money", "time", "share", "data"}
 _UNIT = any_of(word for word, unit in BY_SPELLING.items() if unit.dimension in _KINDS.values())
 _AFTER = pattern(rf"\ ?(?:degrees\ )?({_UNIT})s?(?![a-z]|\ ?\d)")
 _BEFORE = pattern(rf"""(?:([$€£¥]|\b(?:usd|eur|gbp|cny|rmb))\ ?|({_UNIT})s?["']?[:=]\ ?["']?)-?$""")
@@ -31,7 +32,7 @@ def is_miscopied(figure: Figure, sentence: str, evidence: Evidence) -> bool:
     kind = _KINDS.get(figure.unit, "")
     unit = _unit(stated, kind, figure.text)
     direction = -1 if figure.value < 0 else _direction(stated)
-    if not (unit or direction):
+    if not (figure.unit or direction):
         return False
     mentions = (
         (block, mention)
@@ -44,12 +45,22 @@ def is_miscopied(figure: Figure, sentence: str, evidence: Evidence) -> bool:
         is_found = True
         if direction and _direction(mention) == -direction:
             continue
+        if figure.unit and _measures_something_else(mention, UNITS[figure.unit]):
+            continue
         if not unit or (given := _unit(mention, kind)) == unit:
             return False
-        # The 4 of "Q4" is not an amount in any unit.
-        if not (given or mention.is_part_of_word or _declares_another(block, unit)):
+        if not (given or _declares_another(block, unit)):
             return False
     return is_found
+
+
+def _measures_something_else(mention: Mention, unit: Unit) -> bool:
+    """Tell whether the mention is part of a code, or money, time or a share while `unit` is not."""
+    given = _unit(mention, "money") or unit_at(mention.text, mention.end)
+    if not given:
+        return mention.is_part_of_word
+    wanted = "money" if unit.name == "money" else unit.dimension
+    return given.dimension != wanted and {given.dimension, wanted} <= _DISTINCT
 
 
 def _unit(mention: Mention, kind: str, written: str = "") -> Unit | None:

@@ -32,6 +32,10 @@ _SPELLINGS = {"×": "*", "x": "*", "·": "*", "÷": "/", "**": "^", "{": "(", "}
 _CONSTANTS: dict[str, list["_Token"]] = {"π": [math.pi], "²": ["^", 2.0], "³": ["^", 3.0]}
 _DEFINITION = pattern(r"\ ?(?:[=≈]|等于|约等于|is\b|equals\b)")
 
+_OPENS_A_SUM = pattern(r"(?:^|[:=|]|\bis)[\ *$€£¥]*$")
+_EQUALS = pattern(r"\ ?=[\ *]*")
+_ENDS_A_SUM = pattern(r"\**(?:[.,|]?(?:$|\ [a-z|]{2})|\ \|)")
+
 _Token = float | str
 
 
@@ -75,6 +79,22 @@ def supported_by_shown_arithmetic(
         elif any(map(expression.comes_to, supported)):
             shown += operands
     return shown
+
+
+def miscalculated(sentence: str, figures: Sequence[Figure]) -> Iterator[Figure]:
+    """Yield each result that its own sum does not give, such as the 70 of "3 × $20 = $70"."""
+    for expression in _expressions(sentence) if "=" in sentence else ():
+        opening = sentence[: expression.span.start + 1]
+        equals = _EQUALS.match(sentence, expression.span.stop)
+        if math.isnan(expression.value) or not equals or not _OPENS_A_SUM.search(opening):
+            continue
+        for figure in figures:
+            # A unit may change a result altogether, and rounded operands move it a little.
+            is_result = figure.start == equals.end() and figure.unit in ("", "money")
+            is_last = _ENDS_A_SUM.match(sentence, figure.start + len(figure.text))
+            is_near = math.isclose(abs(figure.value), abs(expression.value), rel_tol=0.01)
+            if is_result and is_last and not (is_near or expression.comes_to(figure)):
+                yield figure
 
 
 def _is_unit_defined(figure: Figure, sentence: str) -> bool:

@@ -15,6 +15,7 @@ _DECLINE = pattern(
     | [降跌减亏少低负欠轻瘦掉短差] | 零下"""
 )
 _ORDINAL = pattern(r"(?:st|nd|rd|th)\b | \ ?[日号]")
+_THEN_A_YEAR = pattern(r"\.?(?:\ [^\s\d]{2,10}){1,3}\ (\d{4})\b")
 _MONTH_AND_DAY = pattern(r"\b(\d\d?)[-/](\d\d?)\b")
 
 
@@ -45,7 +46,7 @@ def _notations(figure: Figure) -> Iterator[float]:
     yield 1
     if figure.unit == "percent":
         yield 0.01
-    elif figure.scale in ("m", "b") and figure.unit != "money":  # These may be metres and bytes.
+    elif figure.scale in ("m", "b", "t") and figure.unit != "money":  # Metres, bytes or tonnes.
         yield 10.0**-figure.exponent
 
 
@@ -58,6 +59,9 @@ def _as_date_part(figure: Figure, sentence: str) -> Iterator[PartialDate]:
         yield PartialDate(int(figure.value), 0, 0)
     if _ORDINAL.match(sentence, figure.start + len(figure.text)):
         yield PartialDate(0, 0, int(figure.value))
+    year = _THEN_A_YEAR.match(sentence, figure.start + len(figure.text))
+    if year and not figure.unit and len(figure.text) <= 2:  # The month may be in any language.
+        yield from (PartialDate(int(year[1]), month, int(figure.value)) for month in range(1, 13))
     for pair in _MONTH_AND_DAY.finditer(sentence, max(0, figure.start - 4), figure.start + 6):
         if figure.start in (pair.start(1), pair.start(2)):
             first, second = map(int, pair.groups())

@@ -13,9 +13,13 @@ from surefoot.reliability.grounding.figures import Figure
 from surefoot.reliability.grounding.miscopied_figures import is_miscopied
 from surefoot.reliability.grounding.names import Name, Quotation
 from surefoot.reliability.grounding.sentences import split_sentences
-from surefoot.reliability.grounding.shown_arithmetic import supported_by_shown_arithmetic
+from surefoot.reliability.grounding.shown_arithmetic import (
+    miscalculated,
+    supported_by_shown_arithmetic,
+)
 from surefoot.reliability.grounding.stated_dates import is_moment_stated
 from surefoot.reliability.grounding.stated_figures import is_figure_stated
+from surefoot.reliability.grounding.unverified import Unverified
 from surefoot.reliability.grounding.weekdays import Weekday, fits_calendar
 from surefoot.reliability.grounding.words import STEM_CHARS, stem, terms
 
@@ -34,6 +38,16 @@ def examine(answer: str, evidence: Evidence) -> list[Claim]:
         claim.unsupported = [d for d in claim.details if not _is_found(d, claim, evidence)]
     if any(claim.is_refuted for claim in claims):
         _accept_derived(claims, FigureDerivations(answer, evidence), DateDerivations(evidence))
+    if doubts := [(claim, detail) for claim in claims for detail in claim.unsupported]:
+        unverified = Unverified(claims, evidence)
+        for claim, detail in doubts[:MAX_DERIVATIONS]:
+            if unverified.includes(detail, claim.plain):
+                claim.unverified.append(detail)
+    for claim in claims:
+        figures = [detail for detail in claim.details if isinstance(detail, Figure)]
+        claim.unsupported += (
+            f for f in miscalculated(claim.plain, figures) if f not in claim.unsupported
+        )
     return claims
 
 
