@@ -52,7 +52,7 @@ class Cluster:
 
 
 @contextmanager
-def running_cluster(logs, env):
+def running_cluster(logs, env, instances=2):
     with ExitStack() as stack:
 
         def start(process):
@@ -76,5 +76,7 @@ def running_cluster(logs, env):
         }
         aegra = [os.environ["SUREFOOT_TEST_AEGRA"], "-m", "uvicorn", "aegra_api.main:app"]
         # One after the other, since each migrates the database as it starts.
-        instances = [start(Process(aegra, logs / f"aegra-{n}.log", env)) for n in (1, 2)]
-        yield Cluster(instances, postgres.url)
+        started = [
+            start(Process(aegra, logs / f"aegra-{n + 1}.log", env)) for n in range(instances)
+        ]
+        yield Cluster(started, postgres.url)
