@@ -2,7 +2,9 @@
 
 import asyncio
 import tempfile
+from contextlib import closing
 from datetime import date
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -128,6 +130,17 @@ def test_every_turn_stays_when_one_is_deleted_or_the_thread_is_pruned(saver, dur
     assert thread.say("More")["messages"][:-4] == whole["messages"]
 
 
+@pytest.mark.parametrize("saver", ["postgres"], indirect=True)
+def test_the_postgres_checkpointer_s_own_pruning_refuses_and_loses_nothing(saver):
+    thread = instant_thread(saver)
+    talk(thread, 2)
+
+    with pytest.raises(NotImplementedError, match="DeltaChannel"):
+        saver.prune([thread.config["configurable"]["thread_id"]])
+
+    assert len(thread.state["messages"]) == 8
+
+
 def test_deleting_the_latest_runs_goes_back_to_the_turn_before(saver):
     thread = instant_thread(saver)
     first = talk(thread, 2)[0]
@@ -152,6 +165,8 @@ ENDINGS = {
         ["Cloudy.", Call("Sky")],
     ),
     "a pause for approval": ({"approve_tools": ["weather"]}, [WEATHER]),
+    "a breakpoint before": ({"interrupt_before": ["tools"]}, [WEATHER]),
+    "a breakpoint after": ({"interrupt_after": ["tools"]}, [WEATHER]),
     "a tool's own pause": ({}, [Call("confirm")]),
 }
 
@@ -306,6 +321,18 @@ def test_the_conversation_is_stored_once_a_turn_or_less(monkeypatch, mode, copie
     assert copies_of_the_first_question(thread.graph.checkpointer) == copies
 
 
+def test_200_turns_take_at_most_three_tenths_of_a_plain_agent_s_room(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    cost = import_module("cost")
+    thread = cost.Thread(cost.BUILDERS["surefoot"])
+
+    for _ in range(cost.TURNS):
+        thread.take_turn()
+
+    plain = 769 * thread.message_bytes  # as the benchmark measures it
+    assert thread.stored_bytes <= 0.3 * plain
+
+
 def test_a_compact_thread_takes_a_snapshot_of_both_lists_after_many_writes(compact, monkeypatch):
     monkeypatch.setattr("surefoot.loop.checkpoints._COMPACT_WRITES", 8)
     thread = instant_thread()
@@ -364,9 +391,10 @@ def test_a_broken_chain_fails_a_subgraph_too(compact):
         thread.say("More")
 
 
-def test_a_first_turn_that_stopped_at_a_breakpoint_is_not_taken_for_broken(open_thread, saver):
-    thread = open_thread(agent(model=Instant(), checkpointer=saver, interrupt_before=["tools"]))
-    thread.say("Go")
+def test_a_first_turn_that_was_left_between_steps_is_not_taken_for_broken(open_thread, saver):
+    thread = open_thread(agent(model=Instant(), checkpointer=saver))
+    with closing(thread.graph.stream({"messages": "Go"}, thread.config)) as steps:
+        next(steps)
 
     assert answer(thread.send(None)) == "Cloudy."
 

@@ -24,7 +24,7 @@ from langgraph.checkpoint.serde.types import _DeltaSnapshot
 from langgraph.pregel._checkpoint import copy_checkpoint
 
 from surefoot.common.concurrency import Runner
-from surefoot.internals.graph import is_overwrite
+from surefoot.internals.graph import _run_of, is_overwrite
 
 Ending = Literal["stops", "goes on"]
 
@@ -107,6 +107,18 @@ def channels_of(config: RunnableConfig) -> dict[str, SnapshotChannel]:
 
 def saves_only_on_exit(config: RunnableConfig) -> bool:
     return config[CONF].get(CONFIG_KEY_DURABILITY) == "exit"
+
+
+def is_breakpoint(config: RunnableConfig, target: str) -> bool:
+    """Whether `interrupt_after` names the present node, or `interrupt_before` the next one."""
+    run = _run_of(config)
+    return run is not None and any(
+        nodes == "*" or node in (nodes or ())
+        for node, nodes in (
+            (config["metadata"]["langgraph_node"], run.interrupt_after),
+            (target, run.interrupt_before),
+        )
+    )
 
 
 async def stored_checkpoints(runner: Runner, config: RunnableConfig) -> list[CheckpointTuple]:

@@ -23,6 +23,7 @@ from surefoot.internals.checkpoints import (
     SnapshotChannel,
     add_snapshots,
     channels_of,
+    is_breakpoint,
     saves_only_on_exit,
     stored_checkpoints,
 )
@@ -155,7 +156,8 @@ def _first_writers(checkpoints: Iterable[CheckpointTuple]) -> set[str]:
 
 def mark_step(config: RunnableConfig, target: str) -> None:
     """From a route to `target`: say whether the run stops here, where LangGraph cannot tell."""
-    may_stop = target == "approve" or runtime_of(config) is None  # a pause, or `update_state`
+    is_update = runtime_of(config) is None
+    may_stop = is_update or target == "approve" or is_breakpoint(config, target)
     if may_stop or target == "tools":
         for channel in channels_of(config).values():
             channel.ending = "stops" if may_stop else "goes on"
