@@ -1,6 +1,6 @@
 """What a long thread costs: CPU, checkpoint bytes, prefix-cache misses, and how they grow.
 
-`--async` calls the agents as a server does, and `--long` runs 2,000 turns.
+`--async` calls the agents as a server does. `--long` runs 2,000 turns with compact checkpoints.
 """
 
 import asyncio
@@ -19,17 +19,31 @@ from surefoot import count_tokens
 
 TURNS, LONG_TURNS, REPEATS = 200, 2000, 3
 LOOP = asyncio.Runner() if "--async" in sys.argv else None
-BUILDERS = {"surefoot": agents.surefoot, "peer": agents.peer, "plain": agents.plain}
+
+
+def compact(model, checkpointer):
+    """The same agent, but `Thread` takes its turns with `SUREFOOT_CHECKPOINTS=compact`."""
+    return agents.surefoot(model, checkpointer)
+
+
+BUILDERS = {
+    "surefoot": agents.surefoot,
+    "compact": compact,
+    "peer": agents.peer,
+    "plain": agents.plain,
+}
 
 
 class Thread:
     def __init__(self, build, requests=None):
         self.saver = InMemorySaver()
         self.graph = build(agents.InstantModel(requests=requests), self.saver)
+        self.mode = "compact" if build is compact else "standalone"
         self.cpu = []
         self.message_bytes = 0
 
     def take_turn(self):
+        os.environ["SUREFOOT_CHECKPOINTS"] = self.mode
         started = time.process_time()
         turn = agents.question(len(self.cpu)), {"configurable": {"thread_id": "1"}}
         state = LOOP.run(self.graph.ainvoke(*turn)) if LOOP else self.graph.invoke(*turn)
@@ -75,6 +89,10 @@ def compare():
         "checkpoint bytes / message bytes",
         (f"{t.stored_bytes / t.message_bytes:.1f}x" for t in threads.values()),
     )
+    row(
+        "checkpoint bytes / plain's",
+        (f"{t.stored_bytes / threads['plain'].stored_bytes:.3f}x" for t in threads.values()),
+    )
     misses, in_use, calls = zip(*map(cache_misses, BUILDERS.values()), strict=True)
     row("cache misses / new tokens", (f"{value:.2f}x" for value in misses))
     row("mean request / budget", (f"{value:.0%}" for value in in_use))
@@ -110,7 +128,7 @@ def _same(one, other):
 
 def grow():
     print(f"{'turns':>6}{'ms a turn':>11}{'MB stored':>11}{'stored':>9}{'MB of memory added':>20}")
-    thread = Thread(agents.surefoot)
+    thread = Thread(compact)
     gc.collect()
     before = _peak_megabytes()
     for turn in range(1, LONG_TURNS + 1):
