@@ -7,13 +7,15 @@ from tests.cluster.cluster import running_cluster
 from tests.deploy.support import GRAPHS, KEYS, Site, eventually, saying
 from tests.deploy.test_history import assert_goes_on_whole, cancel, fail, pause, turns, values
 
-EXPIRING = {"ttl": {"ttl": 0.0001, "strategy": "keep_latest"}}
+EXPIRING = {"ttl": {"ttl": 600, "strategy": "keep_latest"}}
+EXPIRE = "UPDATE thread_ttl SET expires_at = now() - interval '1 minute' WHERE thread_id = %s"
 
 
 def prune(cluster, client, thread):
     with psycopg.connect(cluster.database_url, autocommit=True) as database:
 
         def one_is_left():
+            database.execute(EXPIRE, [thread])
             client.http.post("/threads/prune", json={})
             count = "SELECT count(*) FROM checkpoints WHERE thread_id = %s"
             return database.execute(count, [thread]).fetchone() == (1,)
