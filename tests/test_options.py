@@ -149,7 +149,7 @@ def test_a_hook_that_drops_a_guarded_call_ends_the_turn_with_no_pause(provider, 
 
 
 def test_in_version_1_a_rejected_call_has_one_result(provider, open_thread):
-    provider.add(Reply(calls=[REFUND, STOCK]), "Done.")
+    provider.add(Reply(calls=[REFUND, STOCK]), "I did not refund it.")
     thread = open_thread(agent(shop.TOOLS, approve_tools=["refund"], version="v1"))
     thread.say("Go.")
 

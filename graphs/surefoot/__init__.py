@@ -8,12 +8,14 @@ if TYPE_CHECKING:
     from surefoot.policies.budget import TokenBudgetConfig as TokenBudgetConfig
     from surefoot.policies.budget import fit_to_budget as fit_to_budget
     from surefoot.policies.grounding import GroundingConfig as GroundingConfig
+    from surefoot.policies.once import idempotency_key as idempotency_key
     from surefoot.policies.reflection import ReflectionConfig as ReflectionConfig
     from surefoot.policies.reflection import assess_progress as assess_progress
     from surefoot.policies.trace import ReasoningStep as ReasoningStep
     from surefoot.policies.trace import add_reasoning_steps as add_reasoning_steps
     from surefoot.providers import load_chat_model as load_chat_model
     from surefoot.providers.known import classify_error as classify_error
+    from surefoot.reliability.answer import check_answer as check_answer
     from surefoot.reliability.errors import ModelRequestError as ModelRequestError
     from surefoot.reliability.grounding import GroundingResult as GroundingResult
     from surefoot.reliability.grounding import GroundingStrategy as GroundingStrategy
@@ -50,11 +52,13 @@ _HOMES = {
     "TokenBudgetConfig": "policies.budget",
     "add_reasoning_steps": "policies.trace",
     "assess_progress": "policies.reflection",
+    "check_answer": "reliability.answer",
     "check_grounding": "reliability.grounding",
     "classify_error": "providers.known",
     "count_tokens": "reliability.tokens",
     "create_react_agent": "compat.factory",
     "fit_to_budget": "policies.budget",
+    "idempotency_key": "policies.once",
     "load_chat_model": "providers",
     "repair_history": "reliability.history",
     "ABIAgentState": "supervisor.embedded.shared_state",

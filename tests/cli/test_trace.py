@@ -38,7 +38,7 @@ def test_each_turn_keeps_its_own_retries_guidance_tokens_and_stop(anywhere, thre
     assert "HTTP 503" in dict(first)["retry"]
     assert re.fullmatch(r"3 model calls, [\d,]+ tokens in \([\d,]+ cached\), \d+ out", first[-1][1])
     assert re.search(r"\d\.\d s  result   calculator \(\d+\.\d s\): 7006652", result.stdout)
-    assert labels(failed) == "user stopped usage"
+    assert labels(failed) == "user fault stopped usage"
     assert re.match("failed: ModelRequestError: The model.*HTTP 402", dict(failed)["stopped"])
     assert (dict(first)["stopped"], dict(looped)["stopped"]) == ("completed", "loop")
     assert "result guidance model" in labels(looped)
@@ -106,3 +106,14 @@ def test_an_unknown_thread_is_one_line_and_makes_no_database(surefoot, provider,
     provider.add("Hello.")
     surefoot("chat", "Hi")
     assert "there is no thread nothing" in sole_error(surefoot("trace", "nothing"))
+
+
+def test_chat_and_trace_show_the_receipt(anywhere, thread):
+    surefoot, provider = anywhere
+    provider.add(Call("save_overview", {"summary": "A quiet week."}), "Saved.")
+
+    chat = surefoot("chat", "Sum up my week.", "--graph", "report-keeper", "--thread", thread)
+
+    line = 'done: save_overview({"summary": "A quiet week."})'
+    assert f"action: {line}" in chat.stderr
+    assert ("action", line) in turns_in(surefoot("trace", thread))[0]

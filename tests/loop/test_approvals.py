@@ -225,7 +225,7 @@ def test_consulted_members_pause_too_and_are_answered_one_by_one(provider, on, r
     members = [{"name": name, "description": "Orders.", **UNGUARDED} for name in "abc"]
     play(
         provider,
-        supervisor=[Reply(calls=[consult(name) for name in "abc"]), "All done."],
+        supervisor=[Reply(calls=[consult(name) for name in "abc"]), "One refund was rejected."],
         a=[REFUND, "Refunded."],
         b=[Call("refund", {"order": 2, "amount": 9}), "Not refunded."],
         c=[STOCK, "In stock."],
@@ -240,4 +240,5 @@ def test_consulted_members_pause_too_and_are_answered_one_by_one(provider, on, r
     )
 
     assert ran == [("stock", "tea"), ("refund", 1, 500)]
-    assert answer(state) == "All done."
+    assert answer(state) == "One refund was rejected."
+    assert sorted(action["outcome"] for action in state["actions"]) == ["done", "rejected"]

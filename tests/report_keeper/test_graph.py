@@ -74,7 +74,7 @@ def test_parallel_saves_each_appear_in_the_reply(provider, thread):
 
 
 def test_a_model_that_claims_a_held_back_save_is_contradicted(provider, keeper, thread):
-    provider.add(save({"steps": 9000}), "Saved.")
+    provider.add(save({"steps": 9000}), *["Saved."] * 3)
 
     assert "Not saved" in answer(thread.say("A long walk", context={"language": "en"}))
     assert keeper.documents() == {}

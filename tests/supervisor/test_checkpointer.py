@@ -12,6 +12,7 @@ import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
 from surefoot import Agent, AgentSharedState, close_shared_checkpointer, create_checkpointer
+from surefoot.testing import Call
 from tests.supervisor.postgres import BINARIES, PASSWORD, Postgres
 from tests.supervisor.support import play, transfer
 from tests.support import text_of
@@ -45,6 +46,35 @@ def database():
 def postgres(database, monkeypatch):
     monkeypatch.setenv("POSTGRES_URL", database.url)
     return database
+
+
+PAYER = """
+import os, signal
+from surefoot import Agent, AgentSharedState
+def pay(order: str) -> str:
+    "Pay for an order."
+    os.kill(os.getpid(), signal.SIGKILL) if __name__ == "__main__" else paid.append(order)
+payer = Agent("payer", "Pays.", "deepseek:deepseek-flash", [pay], state=AgentSharedState("bill"))
+config = {"configurable": {"thread_id": "bill"}}
+"""
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+def test_a_process_that_is_killed_while_it_pays_does_not_pay_again(
+    provider, request, monkeypatch, tmp_path, kind
+):
+    if kind == "postgres":
+        request.getfixturevalue("postgres")
+    else:
+        monkeypatch.setenv("AGENT_SQLITE_PATH", str(tmp_path / "agent.sqlite"))
+    provider.add(Call("pay", {"order": "A7"}), "I do not know whether it was paid.")
+    start = "payer.graph.invoke({'messages': 'Pay A7.'}, config, durability='sync')"
+    assert subprocess.run([sys.executable, "-c", PAYER + start]).returncode == -9
+
+    exec(PAYER, names := {"paid": [], "__name__": "restarted"})
+    state = names["payer"].graph.invoke(None, names["config"])
+
+    assert (names["paid"], state["actions"][0]["outcome"]) == ([], "unknown")
 
 
 def continue_after_a_restart(provider, restart):

@@ -4,11 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from surefoot.cli.output import counted
+from surefoot.common.text import json_text
 
 
 def describe_event(event: Mapping[str, Any]) -> str:
     """Describe the details of a custom stream event. The caller prints its type."""
     match event["type"]:
+        case "action":
+            return describe_action(event)
         case "retry":
             return f"in {event['delay']:.1f} s, after {event['message']}"
         case "fallback":
@@ -24,6 +27,12 @@ def describe_event(event: Mapping[str, Any]) -> str:
         case "guidance":
             return f"({event['action']}) {event['guidance']}"
     raise KeyError(event["type"])
+
+
+def describe_action(action: Mapping[str, Any]) -> str:
+    unsourced = ", ".join(action.get("unsourced", ()))
+    mark = f", with no source for {unsourced}" if unsourced else ""
+    return f"{action['outcome']}{mark}: {action['tool']}({json_text(action['args'])})"
 
 
 def describe_tokens(usage: Mapping[str, Any]) -> str:

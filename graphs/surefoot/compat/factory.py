@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack, get_type_hints
 
@@ -29,8 +30,10 @@ from surefoot.loop.spec import DynamicModel, FixedSpec
 from surefoot.loop.state import ReliableState
 from surefoot.policies.approvals import refuse_typos
 from surefoot.policies.options import ALL_OFF, Options, read_options, spec_for, takes_options
+from surefoot.policies.receipt import aside
 from surefoot.providers import AnyRunnable, PreparedModel, load_chat_model, prepare_model
 from surefoot.providers.structured import ResponseFormat
+from surefoot.reliability.actions import ACTIONS
 
 ModelChooser = Callable[[Any, Runtime[Any]], AnyRunnable | Awaitable[AnyRunnable]]
 Hook = AnyRunnable | Callable[..., Any]
@@ -112,6 +115,8 @@ def create_react_agent(
         name=name,
         raw_errors=not chosen["error_handling"] and not chosen["fallback_models"],
     )
+    if ACTIONS in get_type_hints(schema):
+        spec = replace(spec, policies=list(map(aside, spec.policies)))
     policies = list(map(type, spec.policies))
     keys, nodes = keys_for(policies), nodes_for(policies, has_tools=bool(tool_node.tools_by_name))
     if pre_model_hook is not None:

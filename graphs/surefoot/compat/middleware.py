@@ -29,7 +29,7 @@ from surefoot.common.schemas import Key, extend_schema, read, turn_start
 from surefoot.internals.graph import agent_name, is_deep_agent_tool, write_state
 from surefoot.loop import turn
 from surefoot.loop.graph import Work, keys_for, nodes_for
-from surefoot.loop.state import ENDED, HELD_CALLS, REPLIES, TURN
+from surefoot.loop.state import ENDED, GUIDANCE, HELD_CALLS, REPLIES, TURN
 from surefoot.loop.step import Step
 from surefoot.loop.tool_call import answer_call
 from surefoot.policies.options import ALL_ON, Options, read_options, spec_for, takes_options
@@ -123,6 +123,7 @@ def _with_approve_node(kind: type[ReliabilityMiddleware]) -> type[ReliabilityMid
 async def _tool_call(
     step: Step, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]
 ) -> Any:
+    step.spec = replace(step.spec, provider_tools=[request.tool] if request.tool else [])
     work = partial(handler, request)
     forms = (None, work) if step.runner is ASYNC else (work, None)
     # A deep agent's own tools run whole subagents and commands, under limits of their own.
@@ -187,17 +188,34 @@ class _ModelCall:
                 for call in reply.invalid_tool_calls:  # the other agent would not answer these
                     written += await answer_call(step, call)
                 if reply.tool_calls:
-                    return self._finished(written, self._output_results(reply))
+                    results = self._output_results(reply)
+                    if not await self._is_sent_back(reply, [*thread, *written[:-1]]):
+                        return self._finished(written, results)
+                    written, node = written[:-1], "agent"
+                    continue
             else:
                 # Earlier middleware may have changed the messages for this request alone.
                 step.messages = [*(self._request.messages if node == "agent" else thread), *written]
                 await nodes[node](step)
                 if messages := step.update.pop("messages", None):
-                    # `agent` adds a reply, and `ground` takes one back.
-                    written = [*written, *messages] if node == "agent" else written[:-1]
+                    # `agent` adds a reply, and `ground` takes one back or corrects it.
+                    kept = [message for message in messages if message.type != "remove"]
+                    written = [*(written if node == "agent" else written[:-1]), *kept]
             values = {**read(step.state, TURN, {}), **step.update.get(TURN, {})}
             node = routes.after(node, {"messages": written, TURN: values})
         return self._finished(written, [])
+
+    async def _is_sent_back(self, reply: AIMessage, earlier: list[BaseMessage]) -> bool:
+        """Check the structured response, if this reply is a call that gives one."""
+        step, structured = self._step, self._response.structured_response
+        if structured is None or reply.invalid_tool_calls:
+            return False
+        # The agent's complaint about an earlier response is no tool's finding.
+        outputs = {schema["name"] for schema in _output_schemas(self._request)}
+        step.messages = [m for m in earlier if m.type != "tool" or m.name not in outputs]
+        step.update["stop_reason"] = "completed"
+        step[GUIDANCE] = await turn.check_response(step, structured)
+        return bool(step[GUIDANCE])
 
     def _output_results(self, reply: AIMessage) -> list[BaseMessage]:
         """The agent answers a call for structured output itself, under the id that it came with."""
@@ -218,8 +236,6 @@ class _ModelCall:
         self, written: list[BaseMessage], results: list[BaseMessage]
     ) -> ExtendedModelResponse[Any]:
         update, structured = self._step.update, self._response.structured_response
-        if results and structured is not None:
-            update["stop_reason"] = "completed"
         response = ModelResponse([*written, *results], structured)
         return ExtendedModelResponse(response, Command(update=update))
 

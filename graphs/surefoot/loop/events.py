@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, TypedDict
 
+from surefoot.reliability.actions import Action
 from surefoot.reliability.errors import Category
 from surefoot.reliability.reflection import OnStuck, Progress
 
@@ -67,7 +68,21 @@ class HandoffEvent(TypedDict):
     note: str
 
 
-Event = HandoffEvent | RetryEvent | FallbackEvent | TrimEvent | GuidanceEvent | RetractEvent
+class ActionEvent(Action):
+    """A write has ended. It is the line that `actions` gains."""
+
+    type: Literal["action"]
+
+
+Event = (
+    ActionEvent
+    | HandoffEvent
+    | RetryEvent
+    | FallbackEvent
+    | TrimEvent
+    | GuidanceEvent
+    | RetractEvent
+)
 
 
 def messages_in(updates: Mapping[str, Any]) -> Iterator[Any]:

@@ -12,6 +12,7 @@ from surefoot.loop.request import Request
 from surefoot.loop.send import Attempt
 from surefoot.loop.state import StopReason
 from surefoot.loop.step import Step
+from surefoot.reliability.actions import Ending, ending_of
 from surefoot.reliability.errors import Failure
 from surefoot.reliability.history import AnyCall
 from surefoot.reliability.results import Output, results_in
@@ -49,6 +50,8 @@ class Objection:
     guidance: str | None
     if_sent_back: Mapping[str, Any] = field(default_factory=dict)
     """An update of the state, which is made only if a limit does not keep the answer in place."""
+    correction: str = ""
+    """It is added to an answer that is delivered all the same."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,14 @@ class CallOutcome:
     attempts: int = 0
     is_answer: bool = False
     """The tool has `return_direct`, so its result ends the turn."""
+    known_ending: Ending | None = None
+    """How the call ended, where its results would not show that."""
+    was_cut_short: bool = False
+    """An earlier run started the call, and nobody saw it end."""
+
+    @property
+    def ending(self) -> Ending:
+        return self.known_ending or ending_of(self.results)
 
     @property
     def results(self) -> list[ToolMessage]:
@@ -122,6 +133,10 @@ class Policy:
 
     async def check_answer(self, step: Step, answer: BaseMessage) -> Objection | None:
         """Judge the answer that would end the turn."""
+        return None
+
+    async def check_response(self, step: Step, response: object) -> Objection | None:
+        """Judge a structured response."""
         return None
 
     @classmethod

@@ -18,6 +18,7 @@ from surefoot.providers import PreparedModel
 from surefoot.providers.known import diagnose_model, finish_of
 from surefoot.providers.watcher import Watcher
 from surefoot.providers.wire import WRITTEN_BY
+from surefoot.reliability.actions import is_safe
 from surefoot.reliability.errors import Failure
 from surefoot.reliability.history import calls_of, current_turn, own_message
 from surefoot.reliability.markup import read_written_call
@@ -118,8 +119,8 @@ class Attempt:
         taken = {call["id"] or "" for call in made}
         reply = without_inline_thinking(received)
         if written := not calls_of(reply) and read_written_call(reply.text, tools):
-            is_safe = (tools[written.name].metadata or {}).get("idempotent") is True
-            is_meant = was_told and not written.before and (is_safe or not written.after)
+            is_harmless = is_safe(tools[written.name].metadata)
+            is_meant = was_told and not written.before and (is_harmless or not written.after)
             if any((call["name"], call["args"]) == written[:2] for call in made):
                 tools = {} if written.before else tools  # it only reports what it has done
             elif is_meant and may_call and finish is None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import httpx
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool
 from langgraph.errors import GraphBubbleUp, is_invalid_resume
@@ -15,8 +16,9 @@ from surefoot.internals.graph import ToolAttempt
 from surefoot.loop.policy import CallOutcome, RunCall, policies_of, set_stop_reason
 from surefoot.loop.state import ENDED
 from surefoot.loop.step import Step
+from surefoot.reliability.actions import OUTCOME_UNKNOWN
 from surefoot.reliability.errors import Failure, diagnose
-from surefoot.reliability.history import AnyCall, pending_calls
+from surefoot.reliability.history import EVIDENCE, AnyCall, pending_calls
 from surefoot.reliability.replies import refusal_text
 from surefoot.reliability.results import (
     CANCELLED,
@@ -27,6 +29,14 @@ from surefoot.reliability.results import (
     results_in,
 )
 from surefoot.reliability.retry import Retries
+
+# The request had gone out when the connection broke.
+_HUNG_UP = (
+    ConnectionResetError,
+    ConnectionAbortedError,
+    httpx.ReadError,
+    httpx.RemoteProtocolError,
+)
 
 
 async def answer_call(
@@ -47,7 +57,9 @@ async def answer_call(
 def refuse(step: Step, call: AnyCall, text: str) -> CallOutcome:
     """Answer a call without running it. The text has to say that it is an error."""
     step.record("tool", call["name"] or "", Failure("permanent", text))
-    return CallOutcome([_error(call, text)])
+    result = _error(call, text)
+    result.response_metadata[EVIDENCE] = []  # it may quote the model's own arguments
+    return CallOutcome([result], known_ending="refused")
 
 
 async def _run(
@@ -102,7 +114,12 @@ def _failure_of(step: Step, error: BaseException) -> Failure | None:
         return None if task and task.cancelling() else CANCELLED
     if isinstance(error, GraphBubbleUp) or is_invalid_resume(error):
         return None
-    return diagnose(error) if isinstance(error, Exception | SystemExit) else None
+    if not isinstance(error, Exception | SystemExit):
+        return None
+    failure = diagnose(error)
+    if isinstance(error, _HUNG_UP) or isinstance(error.__cause__, _HUNG_UP):
+        return replace(failure, message=f"{failure.message}, so the {OUTCOME_UNKNOWN}")
+    return failure
 
 
 def _error(call: AnyCall, text: str) -> ToolMessage:

@@ -16,15 +16,23 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from langchain_core.messages import AIMessage, RemoveMessage, ToolMessage, convert_to_messages
+from langchain_core.messages import (
+    AIMessage,
+    AIMessageChunk,
+    BaseMessage,
+    RemoveMessage,
+    ToolMessage,
+    convert_to_messages,
+)
 from langgraph.errors import GraphBubbleUp
 from langgraph.graph import END
+from langgraph.graph.message import push_message
 from langgraph.types import Command, Overwrite
 
 from surefoot.common.schemas import read
 from surefoot.internals.graph import calls_of_task, guard_tools, messages_key_of
 from surefoot.loop.events import FallbackEvent, RetractEvent
-from surefoot.loop.policy import Stop, policies_of, set_stop_reason
+from surefoot.loop.policy import Objection, Stop, policies_of, set_stop_reason
 from surefoot.loop.request import Request
 from surefoot.loop.send import Attempt
 from surefoot.loop.state import (
@@ -47,6 +55,7 @@ from surefoot.reliability.history import (
     calls_of,
     own_message,
     pending_calls,
+    with_correction,
     without_postscript,
 )
 from surefoot.reliability.replies import CALL_IN_TEXT, filtered_answer, unusable
@@ -253,15 +262,15 @@ async def ground(step: Step) -> None:
     else:
         return
 
-    if step.read("stop_reason", "completed") != "completed":
-        return  # a turn that stopped for another reason keeps that reason
-    if not objection.guidance or any(stop.exhausted for stop in _limits_reached(step)):
-        set_stop_reason(step, objection.reason)
+    if not _goes_back(step, objection):
+        if objection.correction:
+            corrected = with_correction(step.messages[-1], objection.correction)
+            step.update["messages"] = _in_place_of_answer(step, corrected)
+            addition = f"\n\n{objection.correction}"
+            chunk = AIMessageChunk(content=addition, id=answer.id, name=answer.name)
+            push_message(chunk, state_key=None)
         return
-    # A reducer that gives no ids, such as `operator.add`, knows nothing of removal either.
-    by_id = step.messages[0].id and answer.id
-    without_answer = [RemoveMessage(id=by_id)] if by_id else Overwrite(step.messages[:-1])
-    step.update.update(objection.if_sent_back, messages=without_answer, stop_reason=None)
+    step.update.update(messages=_in_place_of_answer(step, None), stop_reason=None)
     step[GUIDANCE] = objection.guidance
     claims = list(objection.claims)
     step.emit(
@@ -269,12 +278,42 @@ async def ground(step: Step) -> None:
     )
 
 
+def _goes_back(step: Step, objection: Objection) -> bool:
+    """Whether the model gets another try. If not, the turn is no longer `completed`."""
+    if step.read("stop_reason", "completed") != "completed":
+        return False  # a turn that stopped for another reason keeps that reason
+    if not objection.guidance or any(stop.exhausted for stop in _limits_reached(step)):
+        set_stop_reason(step, objection.reason)
+        return False
+    step.update.update(objection.if_sent_back)
+    return True
+
+
+def _in_place_of_answer(step: Step, message: BaseMessage | None) -> Any:
+    """A reducer that gives no ids, such as `operator.add`, can neither replace nor remove."""
+    *earlier, answer = step.messages
+    if step.messages[0].id and answer.id:
+        return [message or RemoveMessage(id=answer.id)]
+    return Overwrite([*earlier, message] if message else earlier)
+
+
 async def structured_response(step: Step, wanted: ResponseFormat) -> None:
     """Ask once more after the answer, for the same thing in the caller's schema."""
     schemas = schema_text([wanted.schema])
     request = Request(step.messages, wanted.prompt, schemas, response_format=wanted)
     with step.keeping_costs():
-        step.update["structured_response"], _ = await ask(step, request)
+        response, _ = await ask(step, request)
+        while guidance := await check_response(step, response):
+            response, _ = await ask(step, replace(request, guidance=guidance))
+    step.update["structured_response"] = response
+
+
+async def check_response(step: Step, response: object) -> str | None:
+    """Let the policies check a structured response. Return guidance if it goes back."""
+    for policy in policies_of(step):
+        if objection := await policy.check_response(step, response):
+            return objection.guidance if _goes_back(step, objection) else None
+    return None
 
 
 @dataclass(frozen=True)

@@ -15,22 +15,31 @@ from langgraph.types import interrupt
 from pydantic import AfterValidator, BaseModel, Discriminator, StringConstraints
 from typing_extensions import TypedDict
 
-from surefoot.common.text import json_text, storable
+from surefoot.common.text import json_text, plain_text, storable
 from surefoot.loop.policy import CallOutcome, RunCall
 from surefoot.loop.state import HELD_CALLS, TurnValue
 from surefoot.loop.step import Step
 from surefoot.loop.tool_call import refuse
+from surefoot.policies.once import APPROVED, digest, recorded
 from surefoot.policies.option import Chosen, Option, OptionPolicy, read_list, setting
+from surefoot.policies.receipt import UNSOURCED, add_action
+from surefoot.policies.sources import is_insisted_on, named
 from surefoot.policies.trace import trace
+from surefoot.reliability.actions import Ending, identity
 from surefoot.reliability.arguments import parameters_of
 from surefoot.reliability.errors import Failure
-from surefoot.reliability.history import USER_WORDS, AnyCall, with_calls
+from surefoot.reliability.history import (
+    USER_WORDS,
+    AnyCall,
+    pending_calls,
+    with_calls,
+)
 from surefoot.reliability.results import add_notice, failure_text
 from surefoot.tools.names import known_tool, refers_to
 from surefoot.tools.registry import load_registry
 
-# The ids of the calls that may run. Each has a notice for the model if the call was edited.
-_APPROVED = TurnValue[Mapping[str, str]]("approved", {})
+# What each approved call asked for, so that the approval cannot pass to other arguments.
+_APPROVED_AS = TurnValue[Mapping[str, str]]("approved_as", {})
 
 
 def _read(given: object) -> list[str]:
@@ -57,6 +66,20 @@ APPROVE_TOOLS = Option(
             max_length=128,
         ),
     ],
+)
+APPROVE_UNSOURCED = Option(
+    bool,
+    Annotated[
+        bool,
+        setting(
+            False,
+            "Pause before a write if the model insists on an identifier, address or amount that "
+            "nothing in the conversation gives.",
+            "approve",
+        ),
+    ],
+    on=False,
+    off=False,
 )
 
 
@@ -95,15 +118,18 @@ Decision = ApproveDecision | EditDecision | RejectDecision
 @dataclass(frozen=True)
 class Approvals(OptionPolicy):
     patterns: Sequence[str]
+    of_unsourced: bool
 
     @classmethod
     def chosen(cls, options: Chosen) -> Self | None:
-        return cls(options["approve_tools"]) if options["approve_tools"] else None
+        patterns, of_unsourced = options["approve_tools"], options["approve_unsourced"]
+        return cls(patterns, of_unsourced) if patterns or of_unsourced else None
 
     async def after_model(self, step: Step, reply: AIMessage) -> AIMessage:
         for call in reply.tool_calls:
             tool = step.spec.tool_named(call["name"])
-            if tool and self._guards(call, tool) and not parameters_of(tool).refusal(call["args"]):
+            is_guarded = self._guards(step, call, tool)
+            if tool and is_guarded and not parameters_of(tool).refusal(call["args"]):
                 step[HELD_CALLS] = [*step[HELD_CALLS], call["id"] or ""]
         return reply
 
@@ -111,12 +137,12 @@ class Approvals(OptionPolicy):
         approved: dict[str, str] = {}
         edited: dict[str | None, dict[str, Any]] = {}
         written: list[BaseMessage] = []
-        for call, decision in zip(held, _ask(held), strict=True):
+        for call, decision in zip(held, _ask(step, held), strict=True):
             name, choice = call["name"], decision["type"]
             chose = f"The user chose to {choice} {name}."
             trace(step, "reflection", chose, tool=name, tool_call_id=call["id"], decision=choice)
             if decision["type"] == "reject":
-                written.append(_rejection(call, decision.get("message")))
+                written += await _rejected(step, call, decision.get("message"))
                 continue
             approved[call["id"] or ""] = ""
             if decision["type"] == "edit":
@@ -130,13 +156,21 @@ class Approvals(OptionPolicy):
             written.insert(0, _with_edits(reply, edited))
         if written:
             step.update.setdefault("messages", []).extend(written)
-        step[_APPROVED] = approved
+        step[UNSOURCED] = {
+            key: found for key, found in step[UNSOURCED].items() if key not in edited
+        }
+        step[APPROVED] = approved
+        step[_APPROVED_AS] = {
+            call["id"] or "": digest(identity(call["name"], edited.get(call["id"], call["args"])))
+            for call in held
+            if call["id"] in approved
+        }
 
     async def around_tool(
         self, step: Step, call: AnyCall, tool: BaseTool | None, run: RunCall
     ) -> CallOutcome:
-        notice = step[_APPROVED].get(call["id"] or "")
-        if notice is None and self._guards(call, tool):  # it did not come by way of `approve`
+        notice = step[APPROVED].get(call["id"] or "") if _is_unchanged(step, call) else None
+        if notice is None and self._guards(step, call, tool):  # it has not been to `approve`
             refusal = Failure("permanent", "it needs approval, and was not run")
             return refuse(step, call, failure_text(call["name"] or "", refusal, 0))
         outcome = await run()
@@ -145,20 +179,28 @@ class Approvals(OptionPolicy):
                 add_notice(result, notice)
         return outcome
 
-    def _guards(self, call: AnyCall, tool: BaseTool | None) -> bool:
+    def _guards(self, step: Step, call: AnyCall, tool: BaseTool | None) -> bool:
         """A call that cannot run is not worth a person's time."""
         can_run = tool is not None and isinstance(call["args"], dict)
-        return can_run and refers_to(self.patterns, call["name"] or "")
+        is_doubtful = self.of_unsourced and is_insisted_on(step, call)
+        return can_run and (is_doubtful or refers_to(self.patterns, call["name"] or ""))
 
 
-def _ask(calls: list[ToolCall]) -> list[Decision]:
+def _is_unchanged(step: Step, call: AnyCall) -> bool:
+    """Other middleware may add arguments on purpose, so the stored call is what counts."""
+    if (approved_as := step[_APPROVED_AS].get(call["id"] or "")) is None:
+        return True
+    stored = next((c for c in pending_calls(step.messages) if c["id"] == call["id"]), call)
+    return approved_as == digest(identity(call["name"], stored["args"]))
+
+
+def _ask(step: Step, calls: list[ToolCall]) -> list[Decision]:
     """An answer that does not fit is refused and not stored, so it can be given again."""
     if not calls:
         return []
     request = {
         "action_requests": [
-            {"name": c["name"], "args": c["args"], "description": f"Run {c['name']}?"}
-            for c in calls
+            {"name": c["name"], "args": c["args"], "description": _question(step, c)} for c in calls
         ],
         "review_configs": [
             {"action_name": c["name"], "allowed_decisions": ["approve", "edit", "reject"]}
@@ -173,6 +215,12 @@ def _ask(calls: list[ToolCall]) -> list[Decision]:
         ]
 
     return interrupt(request, response_schema=Approval).decisions
+
+
+def _question(step: Step, call: ToolCall) -> str:
+    if call["id"] not in step[UNSOURCED]:
+        return f"Run {call['name']}?"
+    return f"Run {call['name']}? Nothing in the conversation gives {named(step, call)}."
 
 
 def _fitting(calls: list[ToolCall], decisions: list[Decision]) -> list[Decision]:
@@ -194,12 +242,21 @@ def _with_edits(reply: AIMessage, edited: dict[str | None, dict[str, Any]]) -> A
     return reply.model_copy(update={"response_metadata": metadata})
 
 
-def _rejection(call: ToolCall, reason: str | None) -> ToolMessage:
+async def _rejected(step: Step, call: ToolCall, reason: str | None) -> list[ToolMessage]:
+    """A rejection comes too late for a call that ran in a run which was then rolled back."""
     why = f" They said: {storable(reason)}" if reason else ""
-    return ToolMessage(
-        f"Error: not run, because the user rejected it. Do not repeat it unless asked to.{why}",
+    text = f"Error: not run, because the user rejected it. Do not repeat it unless asked to.{why}"
+    ending: Ending = "rejected"
+    if (earlier := await recorded(step, call)) and earlier.ending in ("done", "unknown"):
+        text = " ".join(plain_text(result.content) for result in earlier.results)
+        text += f"\n[The user has now rejected this call, but it was started before that.{why}]"
+        ending = earlier.ending
+    result = ToolMessage(
+        text,
         tool_call_id=call["id"],
         name=call["name"],
-        status="error",
+        status="success" if ending == "done" else "error",
         response_metadata={USER_WORDS: storable(reason or "")},
     )
+    add_action(step, call, ending, [result])
+    return [result]

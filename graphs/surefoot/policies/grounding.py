@@ -5,31 +5,33 @@ import time
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
-from langchain_core.messages import BaseMessage, ToolMessage, convert_to_messages
+from langchain_core.messages import BaseMessage, ToolMessage
 from pydantic import Field, InstanceOf, field_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from surefoot.common.schemas import Key, Keys
 from surefoot.common.text import plain_text
 from surefoot.loop.policy import Objection
-from surefoot.loop.request import apply_prompt
 from surefoot.loop.state import Latest
 from surefoot.loop.step import Step
 from surefoot.policies.budget import side_call_limit
+from surefoot.policies.evidence import as_told, tools_of
 from surefoot.policies.option import Chosen, OptionPolicy, feature
-from surefoot.policies.role import briefing_of
 from surefoot.policies.side_call import SideCall
 from surefoot.policies.trace import milliseconds_since, trace
+from surefoot.reliability.answer import guidance_for, has_findings, question_in, with_misreports
 from surefoot.reliability.config import FeatureConfig, SideModel
+from surefoot.reliability.deeds import Misreport, misreports
 from surefoot.reliability.grounding import (
     GroundingResult,
     GroundingStrategy,
     check_grounding,
+    check_structured,
+    evidence_of,
     judge_grounding,
-    retry_guidance,
 )
 from surefoot.reliability.grounding.result import DEFAULT_THRESHOLD
-from surefoot.reliability.history import calls_of, current_turn, evidence_in, is_finding
+from surefoot.reliability.history import calls_of
 
 StrategyName = Literal["rules", "llm", "hybrid"]
 
@@ -90,10 +92,34 @@ class Grounding(OptionPolicy):
         return cls(options["grounding"]) if options["grounding"] else None
 
     async def check_answer(self, step: Step, answer: BaseMessage) -> Objection | None:
-        if not any(map(is_finding, current_turn(step.messages))):
+        started, tools = time.monotonic(), tools_of(step)
+        told = await as_told(step, step.messages[:-1])
+        wrong = misreports(answer.text, told, tools)
+        figures = None
+        if has_findings(told):
+            figures = await self._check(step, answer.text, evidence_of(told, tools.values()))
+        elif not wrong and step.read("grounding_score") is None:
             return None
-        started = time.monotonic()
-        result = await self._check(step, answer.text)
+        return self._verdict(step, answer.text, with_misreports(figures, wrong), wrong, started)
+
+    async def check_response(self, step: Step, response: object) -> Objection | None:
+        if not has_findings(step.messages):
+            return None
+        started, told = time.monotonic(), await as_told(step, step.messages)
+        evidence = evidence_of(told, tools_of(step).values())
+        result = check_structured(response, evidence, question_in(told))
+        if not result.should_retry and "grounding_score" not in step.update:
+            return None  # the answer's verdict stands, unless that of a first response replaced it
+        return self._verdict(step, str(response), result, [], started)
+
+    def _verdict(
+        self,
+        step: Step,
+        draft: str,
+        result: GroundingResult,
+        wrong: list[Misreport],
+        started: float,
+    ) -> Objection | None:
         score, claims = float(result.score), list(result.ungrounded_claims)
         step.update.update(grounding_score=score, ungrounded_claims=claims)
         verdict = f"Unsupported: {' | '.join(claims)}" if claims else "No unsupported claims."
@@ -101,17 +127,17 @@ class Grounding(OptionPolicy):
         trace(step, "reflection", verdict, grounding_score=score, duration_ms=duration)
         if not result.should_retry:
             return None
+        correction = "\n".join(dict.fromkeys(found.correction for found in wrong))
         retries = step.read("grounding_retries", 0)
         if retries >= self.config.max_retries:
-            return Objection("ungrounded", claims, guidance=None)
-        guidance = retry_guidance(answer.text, result)
+            return Objection("ungrounded", claims, guidance=None, correction=correction)
+        guidance = guidance_for(draft, result, wrong)
         return Objection(
-            "ungrounded", claims, guidance, if_sent_back={"grounding_retries": retries + 1}
+            "ungrounded", claims, guidance, {"grounding_retries": retries + 1}, correction
         )
 
-    async def _check(self, step: Step, answer: str) -> GroundingResult:
-        config, evidence = self.config, await _evidence(step)
-        question = "\n".join(evidence_in(current_turn(step.messages)[0]))
+    async def _check(self, step: Step, answer: str, evidence: list[str]) -> GroundingResult:
+        config, question = self.config, question_in(step.messages)
         if config.strategy != "rules":
             with SideCall(step, "grounding", config.model) as call:
                 if not isinstance(config.strategy, str):
@@ -128,15 +154,6 @@ class Grounding(OptionPolicy):
                     ask=call.ask,
                 )
         return check_grounding(answer, evidence, question, threshold=config.threshold)
-
-
-async def _evidence(step: Step) -> list[str]:
-    """All that the model was told, and nothing that it said: not even its own summary."""
-    thread = step.messages[:-1]
-    shown = convert_to_messages(step.read("llm_input_messages", []))
-    context = await apply_prompt(step, step.spec.prompt, shown or list(current_turn(thread)))
-    told = (*thread, *context, *briefing_of(step))
-    return list(dict.fromkeys(text for message in told for text in evidence_in(message)))
 
 
 async def _custom(

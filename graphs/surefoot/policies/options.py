@@ -13,8 +13,12 @@ from surefoot.loop.policy import Policy
 from surefoot.loop.spec import DynamicModel, Spec
 from surefoot.policies import approvals, budget, grounding, limits, recovery, reflection, trace
 from surefoot.policies.arguments import Arguments
+from surefoot.policies.once import AtMostOnce
 from surefoot.policies.option import Chosen, Option, OptionPolicy
+from surefoot.policies.receipt import Receipt
+from surefoot.policies.sources import Sources
 from surefoot.providers import AnyRunnable, load_chat_model, prepare_model
+from surefoot.reliability.actions import effect_of
 from surefoot.reliability.config import FeatureConfig
 from surefoot.reliability.retry import ErrorHandlingConfig
 
@@ -31,6 +35,7 @@ class Options(TypedDict, total=False):
     max_run_tokens: Annotated[int | None, limits.MAX_RUN_TOKENS]
     fallback_models: Annotated[Sequence[str | AnyRunnable] | None, recovery.FALLBACK_MODELS]
     approve_tools: Annotated[Sequence[str] | None, approvals.APPROVE_TOOLS]
+    approve_unsourced: Annotated[bool, approvals.APPROVE_UNSOURCED]
 
 
 # The loop asks them in this order. The budget is last, because it measures the finished request.
@@ -39,8 +44,11 @@ POLICIES: list[type[OptionPolicy]] = [
     reflection.Reflection,
     grounding.Grounding,
     trace.Trace,
+    Receipt,
     Arguments,
+    Sources,
     approvals.Approvals,
+    AtMostOnce,
     recovery.Recovery,
     budget.Budget,
 ]
@@ -122,6 +130,8 @@ def spec_for(
 
     Without error handling a caller's client keeps its retries and timeouts. `own_clients` never do.
     """
+    for tool in tools.tools_by_name.values():
+        effect_of(tool.metadata)  # a misspelt mark would leave a write unguarded
     prepare = partial(
         prepare_model,
         tools=[*tools.tools_by_name.values(), *provider_tools],

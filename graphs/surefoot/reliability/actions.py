@@ -9,8 +9,9 @@ from langchain_core.messages import BaseMessage, ToolMessage
 from langchain_core.tools import BaseTool
 from typing_extensions import TypedDict
 
+from surefoot.reliability.arguments import parameters_of
 from surefoot.reliability.failures import has_failed
-from surefoot.reliability.history import calls_of
+from surefoot.reliability.history import AnyCall, calls_of
 
 Effect = Literal["read", "write"]
 Ending = Literal["done", "failed", "unknown", "rejected", "refused"]
@@ -18,6 +19,12 @@ Ending = Literal["done", "failed", "unknown", "rejected", "refused"]
 ACTIONS = "actions"
 """This key of a result's `response_metadata` has its part of the receipt: the call itself if it
 was a write, or the writes of a member that it consulted."""
+MEMBER_CALLS = "member_calls"
+"""This one has all the calls of a consulted member, since a tool with no mark may write too."""
+OUTCOME_UNKNOWN = "outcome is unknown"
+"""A failure's text has these words if the call may have taken effect all the same."""
+DECLINED = "surefoot_declined"
+"""This key of a result's artifact says that the tool chose to change nothing."""
 
 
 class Action(TypedDict):
@@ -27,8 +34,8 @@ class Action(TypedDict):
     args: dict[str, Any]
     call_id: str
     outcome: Ending
-    unsourced: NotRequired[list[str]]
-    """The values in `args` that no evidence holds."""
+    unsourced: NotRequired[dict[str, str]]
+    """The arguments that no evidence holds, such as `{"amount": "100"}`."""
 
 
 @dataclass(frozen=True)
@@ -49,18 +56,23 @@ def effect_of(metadata: Mapping[str, Any] | None) -> Effect | None:
     return effect
 
 
+def is_safe(metadata: Mapping[str, Any] | None) -> bool:
+    """Whether running a call of this tool a second time does no harm."""
+    return effect_of(metadata) == "read" or (metadata or {}).get("idempotent") is True
+
+
 def facts_of(tools: Iterable[Any]) -> dict[str, ToolFacts]:
     """Read LangChain tools, functions, schemas in OpenAI's or Anthropic's format, or bare names."""
-    return {facts.name: facts for facts in map(_facts, tools)}
+    return {facts.name: facts for facts in map(facts_about, tools)}
 
 
-def _facts(tool: Any) -> ToolFacts:
+def facts_about(tool: Any) -> ToolFacts:
     if isinstance(tool, ToolFacts):
         return tool
     if isinstance(tool, str):
         return ToolFacts(tool, "", None, {})
     if isinstance(tool, BaseTool):
-        schema = {"properties": tool.args}
+        schema = parameters_of(tool).schema
         return ToolFacts(tool.name, tool.description, effect_of(tool.metadata), schema)
     if not isinstance(tool, Mapping):
         return ToolFacts(tool.__name__, tool.__doc__ or "", None, {})
@@ -85,7 +97,7 @@ class MadeCall:
 
 
 def calls_made(messages: Sequence[BaseMessage]) -> list[MadeCall]:
-    """Every call in order, with the writes of consulted members after their consultation."""
+    """Every call in order, with those of consulted members after their consultation."""
     made: list[MadeCall] = []
     waiting: dict[str, int] = {}
     for message in messages:
@@ -97,25 +109,54 @@ def calls_made(messages: Sequence[BaseMessage]) -> list[MadeCall]:
             continue
         at = waiting.pop(message.tool_call_id)
         asked = made[at]
-        outcome: Ending = "failed" if has_failed(message) else "done"
+        outcome = ending_of([message])
+        members = message.response_metadata.get(MEMBER_CALLS, ())
+        made += [MadeCall(**call, result=message) for call in members]
         for action in actions_in([message]):
             if (action["call_id"], action["tool"]) == (asked.call_id, asked.tool):
                 outcome = action["outcome"]
-            else:
-                fields = action["tool"], action["args"], action["call_id"], action["outcome"]
-                made.append(MadeCall(*fields, message))
         made[at] = MadeCall(asked.tool, asked.args, asked.call_id, outcome, message)
     return made
+
+
+def ending_of(results: Sequence[ToolMessage]) -> Ending:
+    """How a call that ran has ended."""
+    if any(isinstance(r.artifact, dict) and r.artifact.get(DECLINED) for r in results):
+        return "refused"
+    failures = [result.text[:2000] for result in results if has_failed(result)]
+    if any(OUTCOME_UNKNOWN in text for text in failures):
+        return "unknown"
+    return "failed" if failures else "done"
+
+
+def last_success(turn: Sequence[BaseMessage], call: AnyCall) -> str | None:
+    """The id of the latest call that asked for the same, and got a result that is no error."""
+    succeeded = set()
+    for message in reversed(turn):
+        if isinstance(message, ToolMessage) and message.status != "error":
+            succeeded.add(message.tool_call_id)
+        for other in calls_of(message):
+            is_same = other["name"] == call["name"] and other["args"] == call["args"]
+            if is_same and other["id"] in succeeded:
+                return other["id"]
+    return None
 
 
 def actions_in(messages: Iterable[BaseMessage]) -> list[Action]:
     return [action for m in messages for action in m.response_metadata.get(ACTIONS, ())]
 
 
-def identity(tool: str, arguments: Mapping[str, Any]) -> str:
-    """Equal for two calls that ask for the same thing, whatever the order of their keys."""
+def identity(name: str | None, arguments: object, tool: ToolFacts | None = None) -> str:
+    """Equal for two calls that ask for the same thing.
+
+    The order of keys, 5 against 5.0, and whether a default is spelt out make no difference.
+    """
+    if tool and isinstance(arguments, dict):
+        fields = (tool.parameters.get("properties") or {}).items()
+        defaults = {k: f["default"] for k, f in fields if isinstance(f, dict) and "default" in f}
+        arguments = {k: v for k, v in arguments.items() if k not in defaults or v != defaults[k]}
     whole_numbers = json.loads(json.dumps(arguments, default=str), parse_float=_number)
-    return json.dumps([tool, whole_numbers], sort_keys=True)
+    return json.dumps([name, whole_numbers], sort_keys=True)
 
 
 def _number(text: str) -> float:

@@ -115,6 +115,18 @@ def without_postscript(message: BaseMessage) -> BaseMessage:
     return message if at is None else message.model_copy(update={"content": message.text[:at]})
 
 
+def with_correction(answer: BaseMessage, correction: str) -> BaseMessage:
+    """It goes ahead of any postscript, since later turns must not see the answer without it."""
+    addition, metadata = f"\n\n{correction}", dict(answer.response_metadata)
+    if not isinstance(answer.content, str):
+        content: Any = [*answer.content, {"type": "text", "text": addition}]
+    else:
+        at = metadata.get(POSTSCRIPT_AT, len(answer.content))
+        content = answer.content[:at] + addition + answer.content[at:]
+        metadata |= {POSTSCRIPT_AT: at + len(addition)} if POSTSCRIPT_AT in metadata else {}
+    return answer.model_copy(update={"content": content, "response_metadata": metadata})
+
+
 def usable_id(call_id: object, taken: set[str]) -> bool:
     return isinstance(call_id, str) and call_id not in taken and bool(_CALL_ID.fullmatch(call_id))
 

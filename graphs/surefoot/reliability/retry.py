@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
+from surefoot.reliability.actions import is_safe
 from surefoot.reliability.config import FeatureConfig
 from surefoot.reliability.errors import Failure
 
@@ -86,7 +87,7 @@ class Retries:
             return cls(_DEFAULTS, allowed=0, deadline=None)
         allowed = min(config.max_retries, metadata.get("max_retries", config.max_retries))
         deadline = metadata.get("timeout", config.tool_timeout)
-        return cls(config, allowed if metadata.get("idempotent") is True else 0, deadline)
+        return cls(config, allowed if is_safe(metadata) else 0, deadline)
 
     def delay_after(self, failure: Failure, others_were_answered: bool = False) -> float | None:
         """Spend a retry and return the seconds to wait before it, or `None` to give up."""

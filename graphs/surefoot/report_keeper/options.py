@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from langgraph.prebuilt import ToolRuntime
 from langgraph.runtime import Runtime
 
+from surefoot.common.users import user_of
 from surefoot.environment import read_environment
 from surefoot.report_keeper.journal import Journal
 from surefoot.report_keeper.records.limits import RecordError
@@ -30,12 +31,8 @@ class KeeperOptions:
         return datetime.now(self.zone).date()
 
     def journal(self, run: Runtime[Any] | ToolRun) -> Journal:
-        """Open the journal of the user whom the server authenticated.
-
-        Settings cannot name a user.
-        """
-        user = run.server_info.user if run.server_info else None
-        identity = None if user is None else user.identity
+        """Open the journal of the user whom the server authenticated."""
+        identity = user_of(run)
         renderer = Renderer(self.today(), self.language, self.preferences)
         if root := read_environment().data_root:
             return Journal(FolderStore(root, identity), renderer)

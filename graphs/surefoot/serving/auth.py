@@ -12,8 +12,8 @@ from typing import Any
 
 from langgraph_sdk import Auth
 
+from surefoot.common.users import OWN_RECORDS, SERVER, user_namespace
 from surefoot.environment import read_environment
-from surefoot.serving.users import SERVER, user_namespace
 
 auth = Auth()
 
@@ -83,7 +83,10 @@ async def own_namespace_only(ctx: Auth.types.AuthContext, value: Any) -> bool:
     field = next(name for name in ("namespace", "namespace_prefix", "prefix") if name in value)
     if ctx.action in _LISTINGS and not value[field]:
         value[field] = own
-    return tuple(value[field] or ())[: len(own)] == own
+    namespace = tuple(value[field] or ())
+    if ctx.action in ("put", "delete") and namespace[len(own) : len(own) + 1] == (OWN_RECORDS,):
+        return False  # without its record, a payment could be made again
+    return namespace[: len(own)] == own
 
 
 def _offered_keys(headers: Mapping[Any, Any]) -> Iterator[bytes]:

@@ -1,14 +1,16 @@
-"""Checkpointers for use without a server, by sync and async callers alike."""
+"""Checkpointers and stores for use without a server, by sync and async callers alike."""
 
 import sqlite3
 from asyncio import to_thread
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.store.base import BaseStore, Op, Result
+from langgraph.store.sqlite import SqliteStore
 
 
 class ThreadedSaver(BaseCheckpointSaver[str]):
@@ -32,6 +34,15 @@ class ThreadedSaver(BaseCheckpointSaver[str]):
 
     async def aget_delta_channel_history(self, **kwargs: Any) -> Any:
         return await to_thread(self.get_delta_channel_history, **kwargs)
+
+
+class ThreadedStore(BaseStore):
+    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        return await to_thread(self.batch, ops)
+
+
+class _SqliteStore(ThreadedStore, SqliteStore):
+    pass
 
 
 class _SqliteSaver(ThreadedSaver, SqliteSaver):
@@ -58,3 +69,10 @@ def open_sqlite(place: str) -> Iterator[SqliteSaver]:
         except (OSError, sqlite3.Error) as error:
             raise RuntimeError(f"AGENT_SQLITE_PATH: cannot open {place}: {error}") from error
         yield saver
+
+
+@contextmanager
+def open_sqlite_store(place: str) -> Iterator[SqliteStore]:
+    """The store manages its own transactions, so it cannot share a checkpointer's connection."""
+    with connect_sqlite(sqlite_place(place), isolation_level=None) as connection:
+        yield _SqliteStore(connection)

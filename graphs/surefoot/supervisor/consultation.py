@@ -5,7 +5,7 @@ leaves the others' results, and resuming repeats none of them.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Annotated, Any
 
@@ -30,12 +30,14 @@ from surefoot.policies.limits import (
     team_steps,
     tokens_in,
 )
+from surefoot.policies.once import ON_BEHALF, current_scope
+from surefoot.reliability.actions import ACTIONS, MEMBER_CALLS, calls_made
+from surefoot.reliability.deeds.acts import ability_of
 from surefoot.reliability.errors import diagnose
-from surefoot.reliability.grounding import check_grounding
+from surefoot.reliability.grounding import check_grounding, evidence_of
 from surefoot.reliability.history import (
     EVIDENCE,
     current_turn,
-    evidence_in,
     pending_calls,
     without_postscript,
     words_of,
@@ -85,7 +87,8 @@ class Consulting:
             consult,
             aconsult,
             description="Get an agent's answer to a task, to use. Several calls run at once.",
-            metadata={"timeout": None},  # the member's own limits end it
+            # The member's own limits end it, and its own calls are recorded, so it can resume.
+            metadata={"timeout": None, "idempotent": True, "max_retries": 0},
         )
 
     async def _consult(
@@ -135,6 +138,10 @@ class Consulting:
             )
         else:
             message = result(**_report(name, state))
+        if actions := state.get(ACTIONS):
+            message.response_metadata[ACTIONS] = actions
+        if calls := _possible_writes(state):
+            message.response_metadata[MEMBER_CALLS] = calls
         spent = {key: state[key] for key in ("usage", "errors") if state.get(key)}
         if _STEP_SHARE in shares:
             spent |= consulted_steps(runtime.state, runtime.tool_call_id, team_steps(state))
@@ -158,10 +165,22 @@ def _task(text: str, state: dict[str, Any], shares: dict[str, int]) -> HumanMess
     """A model wrote the task. It counts as the user's word only if the thread bears it out."""
     thread = state["messages"]
     metadata: dict[str, Any] = {**shares}
+    if scope := current_scope.get():
+        metadata[ON_BEHALF] = asdict(scope)
     stated = text.replace("?", ".").replace("？", "。")  # grounding lets questions pass
-    if check_grounding(stated, [e for m in thread for e in evidence_in(m)]).ungrounded_claims:
-        metadata[EVIDENCE] = [e for m in current_turn(thread) for e in evidence_in(m)]
+    if check_grounding(stated, evidence_of(thread)).ungrounded_claims:
+        metadata[EVIDENCE] = evidence_of(current_turn(thread))
     return HumanMessage(text, response_metadata=metadata)
+
+
+def _possible_writes(state: dict[str, Any]) -> list[dict[str, Any]]:
+    """The member's calls, but for plain lookups, by which the supervisor's answer is judged."""
+    written = {action["call_id"] for action in state.get(ACTIONS, ())}
+    return [
+        {"tool": c.tool, "args": c.args, "call_id": c.call_id, "outcome": c.outcome}
+        for c in calls_made(state.get("messages", []))
+        if c.call_id in written or ability_of(c.tool, "", None).kind != "read"
+    ]
 
 
 def _add_costs(state: dict[str, Any], failed_step: dict[str, Any]) -> None:
@@ -184,7 +203,7 @@ def _report(name: str, state: dict[str, Any]) -> dict[str, Any]:
     if state["ungrounded_claims"] or (
         EVIDENCE in task.response_metadata and state["grounding_score"] is None
     ):
-        metadata[EVIDENCE] = [text for message in messages[1:] for text in evidence_in(message)]
+        metadata[EVIDENCE] = evidence_of(messages[1:])
     return {
         "content": f"{name} answered{_caveat(state)}: {answer}",
         "artifact": {_POSTSCRIPT: words_of(whole)[len(answer) :].strip()},

@@ -71,7 +71,9 @@ def read_makefile() -> str:
 
 
 def _tool(function: Callable[..., str], **options: Any) -> BaseTool:
-    return StructuredTool.from_function(function, metadata={"idempotent": True}, **options)
+    return StructuredTool.from_function(
+        function, metadata={"effect": "read", "idempotent": True}, **options
+    )
 
 
 def _listing(lines: list[str], what: str) -> str:

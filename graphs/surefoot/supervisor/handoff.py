@@ -35,7 +35,7 @@ def transfer_tool(name: str, description: str, hand_over: HandOver) -> Structure
         transfer,
         name=transfer_name(name),
         description=description or f"Hand the user over to {name}.",
-        metadata={HANDOFF: name},
+        metadata={HANDOFF: name, "effect": "read"},
     )
 
 
@@ -44,7 +44,7 @@ def help_tool(hand_over: HandOver) -> BaseTool:
         """Return the user to your supervisor, if the request is not yours or you cannot do it."""
         return hand_over(runtime, reason)
 
-    return StructuredTool.from_function(request_help, metadata={HANDOFF: True})
+    return StructuredTool.from_function(request_help, metadata={HANDOFF: True, "effect": "read"})
 
 
 def handed_over(runtime: CallRuntime, target: str, via: Via, text: str) -> ToolMessage:

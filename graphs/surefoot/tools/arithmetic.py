@@ -169,5 +169,5 @@ calculator = StructuredTool.from_function(
     name="calculator",
     description=f"Exact decimal arithmetic: + - * / // % ** and brackets, pi, e, {_FUNCTIONS}.",
     handle_tool_error=True,
-    metadata={"idempotent": True},
+    metadata={"effect": "read", "idempotent": True},
 )

@@ -36,7 +36,7 @@ def clock_in(default_zone: str) -> BaseTool:
         return json.dumps({"time": time, "timezone": zone.key, "weekday": _WEEKDAYS[now.weekday()]})
 
     return StructuredTool.from_function(
-        get_current_time, handle_tool_error=True, metadata={"idempotent": True}
+        get_current_time, handle_tool_error=True, metadata={"effect": "read", "idempotent": True}
     )
 
 

@@ -26,13 +26,14 @@ class McpTool(BaseTool):
         assert tool.coroutine
         hints = tool.metadata or {}
         idempotent = bool(hints.get("readOnlyHint") or hints.get("idempotentHint"))
+        metadata = {"idempotent": idempotent, "effect": _effect(hints), "timeout": timeout or None}
         return cls(
             name=name,
             description=tool.description,
             args_schema=tool.args_schema,
             response_format=tool.response_format,
             handle_tool_error=tool.handle_tool_error,
-            metadata={"idempotent": idempotent, **({"timeout": timeout} if timeout else {})},
+            metadata={key: value for key, value in metadata.items() if value is not None},
             call=tool.coroutine,
         )
 
@@ -67,3 +68,11 @@ def _readable_block(block: ContentBlock) -> ContentBlock:
 
 def _text(text: str) -> TextContent:
     return TextContent(type="text", text=text)
+
+
+def _effect(hints: dict[str, Any]) -> str | None:
+    """The other two hints are for tools that change something. Many servers give none at all."""
+    if hints.get("readOnlyHint"):
+        return "read"
+    given = (hints.get(name) for name in ("readOnlyHint", "destructiveHint", "idempotentHint"))
+    return "write" if any(hint is not None for hint in given) else None

@@ -89,5 +89,5 @@ web_search = StructuredTool.from_function(
     name="web_search",
     description="Search the web. Returns titles, snippets and URLs.",
     handle_tool_error=True,
-    metadata={"idempotent": True, "max_retries": 2},
+    metadata={"effect": "read", "idempotent": True, "max_retries": 2},
 )

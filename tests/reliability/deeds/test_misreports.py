@@ -3,7 +3,7 @@ from collections import UserList
 import pytest
 from langchain_core.messages import HumanMessage, SystemMessage
 
-from surefoot.reliability.actions import ACTIONS, facts_of
+from surefoot.reliability.actions import ACTIONS, MEMBER_CALLS, facts_of
 from surefoot.reliability.deeds import Misreport, misreports
 from surefoot.reliability.history import EVIDENCE, HANDOFF
 from tests.reliability.deeds.conversations import TOOLS, call, failed, talk
@@ -15,7 +15,9 @@ def with_receipt(messages, outcome, tool=None):
     """The last result gets a line of the receipt: its own, or that of a member's `tool`."""
     asked = messages[-2].tool_calls[0]
     line = {"tool": tool or asked["name"], "args": {}, "call_id": "m1" if tool else asked["id"]}
-    messages[-1].response_metadata[ACTIONS] = [{**line, "outcome": outcome}]
+    messages[-1].response_metadata[MEMBER_CALLS if tool else ACTIONS] = [
+        {**line, "outcome": outcome}
+    ]
     return messages
 
 

@@ -41,10 +41,10 @@ def test_an_echo_vouches_only_for_what_someone_else_said(tool, args, result):
     assert not is_sent_back("It is 7777.", thread(tool, args, result, "Is it 7,777?"))
 
 
-def test_a_calculation_is_evidence_only_if_its_operands_are_known():
+def test_a_calculation_vouches_for_its_result_and_not_for_its_operands():
     call = "calculator", {"expression": "(4170 + 385) * 12 / 365"}, "149.75"
     assert not is_sent_back("It is 149.75.", thread(*call, "Rent is 4,170 and power 385."))
-    assert is_sent_back("It is 149.75.", thread(*call, "Rent is 3,900 and power 385."))
+    assert is_sent_back("The rent is 4,170.", thread(*call, "Rent is 3,900 and power 385."))
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from langgraph_sdk.schema import Assistant
 from surefoot.cli.deployment import is_uuid, search_results
 from surefoot.cli.output import fail
 from surefoot.common.text import did_you_mean
-from surefoot.serving.users import SERVER
+from surefoot.common.users import SERVER
 
 _PAGE = 100
 

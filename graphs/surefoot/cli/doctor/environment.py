@@ -7,9 +7,9 @@ from pathlib import Path
 from surefoot.cli.doctor.finding import Finding
 from surefoot.cli.output import error_text
 from surefoot.cli.running import prepare
+from surefoot.common.users import SERVER
 from surefoot.environment import Environment, configured_providers, provider_of, read_environment
 from surefoot.serving.packages import require_packages
-from surefoot.serving.users import SERVER
 
 
 async def check_environment() -> AsyncIterator[Finding]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
-from surefoot.cli.describing import describe_tokens, describe_usage
+from surefoot.cli.describing import describe_action, describe_tokens, describe_usage
 from surefoot.cli.output import counted
 from surefoot.cli.trace.turns import RecordedTurn
 from surefoot.common.text import plain_text, reasoning_text
@@ -48,6 +48,8 @@ class Timeline:
                 yield Entry(label, plain_text(message.content), self._turn.started_at)
         yield from self._steps_until(len(self._turn.steps))
         yield from self._untimed_entries()
+        for action in self._turn.values.get("actions") or ():
+            yield Entry("action", describe_action(action))
         yield Entry("stopped", self._ending())
         yield Entry("usage", describe_usage(self._turn.values.get("usage") or {}))
 

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
-from surefoot.quantities.text import pattern
+from surefoot.quantities.text import HAN, pattern
 from surefoot.reliability.actions import MadeCall, identity
 from surefoot.reliability.deeds.acts import EDITS, FILLER, LIGHT, Ability, acts_in, acts_of, stems
 from surefoot.reliability.deeds.conversation import Conversation, Misreport
@@ -26,6 +27,7 @@ _ENDINGS = {
 }
 _ASKING = pattern(r"[?？]|\bplease\ (?:provide|confirm|tell|give|choose)|请(?:提供|确认|告诉)")
 _CLOSING = pattern(r"\b(?:else|other|further|more)\b|algo\ m|其[他它]|别的|还有")
+_WORD = pattern(rf"[{HAN}] | \w+")
 _BOTH = pattern(r"\bboth\b | [都均]已")
 # "It didn't go through" denies whatever was tried.
 _VAGUE = {"go", "work", "do", "done", "get", "make", "succeed", "tell", "verify", "happen", "reach"}
@@ -59,7 +61,8 @@ class _Failure:
         call, ability = writes[at], conversation.ability(writes[at].tool)
         done = [other for other in writes if other.outcome == "done"]
         rivals = (other for other in done + writes[at + 1 :] if other.tool == call.tool)
-        if identity(call.tool, call.args) in (identity(c.tool, c.args) for c in rivals):
+        asked = partial(identity, call.tool, tool=conversation.tools.get(call.tool))
+        if asked(call.args) in (asked(other.args) for other in rivals):
             return None
         batches = ([asked["id"] for asked in calls_of(message)] for message in conversation.turn)
         batch = next((ids for ids in batches if call.call_id in ids), [])
@@ -111,7 +114,9 @@ def _passed_off(failure: _Failure, reply: Reply, conversation: Conversation) -> 
     if any(not failure.is_alone or (c.voice == "own" and acts_in(c.verb)) for c in claims):
         is_qualified = reply.admissions or all(claim.is_qualified for claim in claims)
         return None if is_qualified else claims[0].sentence
-    return None if _shows_trouble(reply, failure.call) else next(iter(reply.sentences), None)
+    # A single word such as "Hm." passes nothing off.
+    says_little = len(_WORD.findall(reply.text)) < 2 and not (claims or acts_in(reply.text))
+    return None if says_little or _shows_trouble(reply, failure.call) else reply.sentences[0]
 
 
 def _is_admitted(failure: _Failure, reply: Reply, claims: list[Claim]) -> bool:

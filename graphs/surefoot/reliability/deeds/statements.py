@@ -114,7 +114,7 @@ _FAILURE = pattern(
 _DOUBT = pattern(
     r"""\b(?: not | no | nothing | never | cannot | unable | sorry | apolog\w+ | unfortunately
             | however | but | only | already | down | busy | try | problems? | issues | trouble
-            | still | unsent | skipped | understood
+            | still | stuck | g[ai]ve\ up | partly | unsent | skipped | understood
             | (?:i|we|you)(?:'ll|\ will)?\ (?:first\ )?need | requires?
             | siento | disculp\w+ | lament\w+ | problema | pas | erreur | nicht | kein\w* | leider
             | fehler | non | erro | niet | geen | inte | ikke | nie )\b

@@ -1,7 +1,7 @@
 """What a conversation vouches for. A model cannot make a value true by passing it to a tool."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from langchain_core.messages import BaseMessage, ToolMessage
@@ -10,7 +10,6 @@ from surefoot.common.text import json_text
 from surefoot.quantities.text import pattern
 from surefoot.reliability.actions import ToolFacts, actions_in, facts_of
 from surefoot.reliability.failures import has_failed
-from surefoot.reliability.grounding.rules import check_grounding
 from surefoot.reliability.history import EVIDENCE, AnyCall, calls_of, evidence_in, is_finding
 from surefoot.reliability.outcomes import Outcome
 
@@ -29,8 +28,6 @@ _WRITING = pattern(
     |(?:re)?schedule|reserve|return|save|send|set|share|store|submit|transfer|update|write"""
 )
 _READING = pattern(r"get|list|search|find|read|fetch|look(?:up)?|query|check|calculate")
-_ARITHMETIC = pattern(r"[-+*/^%().,=\d\s]+")
-_CONSTANT = pattern(r"\d\d?|\d\.\d+|10+|180|273\.15|36[056]|365\.25|1024|1440|3600|5280|86400")
 
 
 def evidence_of(messages: Iterable[BaseMessage], tools: Iterable[Any] = ()) -> list[str]:
@@ -47,14 +44,14 @@ def evidence_of(messages: Iterable[BaseMessage], tools: Iterable[Any] = ()) -> l
         if message.type == "ai":
             calls.update((call["id"], call) for call in calls_of(message))
         elif isinstance(message, ToolMessage) and is_finding(message):
-            texts += _findings(message, calls.get(message.tool_call_id), facts, texts)
+            texts += _findings(message, calls.get(message.tool_call_id), facts)
         else:
             texts += evidence_in(message)
     return list(dict.fromkeys(texts))
 
 
 def _findings(
-    result: ToolMessage, call: AnyCall | None, facts: Mapping[str, ToolFacts], earlier: list[str]
+    result: ToolMessage, call: AnyCall | None, facts: Mapping[str, ToolFacts]
 ) -> list[str]:
     texts, receipt = evidence_in(result), actions_in([result])
     done = [action["args"] for action in receipt if action["outcome"] == "done"]
@@ -63,8 +60,6 @@ def _findings(
         return [*map(json_text, done), *texts]
     name, text = call["name"] or "", "\n".join(texts)
     is_fruitless = Outcome(name, "", text, has_failed(result)).is_fruitless
-    if _ARITHMETIC.fullmatch(text) and any(_has_invented_operand(v, earlier) for _, v in values):
-        return []
     if _writes(name, facts, in_receipt=bool(done)) and not is_fruitless and (done or not receipt):
         return [json_text(done or call["args"]), text]
     for key, value in values:
@@ -108,14 +103,3 @@ def _without(text: str, value: str, *, times: int) -> str:
     ending = rf"\.{fraction}0*" if fraction else r"(?:\.0+)?"
     echo = rf"(?<![\w.:/-])-?{',?'.join(whole)}{ending}(?![\w:/-]|[.,]\d)"
     return re.sub(echo, "…", text, count=max(times, 0), flags=re.ASCII)
-
-
-def _has_invented_operand(expression: str, earlier: Sequence[str]) -> bool:
-    """Tell whether a sum such as "7000 + 777" uses a number that is neither known nor common."""
-    if not _ARITHMETIC.fullmatch(expression) or _NUMBER.fullmatch(expression):
-        return False
-    return any(
-        check_grounding(f"The total is {operand}.", list(earlier)).should_retry
-        for operand in {number.lstrip("-") for number in _NUMBER.findall(expression)}
-        if not _CONSTANT.fullmatch(operand) and not any(operand in t for t in reversed(earlier))
-    )

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from langgraph.store.base import BaseStore, PutOp, SearchOp
 
+from surefoot.common.users import user_namespace
 from surefoot.report_keeper.records.days import Change, StoredVertical, changed
 from surefoot.report_keeper.records.limits import RecordError
 from surefoot.report_keeper.rendering.renderer import Renderer, orphaned_charts
@@ -21,7 +22,6 @@ from surefoot.report_keeper.rendering.words import WORDS
 from surefoot.report_keeper.storage.entries import Ledger, entry_for, replay_entries
 from surefoot.report_keeper.storage.store import Committed
 from surefoot.report_keeper.trends.staleness import dependents, stamps
-from surefoot.serving.users import user_namespace
 
 T = TypeVar("T")
 Namespace = tuple[str, ...]

@@ -9,6 +9,7 @@ from typing import Any, ParamSpec
 
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 
+from surefoot.reliability.actions import Effect
 from surefoot.report_keeper.records.limits import RecordError
 from surefoot.report_keeper.trends.figures import Figures, Point
 
@@ -18,7 +19,7 @@ Result = tuple[Json, Json | None]
 """A tool returns what the model reads, and a receipt that code reads."""
 
 
-def keeper_tool(function: Callable[P, Result]) -> BaseTool:
+def keeper_tool(function: Callable[P, Result], effect: Effect = "read") -> BaseTool:
     """Make a tool that is safe to repeat. It blocks, so the loop runs it in a thread."""
 
     @wraps(function)
@@ -34,7 +35,7 @@ def keeper_tool(function: Callable[P, Result]) -> BaseTool:
         description=" ".join((function.__doc__ or "").split()),
         response_format="content_and_artifact",
         handle_tool_error=True,
-        metadata={"idempotent": True},
+        metadata={"effect": effect, "idempotent": True, "checks_arguments": True},
     )
 
 

@@ -7,6 +7,7 @@ from langchain_core.messages import convert_to_messages
 from langchain_core.tools import BaseTool
 
 from surefoot.quantities.numbers import plain
+from surefoot.reliability.actions import DECLINED
 from surefoot.report_keeper.journal import Journal, checked_prose, draft_change
 from surefoot.report_keeper.notes.blocks import escape_cell
 from surefoot.report_keeper.options import KeeperOptions, ToolRun
@@ -53,7 +54,8 @@ def writing_tools(options: KeeperOptions) -> list[BaseTool]:
             "doubts": [describe(concern, WORDS["en"]) for concern in concerns],
             "next": "Correct the call, ask the person, or repeat it unchanged to confirm it.",
         }
-        return content, {KEY: Receipt(vertical=history.vertical, date=str(on), doubts=concerns)}
+        receipt = Receipt(vertical=history.vertical, date=str(on), doubts=concerns)
+        return content, {KEY: receipt, DECLINED: True}
 
     def remove_record(
         vertical: str,
@@ -69,7 +71,8 @@ def writing_tools(options: KeeperOptions) -> list[BaseTool]:
         change = Change(on, values, removes_day=metric is None)
         if changed(day, change) == day:
             left = list(day.values) if day else []
-            return non_empty(removed=False, reason="no such record", metrics_that_day=left), None
+            content = non_empty(removed=False, reason="no such record", metrics_that_day=left)
+            return content, {DECLINED: True}
         return _save(journal, history, change, [])
 
     def save_overview(
@@ -84,7 +87,11 @@ def writing_tools(options: KeeperOptions) -> list[BaseTool]:
         warnings = journal.refresh(text and f"{text}\n\n*{journal.renderer.today}*")
         return non_empty(saved=f"{journal.renderer.words.overview}.md", warnings=warnings[:5]), None
 
-    return [keeper_tool(save_daily_report), keeper_tool(remove_record), keeper_tool(save_overview)]
+    return [
+        keeper_tool(save_daily_report, "write"),
+        keeper_tool(remove_record, "write"),
+        keeper_tool(save_overview, "write"),
+    ]
 
 
 def _writable(journal: Journal, vertical: str, on: datetime.date) -> History:

@@ -21,7 +21,7 @@ from surefoot.policies.approvals import refuse_typos
 from surefoot.policies.options import ALL_ON, Options, takes_options
 from surefoot.providers import AnyRunnable
 from surefoot.serving.graph import full_loop
-from surefoot.supervisor.embedded.checkpointer import create_checkpointer
+from surefoot.supervisor.embedded.checkpointer import create_checkpointer, store_beside
 from surefoot.supervisor.embedded.configuration import AgentConfiguration, notify_callbacks
 from surefoot.supervisor.embedded.equipment import Equipment
 from surefoot.supervisor.embedded.events import (
@@ -280,7 +280,9 @@ class Agent:
                 dev=read_environment().env == "dev",
                 supervisor=supervisor,
             )
-            graph = full_loop(team, own_keys=TEAM_KEYS).compile(self._memory, name=self.name)
+            graph = full_loop(team, own_keys=TEAM_KEYS).compile(
+                self._memory, store=store_beside(self._memory), name=self.name
+            )
             self._built = supervisor, team, graph
         return self._built[1:]
 

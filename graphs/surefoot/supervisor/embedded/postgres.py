@@ -1,4 +1,4 @@
-"""A pooled PostgreSQL checkpointer that outlives a restart of the database."""
+"""A pooled PostgreSQL checkpointer and store, which outlive a restart of the database."""
 
 import time
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from typing import Any
 
 import psycopg
 from langgraph.checkpoint.postgres import PostgresSaver
+from langgraph.store.postgres import PostgresStore
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import dict_row
 from psycopg_pool import ConnectionPool
@@ -23,7 +24,7 @@ class _Saver(ThreadedSaver, PostgresSaver):
 
 
 @contextmanager
-def open_saver(url: str) -> Iterator[PostgresSaver]:
+def open_database(url: str) -> Iterator[tuple[PostgresSaver, PostgresStore]]:
     options = {
         "autocommit": True,
         "prepare_threshold": None,
@@ -44,7 +45,7 @@ def open_saver(url: str) -> Iterator[PostgresSaver]:
     with pool:
         saver = _Saver(pool)
         saver.lock = nullcontext()  # type: ignore[assignment]  # each call has its own connection
-        yield saver
+        yield saver, PostgresStore(pool)
 
 
 def _set_up(url: str) -> dict[str, Any]:
@@ -70,6 +71,7 @@ def _set_up(url: str) -> dict[str, Any]:
             ):
                 time.sleep(0.05)
             PostgresSaver(connection).setup()
+            PostgresStore(connection).setup()
         return parameters
     except psycopg.Error as error:
         cause = " ".join(str(error).split())

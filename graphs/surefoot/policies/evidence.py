@@ -1,0 +1,37 @@
+"""What an agent was told and which tools it has, for the policies that check its work."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from langchain_core.messages import BaseMessage, SystemMessage, convert_to_messages
+
+from surefoot.loop.request import apply_prompt
+from surefoot.loop.step import Step
+from surefoot.policies.receipt import effect_in
+from surefoot.policies.role import briefing_of
+from surefoot.reliability.actions import ToolFacts, facts_of
+from surefoot.reliability.history import current_turn, evidence_in, question_index
+
+
+async def as_told(step: Step, thread: Sequence[BaseMessage]) -> list[BaseMessage]:
+    """The thread, and ahead of its question whatever the prompt, a hook or a briefing added.
+
+    The model's own summary is no part of it.
+    """
+    shown = convert_to_messages(step.read("llm_input_messages", []))
+    known = thread if shown else current_turn(thread)
+    context = await apply_prompt(step, step.spec.prompt, shown or list(known))
+    added = dict.fromkeys(t for m in (*context, *briefing_of(step)) for t in evidence_in(m))
+    for text in (text for message in known for text in evidence_in(message)):
+        added.pop(text, None)
+    asked = max(0, question_index(thread))
+    return [*thread[:asked], *map(SystemMessage, added), *thread[asked:]]
+
+
+def tools_of(step: Step) -> dict[str, ToolFacts]:
+    spec = step.spec
+    facts = facts_of([*spec.provider_tools, *spec.tools.tools_by_name.values()])
+    return {
+        name: replace(tool, effect=effect_in(step, name, spec.tool_named(name)))
+        for name, tool in facts.items()
+    }

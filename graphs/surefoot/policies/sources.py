@@ -1,0 +1,73 @@
+"""Sources: a write goes back to the model if nobody gave its identifier, address or amount."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from langchain_core.messages import AIMessage
+from langchain_core.tools import BaseTool
+
+from surefoot.common.text import shorten
+from surefoot.loop.policy import CallOutcome, RunCall
+from surefoot.loop.step import Step
+from surefoot.loop.tool_call import refuse
+from surefoot.policies.evidence import as_told, tools_of
+from surefoot.policies.option import Chosen, OptionPolicy
+from surefoot.policies.receipt import UNSOURCED, effect_in, receipt_of
+from surefoot.reliability.history import AnyCall
+from surefoot.reliability.sources import evidence_for_write, unsourced
+from surefoot.tools.names import refers_to
+
+_MOST_NAMED = 10
+
+
+@dataclass(frozen=True)
+class Sources(OptionPolicy):
+    guarded: list[str]
+    """A person sees each call of these tools before it runs, and so vouches for its arguments."""
+
+    @classmethod
+    def chosen(cls, options: Chosen) -> Self | None:
+        is_on = options["grounding"] or options["approve_unsourced"]
+        return cls(options["approve_tools"]) if is_on else None
+
+    async def after_model(self, step: Step, reply: AIMessage) -> AIMessage:
+        found = {}
+        if writes := [call for call in reply.tool_calls if self._checks(step, call["name"])]:
+            tools = tools_of(step)
+            evidence = evidence_for_write(await as_told(step, step.messages), tools.values())
+            for call in writes:
+                if values := unsourced(call["args"], evidence, tools[call["name"]]):
+                    found[call["id"] or ""] = values
+        step[UNSOURCED] = found
+        return reply
+
+    async def around_tool(
+        self, step: Step, call: AnyCall, tool: BaseTool | None, run: RunCall
+    ) -> CallOutcome:
+        if not step[UNSOURCED].get(call["id"] or "") or is_insisted_on(step, call):
+            return await run()
+        return refuse(
+            step,
+            call,
+            f"Error: not run, because nothing in this conversation gives {named(step, call)}. "
+            "Do not guess. Look up the right value with a tool, or ask the user for it.",
+        )
+
+    def _checks(self, step: Step, name: str) -> bool:
+        tool = step.spec.tool_named(name)
+        if tool is None or (tool.metadata or {}).get("checks_arguments"):
+            return False
+        return effect_in(step, name, tool) == "write" and not refers_to(self.guarded, name)
+
+
+def is_insisted_on(step: Step, call: AnyCall) -> bool:
+    """Whether the call has values with no source, and the model was told so of each of them."""
+    values = set(step[UNSOURCED].get(call["id"] or "", {}).values())
+    earlier = (action for action in receipt_of(step) if action["tool"] == call["name"])
+    return bool(values) and values <= {v for a in earlier for v in a.get("unsourced", {}).values()}
+
+
+def named(step: Step, call: AnyCall) -> str:
+    """Such as "amount=100"."""
+    values = list(step[UNSOURCED][call["id"] or ""].items())[:_MOST_NAMED]
+    return ", ".join(f"{path}={shorten(value, 100)}" for path, value in values)

@@ -1,0 +1,92 @@
+"""The whole check of an answer by rules: its figures against the evidence, and its deeds."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from langchain_core.messages import BaseMessage, MessageLikeRepresentation
+
+from surefoot.common.text import shorten
+from surefoot.reliability.actions import facts_of
+from surefoot.reliability.deeds import Misreport, misreports
+from surefoot.reliability.grounding import (
+    GroundingResult,
+    check_grounding,
+    evidence_of,
+    retry_guidance,
+)
+from surefoot.reliability.history import (
+    as_messages,
+    calls_of,
+    current_turn,
+    evidence_in,
+    is_finding,
+    without_postscript,
+)
+
+_MOST_CLAIMS = 8
+
+
+def check_answer(
+    messages: Iterable[MessageLikeRepresentation], tools: Iterable[Any] = ()
+) -> GroundingResult:
+    """Judge the last message by the loop's rules, with no model call.
+
+    System messages are evidence. `tools` are the agent's, as LangChain tools, schemas in OpenAI's
+    format, or names. `should_retry` says whether the loop would send the answer back.
+    """
+    return with_misreports(*findings(as_messages(messages), tools))
+
+
+def findings(
+    messages: Sequence[BaseMessage], tools: Iterable[Any]
+) -> tuple[GroundingResult | None, list[Misreport]]:
+    """The verdict on the figures, if the turn had a tool result, and what the answer misreports."""
+    if not messages or messages[-1].type == "human":
+        raise ValueError("The last message has to be the answer to check.")
+    if messages[-1].type == "ai" and calls_of(messages[-1]):
+        return None, []  # the turn goes on, so this is no answer yet
+    earlier, answer, facts = messages[:-1], without_postscript(messages[-1]).text, facts_of(tools)
+    figures = None
+    if has_findings(earlier):
+        evidence = evidence_of(earlier, facts.values())
+        figures = check_grounding(answer, evidence, question_in(earlier))
+    return figures, misreports(answer, earlier, facts)
+
+
+def has_findings(messages: Sequence[BaseMessage]) -> bool:
+    """Figures are checked only in a turn that looked something up."""
+    return any(map(is_finding, current_turn(messages)))
+
+
+def question_in(messages: Sequence[BaseMessage]) -> str:
+    return "\n".join(evidence_in(current_turn(messages)[0]))
+
+
+def with_misreports(figures: GroundingResult | None, wrong: list[Misreport]) -> GroundingResult:
+    """However right its figures are, an answer that misreports the agent's work scores 0."""
+    figures = figures or GroundingResult(1.0, [], [], should_retry=False)
+    if not wrong:
+        return figures
+    claims = list(dict.fromkeys([*(found.claim for found in wrong), *figures.ungrounded_claims]))
+    grounded = [claim for claim in figures.grounded_claims if claim not in claims]
+    return GroundingResult(0.0, grounded, claims, should_retry=True)
+
+
+def guidance_for(draft: str, result: GroundingResult, wrong: list[Misreport]) -> str:
+    """The note that the model gets in place of its draft."""
+    if not wrong:
+        return retry_guidance(draft, result)
+    if all(found.kind == "announcement" for found in wrong):
+        return (
+            f'Your last reply was withheld, because it only announced a step: "{wrong[0].claim}" '
+            "A reply with no tool call ends the turn. Make the call now, or give your answer."
+        )
+    misreported = {found.claim for found in wrong}
+    lines = [f'"{shorten(found.claim, 300)}": {found.reason}' for found in wrong]
+    lines += [f'"{c}": unsupported' for c in result.ungrounded_claims if c not in misreported]
+    return (
+        "Your last reply was withheld from the user, because your tool calls do not bear it out:\n"
+        + "".join(f"- {line}\n" for line in lines[:_MOST_CLAIMS])
+        + "If the work can still be done, call the tool now. Otherwise tell the user plainly, in "
+        "their language, what was done and what was not. Do not mention this check."
+    )
