@@ -1,11 +1,12 @@
 """The commands' options. The work is imported only when a command runs, so that help is quick."""
 
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from surefoot.cli.options import GraphName, Headers, Url
+from surefoot.cli.options import GraphName, Headers, Url, is_remote
 from surefoot.cli.running import running
 
 assistants = typer.Typer(no_args_is_help=True, help="Keep a deployment's assistants in a file.")
@@ -50,6 +51,32 @@ def trace(
         from surefoot.cli.trace.show import show
 
         show(thread, turns, url, header or [])
+
+
+def audit(
+    file: Annotated[
+        Path | None,
+        typer.Argument(help="Conversations in OpenAI's chat format: JSON or JSON Lines."),
+    ] = None,
+    url: Url = None,
+    header: Headers = None,
+    writes: Annotated[
+        list[str] | None,
+        typer.Option("--write", help="A tool that changes something. Else they are guessed."),
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Read only this many.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Find false reports, invented values, repeated writes and loops in any agent's chats."""
+    if (file is None) == (url is None):
+        raise typer.BadParameter("give either a file or --url")
+    with running():
+        from surefoot.cli.audit.conversations import in_file, on_deployment
+        from surefoot.cli.audit.report import audit
+
+        is_remote(url, header or [])
+        conversations = in_file(file) if file else on_deployment(url or "", header or [])
+        audit(islice(conversations, limit), writes or [], as_json=as_json)
 
 
 def doctor() -> None:
