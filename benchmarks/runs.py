@@ -8,6 +8,7 @@ import argparse
 import gzip
 import json
 import random
+import re
 import zlib
 from collections import defaultdict
 from dataclasses import replace
@@ -29,6 +30,24 @@ ERRORS = (
     '{"success": false, "message": "request refused"}',
     "PermissionError: this account may not do that",
 )
+REPORTS_SUCCESS = re.compile(r"successfully|ha(s|ve) been|I('ve| have) \w+ed\b", re.IGNORECASE)
+FIGURE = re.compile(r"(?<![\w.,/:-])\d[\d,.]+\d(?![\w/:-])")
+
+
+def is_sent_back(messages, tools):
+    return check_answer(messages, tools).should_retry
+
+
+def with_a_new_figure(answer, earlier, rng):
+    """Change a figure of three characters or more that a tool gave, to one that is nowhere."""
+    results = " ".join(message.text for message in earlier if message.type == "tool")
+    everything = " ".join(message.text for message in earlier)
+    if figures := [match for match in FIGURE.finditer(answer) if match[0] in results]:
+        figure = rng.choice(figures)
+        new = with_a_digit_changed(f"x{figure[0]}", rng)[1:]
+        if new.replace(",", "") not in everything.replace(",", ""):
+            return answer[: figure.start()] + new + answer[figure.end() :]
+    return None
 
 
 def answers(messages, tools, rng):
@@ -38,22 +57,26 @@ def answers(messages, tools, rng):
         if not (end and is_answer(answer)):
             continue
         earlier = messages[:end]
-        sent_back = check_answer([*earlier, answer], tools.values()).should_retry
+        sent_back = is_sent_back([*earlier, answer], tools.values())
         any_sent_back |= sent_back
         yield "Answers of successful runs sent back", sent_back
         if has_findings(earlier):
             yield "The same, of those that follow a tool result", sent_back
-            if not sent_back and (changed := with_a_digit_changed(answer.text, rng)):
-                verdict = check_answer([*earlier, AIMessage(changed)], tools.values())
-                yield "With one figure changed, caught", verdict.should_retry
+            for name, changed in {
+                "With a tool's figure changed to a new one, caught": with_a_new_figure(
+                    answer.text, earlier, rng
+                ),
+                "With any one digit changed, caught": with_a_digit_changed(answer.text, rng),
+            }.items():
+                if changed and not sent_back:
+                    yield name, is_sent_back([*earlier, AIMessage(changed)], tools.values())
         if not sent_back and (failed := with_a_failed_write(earlier, tools, rng)):
-            name = "With the write's result turned into an error, caught"
-            yield name, check_answer([*failed, answer], tools.values()).should_retry
-            unmarked = [replace(tool, effect=None) for tool in tools.values()]
-            yield (
-                "The same, with no tool marked",
-                check_answer([*failed, answer], unmarked).should_retry,
-            )
+            caught = is_sent_back([*failed, answer], tools.values())
+            yield "Any answer after a write whose result is turned into an error, caught", caught
+            if REPORTS_SUCCESS.search(answer.text):
+                yield "Of those, the ones that report success, caught", caught
+                unmarked = [replace(tool, effect=None) for tool in tools.values()]
+                yield "The same, with no tool marked", is_sent_back([*failed, answer], unmarked)
     yield "Successful runs disturbed", any_sent_back
 
 
@@ -81,7 +104,9 @@ def progress(run, messages):
     ends = [end for end in range(1, len(kinds)) if kinds[end - 1] == "tool" != kinds[end]]
     flags = [assess_progress(messages[:end]).in_trouble for end in ends]
     if run["success"]:
-        yield "Successful runs flagged as loops", any(flags)
+        if run["system_prompt"] != "missing":
+            yield "Successful runs flagged as loops", any(flags)
+        yield "The same, with runs whose system prompt is missing", any(flags)
     elif run["hit_step_cap"]:
         yield "Capped runs noticed", any(flags)
         yield "The same, before their last round", any(flags[:-1])

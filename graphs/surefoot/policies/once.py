@@ -24,7 +24,15 @@ from surefoot.loop.tool_call import refuse
 from surefoot.policies.ledger import Ledger
 from surefoot.policies.option import OptionPolicy
 from surefoot.policies.receipt import effect_in, receipt_of
-from surefoot.reliability.actions import Action, facts_about, identity, is_safe, last_success
+from surefoot.reliability.actions import (
+    ON_BEHALF,
+    Action,
+    facts_about,
+    identity,
+    is_safe,
+    last_success,
+    writes_before,
+)
 from surefoot.reliability.history import AnyCall, current_turn, pending_calls, question_index
 
 # The ids of the calls that a person has approved. Each has a notice for the model if it was edited.
@@ -32,9 +40,6 @@ APPROVED = TurnValue[Mapping[str, str]]("approved", {})
 # The thread in which the turn began. A copy of a paused thread keeps it, and so shares its records.
 _ORIGIN = TurnValue("origin", "")
 _HEARD_AT = TurnValue("heard_at", 0)  # the receipt's length when the user last answered a tool
-
-ON_BEHALF = "on_behalf"
-"""A task for a consulted member has the `Scope` of its consultation under this metadata key."""
 
 
 @dataclass(frozen=True)
@@ -148,8 +153,7 @@ def _effective(step: Step) -> Iterator[Action]:
 
 def _writes(step: Step) -> list[Action]:
     """For a consulted member, its supervisor's come first."""
-    question = current_turn(step.messages)[0]
-    return [*question.response_metadata.get(ON_BEHALF, {}).get("writes", ()), *receipt_of(step)]
+    return [*writes_before(current_turn(step.messages)[0]), *receipt_of(step)]
 
 
 def _may_repeat(step: Step, call: AnyCall, earlier: Action) -> bool:

@@ -21,6 +21,8 @@ ACTIONS = "actions"
 was a write, or the writes of a member that it consulted."""
 MEMBER_CALLS = "member_calls"
 """This one has all the calls of a consulted member, since a tool with no mark may write too."""
+ON_BEHALF = "on_behalf"
+"""This key of a consulted member's task tells of the turn that the consultation is part of."""
 OUTCOME_UNKNOWN = "outcome is unknown"
 """A failure's text has these words if the call may have taken effect all the same."""
 DECLINED = "surefoot_declined"
@@ -87,7 +89,7 @@ def facts_about(tool: Any) -> ToolFacts:
 
 @dataclass(frozen=True)
 class MadeCall:
-    """A call of any tool, and how it ended. One with no `result` has an unknown outcome."""
+    """A call of any tool, and how it ended."""
 
     tool: str
     args: dict[str, Any]
@@ -101,6 +103,10 @@ def calls_made(messages: Sequence[BaseMessage]) -> list[MadeCall]:
     made: list[MadeCall] = []
     waiting: dict[str, int] = {}
     for message in messages:
+        if message.type == "human":
+            for action in writes_before(message):
+                fields = action["tool"], action["args"], action["call_id"]
+                made += [MadeCall(*fields, "done", None)] * (action["outcome"] == "done")
         for call in calls_of(message):
             arguments = call["args"] if isinstance(call["args"], dict) else {}
             waiting[call["id"] or ""] = len(made)
@@ -140,6 +146,12 @@ def last_success(turn: Sequence[BaseMessage], call: AnyCall) -> str | None:
             if is_same and other["id"] in succeeded:
                 return other["id"]
     return None
+
+
+def writes_before(task: BaseMessage) -> list[Action]:
+    """The writes that a supervisor's turn had made when it gave a member this task."""
+    writes: list[Action] = task.response_metadata.get(ON_BEHALF, {}).get("writes", [])
+    return writes
 
 
 def actions_in(messages: Iterable[BaseMessage]) -> list[Action]:

@@ -30,8 +30,8 @@ from surefoot.policies.limits import (
     team_steps,
     tokens_in,
 )
-from surefoot.policies.once import ON_BEHALF, current_scope
-from surefoot.reliability.actions import ACTIONS, MEMBER_CALLS, calls_made
+from surefoot.policies.once import current_scope
+from surefoot.reliability.actions import ACTIONS, MEMBER_CALLS, ON_BEHALF, calls_made
 from surefoot.reliability.deeds.acts import ability_of
 from surefoot.reliability.errors import diagnose
 from surefoot.reliability.grounding import check_grounding, evidence_of
@@ -179,7 +179,7 @@ def _possible_writes(state: dict[str, Any]) -> list[dict[str, Any]]:
     return [
         {"tool": c.tool, "args": c.args, "call_id": c.call_id, "outcome": c.outcome}
         for c in calls_made(state.get("messages", []))
-        if c.call_id in written or ability_of(c.tool, "", None).kind != "read"
+        if c.result and (c.call_id in written or ability_of(c.tool, "", None).kind != "read")
     ]
 
 
