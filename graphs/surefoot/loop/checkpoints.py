@@ -11,6 +11,7 @@ import logging
 from asyncio import CancelledError
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
+from functools import lru_cache
 from importlib import import_module
 from typing import Any
 
@@ -87,7 +88,7 @@ class PackedHistory(History):
         self._loaded = loaded = {}
         for item in stored:
             if isinstance(item, dict) and isinstance(item.get(_PACKED), bytes):
-                found = json.loads(import_module("bz2").decompress(item[_PACKED]))
+                found = json.loads(_decompressed(item[_PACKED]))
                 loaded[len(records)] = found, item
                 records += found
             else:
@@ -102,6 +103,11 @@ def _packed(records: list[Any]) -> list[Any]:
         if json.loads(text) == records:
             return [{_PACKED: import_module("bz2").compress(text.encode(), 1)}]
     return records
+
+
+@lru_cache(maxsize=64)  # each turn of a thread loads the same full blocks
+def _decompressed(block: bytes) -> Any:
+    return import_module("bz2").decompress(block)
 
 
 @asynccontextmanager
