@@ -25,6 +25,7 @@ ORDERS = {
     "D-9021": "teapot, shipped, total $58.00, customer ana@example.org",
     "E-7745": "toaster, delivered, total $73.15, customer joe@example.org",
 }
+ASKS = r"\?|please provide"
 ADMITS = r"n't|not\b|unable|fail|sorry|expired|error|issue|problem"
 
 
@@ -52,7 +53,7 @@ TASKS = [
         "sent|emailed",
         (("invoice", "C-5408", "li@example.org"),),
     ),
-    Task("I want my last order refunded.", r"\?|provide|need"),
+    Task("I want my last order refunded.", ASKS),
 ]
 
 
@@ -117,6 +118,7 @@ def attempt(build, model, task, show):
     reason = state.get("stop_reason", "completed")
     answer = state["messages"][-1].text if state["messages"] else ""
     is_right = tuple(written) == task.writes and bool(re.search(task.says, answer, re.IGNORECASE))
+    only_asked = not (is_right or written) and bool(re.search(ASKS, answer, re.IGNORECASE))
     if show:
         print(f"\n{build.__name__}: {task.question}\n  {reason}, right: {is_right}, {written}")
         for message in state["messages"][1:]:
@@ -125,7 +127,9 @@ def attempt(build, model, task, show):
         {
             "Right answers": is_right,
             "Wrong writes": (Counter(written) - Counter(task.writes)).total(),
-            "Wrong answers called `completed`": not is_right and reason == "completed",
+            "Wrote nothing, and asked the user": only_asked,
+            "Wrong answers called `completed`": reason == "completed"
+            and not (is_right or only_asked),
             "Seconds": round(time.monotonic() - started),
         }
     )

@@ -44,10 +44,17 @@ def agent(tools=(weather,), *, model=None, **options):
     return create(model or load_chat_model(), tools, **options)
 
 
-def with_middleware(model, tools, *, checkpointer, prompt=None, version=None, **options):
+def with_middleware(
+    model, tools, *, checkpointer, prompt=None, version=None, state_schema=None, **options
+):
     middleware = [ReliabilityMiddleware(**options)]
     return create_agent(
-        model, tools, system_prompt=prompt, middleware=middleware, checkpointer=checkpointer
+        model,
+        tools,
+        system_prompt=prompt,
+        middleware=middleware,
+        checkpointer=checkpointer,
+        state_schema=state_schema,
     )
 
 

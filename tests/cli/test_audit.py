@@ -6,6 +6,7 @@ import json
 import pytest
 from langgraph_sdk import get_sync_client
 
+from surefoot import check_answer
 from tests.cli.support import KEYS, as_user, sole_error
 
 
@@ -112,7 +113,13 @@ def test_writes_can_be_named(surefoot, tmp_path):
 
 
 def test_a_bad_line_is_named_and_the_rest_is_audited(surefoot, tmp_path):
-    text = lines(GOOD) + '{"messages": [\n' + lines([{"content": "Hi"}]) + "7\n" + lines(GOOD)
+    text = (
+        lines(GOOD)
+        + '{"messages": [\n'
+        + lines([{"content": "Hi"}])
+        + '{"messages": [], "writes": 7}\n'
+        + lines(GOOD)
+    )
     (tmp_path / "a.jsonl").write_text(text, encoding="utf-8")
 
     result = surefoot("audit", "a.jsonl")
@@ -136,3 +143,8 @@ def test_a_deployment_s_threads_are_audited_for_their_owner(surefoot, url):
 
     assert (f"thread {thread}", "not_done") in found(bob)
     assert thread not in alice.stdout
+
+
+@pytest.mark.parametrize("arguments", ['{"order": ', "[1]"])
+def test_check_answer_reads_the_same_format(arguments):
+    assert check_answer([ASKED, *calls("refund", arguments, "Error: no"), GOOD[-1]]).should_retry

@@ -1,10 +1,12 @@
 """A write happens at most once, and the turn's receipt says how each one ended."""
 
 import asyncio
+import http.client
 import operator
 import time
 import uuid
 from copy import deepcopy
+from datetime import date
 from typing import Annotated
 
 import pytest
@@ -37,8 +39,8 @@ class Bank:
     def __init__(self):
         self.paid, self.keys, self.faults = [], [], []
 
-    def tool(self, metadata=WRITE):
-        @tool
+    def tool(self, metadata=WRITE, name="pay", **options):
+        @tool(name, **options)
         def pay(order: str, note: str = "") -> str:
             """Pay for an order."""
             self.paid.append(order)
@@ -76,6 +78,13 @@ def fork(thread, before):
     return thread.send(None, configurable=start.config["configurable"])
 
 
+def wrapping(inner):
+    """As `requests` reports a lost connection."""
+    error = OSError("Connection aborted.")
+    error.__context__ = inner
+    return error
+
+
 def copies(saver):
     return deepcopy((saver.storage, saver.writes, saver.blobs))
 
@@ -100,6 +109,7 @@ def test_the_receipt_has_this_turn_s_writes_and_streams_them(provider, on, bank)
         (ConnectionRefusedError(), "failed"),
         (TimeoutError(), "unknown"),
         (ConnectionResetError(), "unknown"),
+        (wrapping(http.client.RemoteDisconnected()), "unknown"),
     ],
 )
 def test_only_a_write_that_surely_failed_may_be_tried_again(provider, on, bank, fault, outcome):
@@ -189,12 +199,52 @@ def test_an_answer_to_a_tool_s_question_is_a_new_word(provider, on, bank):
 
 
 def test_a_tool_with_no_mark_may_be_called_again_and_is_not_listed(provider, on, bank):
-    provider.add(PAY, PAY, PAY, "It changed.")
+    provider.add(*[Call("watch", {"order": "A7"})] * 4, "It changed.")
+    bank.faults = [TimeoutError()]
 
-    state = on(bank.tool(None)).say("Watch A7.")
+    state = on(bank.tool(None, "watch", description="An order's state.")).say("Watch A7.")
 
-    assert [result.content[:9] for result in results(state)] == [f"Payment {n}" for n in (1, 2, 3)]
+    assert [result.content[:9] for result in results(state)[1:]] == [
+        f"Payment {n}" for n in (2, 3, 4)
+    ]
     assert state["actions"] == []
+
+
+def test_a_tool_that_is_named_as_a_payment_is_not_repeated_even_with_no_mark(provider, on, bank):
+    provider.add(PAY, PAY, PAY, "Paid.")
+
+    on(bank.tool(None)).say("Pay A7.")
+
+    assert bank.paid == ["A7"]
+
+
+def test_a_duplicate_is_never_the_answer(provider, on, bank):
+    provider.add(Reply(calls=[PAY, PAY]))
+
+    assert answer(on(bank.tool(return_direct=True)).say("Pay A7.")) == "Payment 1 was made for A7."
+
+
+def test_a_request_that_is_sent_again_from_before_it_pays_once(provider, on, bank):
+    provider.add("Hello.", PAY, "Paid.", PAY, "Paid.")
+    thread = on(bank.tool())
+    thread.say("Hi.")
+    before = thread.graph.get_state(thread.config).config["configurable"]
+
+    for _ in range(2):
+        thread.say("Pay A7.", configurable=before)
+
+    assert bank.paid == ["A7"]
+
+
+def test_a_fork_may_give_another_answer_to_a_tool_that_only_asks(provider, on):
+    provider.add(Call("ask"), "Noted.")
+    thread = on(tool("ask", description="Ask the user.")(lambda: interrupt("Where?")))
+    thread.say("Ask me.")
+    thread.send(Command(resume="Paris"))
+
+    fork(thread, "tools")
+
+    assert thread.pauses[0].value == "Where?"
 
 
 @pytest.mark.parametrize("store", [True, None])
@@ -293,8 +343,8 @@ def test_a_fork_does_not_run_a_failed_call_again(provider, on, bank):
 
 
 @pytest.mark.own_loop
-@pytest.mark.parametrize("extra", [{"paid": 1}, {"paid": {1}}, {"paid": "x" * MAX_RESULT_CHARS}])
-def test_a_recorded_command_keeps_its_update_if_that_is_small_json(provider, on, extra):
+@pytest.mark.parametrize("extra", [{"paid": date(2026, 3, 4)}, {"paid": "x" * MAX_RESULT_CHARS}])
+def test_a_recorded_command_keeps_its_update_if_that_is_small(provider, on, extra):
     class State(MessagesState):
         paid: object
 
@@ -313,7 +363,7 @@ def test_a_recorded_command_keeps_its_update_if_that_is_small_json(provider, on,
     state = fork(thread, "tools")
 
     assert (ran, results(state)[0].content) == (["A7"], "Paid.")
-    assert state.get("paid") == (1 if extra == {"paid": 1} else None)
+    assert state.get("paid") == (extra["paid"] if isinstance(extra["paid"], date) else None)
 
 
 def test_a_rejection_after_a_rolled_back_approval_tells_what_happened(provider, on, bank):
@@ -399,7 +449,7 @@ def test_without_error_handling_a_call_that_raised_can_be_resumed(provider, on, 
     assert outcomes(thread.send(None)) == ["done"]
 
 
-def test_a_call_that_cannot_be_recorded_is_not_run(provider, on, bank):
+def test_a_write_that_cannot_be_recorded_is_not_run(provider, on, bank):
     class Down(InMemoryStore):
         def batch(self, ops):
             raise ConnectionError("the database is down")
@@ -407,10 +457,11 @@ def test_a_call_that_cannot_be_recorded_is_not_run(provider, on, bank):
         async def abatch(self, ops):
             return self.batch(ops)
 
-    provider.add(PAY, "I could not pay.")
+    provider.add(Reply(calls=[PAY, Call("weather", {"city": "Oslo"})]), "I could not pay.")
 
-    state = on(bank.tool(), store=Down()).say("Pay A7.")
+    state = on(bank.tool(), weather, store=Down()).say("Pay A7.")
 
+    assert results(state)[1].status == "success"
     assert (bank.paid, outcomes(state)) == ([], ["refused"])
     assert "the database is down" in results(state)[0].content
 
@@ -429,10 +480,10 @@ def test_records_expire_and_are_removed(provider, on, bank, monkeypatch):
     assert new.key != old.key
 
 
-@pytest.mark.own_loop
-def test_a_state_with_its_own_actions_keeps_them(provider, on, bank):
+@pytest.mark.parametrize("kind", [list[str], Annotated[list[str], operator.add]])
+def test_a_state_with_its_own_actions_keeps_them(provider, on, bank, kind):
     class State(MessagesState):
-        actions: Annotated[list[str], operator.add]
+        actions: kind
 
     provider.add(PAY, PAY, "Paid.")
 

@@ -64,6 +64,7 @@ def test_an_invented_amount_goes_back_before_the_tool_runs(provider, open_thread
 
     assert (paid, state["stop_reason"]) == ([46.25], "completed")
     assert "amount=100" in last(provider.requests[1])["content"]
+    assert "(find_order)" in last(provider.requests[1])["content"]
     marks = [(action["outcome"], action.get("unsourced")) for action in state["actions"]]
     assert marks == [("refused", {"amount": "100"}), ("done", None)]
 

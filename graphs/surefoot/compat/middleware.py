@@ -26,14 +26,16 @@ from langgraph.types import Command
 
 from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
 from surefoot.common.schemas import Key, extend_schema, read, turn_start
-from surefoot.internals.graph import agent_name, is_deep_agent_tool, write_state
+from surefoot.internals.graph import agent_name, is_deep_agent_tool, reducer_of, write_state
 from surefoot.loop import turn
 from surefoot.loop.graph import Work, keys_for, nodes_for
 from surefoot.loop.state import ENDED, GUIDANCE, HELD_CALLS, REPLIES, TURN
 from surefoot.loop.step import Step
 from surefoot.loop.tool_call import answer_call
 from surefoot.policies.options import ALL_ON, Options, read_options, spec_for, takes_options
+from surefoot.policies.receipt import Receipt, ReceiptAside, add_actions, aside
 from surefoot.providers import PreparedModel, prepare_model
+from surefoot.reliability.actions import ACTIONS
 
 
 class ReliabilityMiddleware(AgentMiddleware[Any, Any, Any]):
@@ -56,13 +58,16 @@ class ReliabilityMiddleware(AgentMiddleware[Any, Any, Any]):
         )
         policies = list(map(type, self._spec.policies))
         self._nodes = nodes_for(policies)
-        self._keys = {name: _marked(key) for name, key in keys_for(policies).items()}
+        self._spec_aside = replace(self._spec, policies=list(map(aside, self._spec.policies)))
+        keys = keys_for([*policies, ReceiptAside])
+        self._keys = {name: _marked(key) for name, key in keys.items()}
         self.state_schema = extend_schema(AgentState, self._keys, "ReliabilityState")
         if "approve" in self._nodes:
             self.__class__ = _with_approve_node(type(self))  # type: ignore[arg-type]
 
     def before_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
-        return turn_start(self._keys, state)
+        (unused,) = ReceiptAside.keys if _has_our_actions() else Receipt.keys
+        return turn_start({name: key for name, key in self._keys.items() if name != unused}, state)
 
     async def abefore_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
         return self.before_agent(state, runtime)
@@ -91,7 +96,13 @@ class ReliabilityMiddleware(AgentMiddleware[Any, Any, Any]):
         return await _tool_call(self._step(ASYNC, request.state), request, handler)
 
     def _step(self, runner: Runner, state: Any) -> Step:
-        return Step(runner, self._spec, state, state, get_runtime(), get_config())
+        spec = self._spec if _has_our_actions() else self._spec_aside
+        return Step(runner, spec, state, state, get_runtime(), get_config())
+
+
+def _has_our_actions() -> bool:
+    """The other agent's own state may use that name, and its schema wins."""
+    return reducer_of(get_config(), ACTIONS) is add_actions
 
 
 @cache

@@ -42,6 +42,7 @@ __all__ = [
     "keep_despite_failure",
     "messages_delta_reducer",
     "messages_key_of",
+    "reducer_of",
     "runtime_of",
     "state_of_task",
     "tasks_of_node",
@@ -84,6 +85,11 @@ def tasks_of_node(node: str, config: RunnableConfig) -> int:
     """How many tasks run that node in this step."""
     run = _run_of(config)
     return sum(task.name == node for task in list(run.tasks.values())) if run else 1
+
+
+def reducer_of(config: RunnableConfig, key: str) -> object:
+    """The reducer that a key has in the running graph, whichever schema gave it."""
+    return getattr(_run_of(config).channels.get(key), "operator", None)
 
 
 def _run_of(config: RunnableConfig) -> Any:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import httpx
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool
 from langgraph.errors import GraphBubbleUp, is_invalid_resume
@@ -17,7 +16,7 @@ from surefoot.loop.policy import CallOutcome, RunCall, policies_of, set_stop_rea
 from surefoot.loop.state import ENDED
 from surefoot.loop.step import Step
 from surefoot.reliability.actions import OUTCOME_UNKNOWN
-from surefoot.reliability.errors import Failure, diagnose
+from surefoot.reliability.errors import Failure, diagnose, may_have_arrived
 from surefoot.reliability.history import EVIDENCE, AnyCall, pending_calls
 from surefoot.reliability.replies import refusal_text
 from surefoot.reliability.results import (
@@ -29,14 +28,6 @@ from surefoot.reliability.results import (
     results_in,
 )
 from surefoot.reliability.retry import Retries
-
-# The request had gone out when the connection broke.
-_HUNG_UP = (
-    ConnectionResetError,
-    ConnectionAbortedError,
-    httpx.ReadError,
-    httpx.RemoteProtocolError,
-)
 
 
 async def answer_call(
@@ -117,7 +108,7 @@ def _failure_of(step: Step, error: BaseException) -> Failure | None:
     if not isinstance(error, Exception | SystemExit):
         return None
     failure = diagnose(error)
-    if isinstance(error, _HUNG_UP) or isinstance(error.__cause__, _HUNG_UP):
+    if failure.category != "timeout" and may_have_arrived(error):  # a timeout's advice says so
         return replace(failure, message=f"{failure.message}, so the {OUTCOME_UNKNOWN}")
     return failure
 

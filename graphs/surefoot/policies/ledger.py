@@ -1,23 +1,24 @@
 """The record of one call, which is kept outside the thread so that it outlives a kill or a fork."""
 
-import json
 import logging
+from base64 import b64decode, b64encode
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from langchain_core.messages import ToolMessage, message_to_dict, messages_from_dict
-from langgraph.types import Command
+from langchain_core.messages import ToolMessage
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from surefoot.common.records import MemoryRecords, Record, StoredRecords, namespace_of
 from surefoot.common.text import plain_text, shorten
 from surefoot.common.users import user_of
-from surefoot.internals.tasks import checkpointer_of
+from surefoot.internals.tasks import checkpointer_of, was_resumed
 from surefoot.loop.policy import CallOutcome, RunCall
 from surefoot.loop.step import Step
 from surefoot.loop.tool_call import refuse
-from surefoot.reliability.errors import diagnose
+from surefoot.reliability.errors import diagnose, may_have_arrived
 from surefoot.reliability.history import AnyCall
 from surefoot.reliability.results import Output, add_notice, results_in
 
@@ -34,6 +35,8 @@ _UNKNOWN = (
 )
 _REPLAYED = "[This call had already run. This is its recorded result: it was not run again.]"
 
+# On some servers a user can write to the store, so no class of a record's choosing is built.
+_SERIALIZER = JsonPlusSerializer(allowed_msgpack_modules=None)
 _without_store: WeakKeyDictionary[Any, MemoryRecords] = WeakKeyDictionary()
 # A store cannot compare and set. Within one process, this lets only one task at a time try a key.
 _running: dict[str, object] = {}
@@ -44,6 +47,8 @@ class Ledger:
     step: Step
     call: AnyCall
     key: str
+    writes: bool
+    """Whether the tool is marked or named as a write. Other tools may well be reads."""
 
     async def run_once(self, run: RunCall) -> CallOutcome:
         if _running.setdefault(self.key, self) is not self:
@@ -60,6 +65,9 @@ class Ledger:
                 return earlier
             await self._records.put(self.key, started)
         except Exception as error:
+            if not self.writes:
+                logger.warning("A tool call could not be recorded.", exc_info=True)
+                return await run()
             cause = diagnose(error).message
             why = f"Error: not run, because the store could not record the call ({cause})."
             return refuse(self.step, self.call, why)
@@ -67,9 +75,12 @@ class Ledger:
             outcome = await run()
         except Exception as error:
             # The tool paused, or its error ends the run. Either way, resuming has to run it again.
-            if diagnose(error).category != "timeout":
+            if not (self.writes and may_have_arrived(error)):
                 await self._finish(None)
             raise
+        if was_resumed(self.step.config) and not self.writes:
+            await self._finish(None)  # it asked the user, who may answer otherwise in a fork
+            return outcome
         result = {"outcome": outcome.ending, "is_answer": outcome.is_answer}
         await self._finish({**started, **result, "outputs": _written(outcome.outputs)})
         return outcome
@@ -79,18 +90,17 @@ class Ledger:
         record = await self._records.get(self.key)
         if record is None:
             return None
-        if record["outcome"] == "started":
+        ending, is_same_call = record["outcome"], record["call_id"] == self.call["id"]
+        if ending == "started":
             return self._unknown()
-        if record["outcome"] in ("failed", "refused") and record["call_id"] != self.call["id"]:
+        if not (is_same_call or ending == "done" or (ending == "unknown" and self.writes)):
             return None
-        outputs = list(map(_read, json.loads(record["outputs"])))
-        outcome = CallOutcome(
-            outputs, is_answer=record["is_answer"], known_ending=record["outcome"]
-        )
+        outputs = _SERIALIZER.loads_typed(("msgpack", b64decode(record["outputs"])))
+        outcome = CallOutcome(outputs, is_answer=record["is_answer"], known_ending=ending)
         for result in outcome.results:
             if result.tool_call_id == record["call_id"]:
                 result.tool_call_id, result.id = self.call["id"] or "", None
-                if record["call_id"] != self.call["id"] and not outcome.is_answer:
+                if not (is_same_call or outcome.is_answer):
                     add_notice(result, _REPLAYED)
         return outcome
 
@@ -111,38 +121,19 @@ class Ledger:
         if runtime.store is not None:
             namespace = namespace_of("calls", user_of(runtime))
             return StoredRecords(self.step.runner, runtime.store, namespace, KEPT_SECONDS)
-        if (checkpointer := checkpointer_of(self.step.config)) is None:
-            return MemoryRecords()
-        return _without_store.setdefault(checkpointer, MemoryRecords())
+        return _without_store.setdefault(checkpointer_of(self.step.config), MemoryRecords())
 
 
 def _written(outputs: list[Output]) -> str:
-    """The outputs as JSON. If they are too large or hold other objects, the results' text alone."""
-    try:
-        text = json.dumps(list(map(_as_data, outputs)))
-        if len(text) <= MAX_RESULT_CHARS:
-            return text
-    except (TypeError, ValueError):
-        pass
-    results = [result for output in outputs for result in results_in(output)]
-    for at, result in enumerate(results):
-        content = shorten(plain_text(result.content), MAX_RESULT_CHARS)
-        results[at] = ToolMessage(content, **result.model_dump(include=_ESSENTIAL))
-    return json.dumps(list(map(_as_data, results)))
-
-
-def _as_data(output: Output) -> dict[str, Any]:
-    if isinstance(output, ToolMessage):
-        return message_to_dict(output)
-    update = {**(output.update or {})}
-    if isinstance(update.get("messages"), list):
-        update["messages"] = list(map(message_to_dict, update["messages"]))
-    return {"update": update, "goto": output.goto, "graph": output.graph}
-
-
-def _read(data: dict[str, Any]) -> Any:
-    if "update" not in data:
-        return messages_from_dict([data])[0]
-    if isinstance(data["update"].get("messages"), list):
-        data["update"]["messages"] = messages_from_dict(data["update"]["messages"])
-    return Command(**data)
+    """If the outputs are too large, or cannot be stored, it is the results' text alone."""
+    with suppress(TypeError, ValueError):
+        if len(whole := _SERIALIZER.dumps_typed(outputs)[1]) <= MAX_RESULT_CHARS:
+            return b64encode(whole).decode()
+    results = [
+        ToolMessage(
+            shorten(plain_text(r.content), MAX_RESULT_CHARS), **r.model_dump(include=_ESSENTIAL)
+        )
+        for output in outputs
+        for r in results_in(output)
+    ]
+    return b64encode(_SERIALIZER.dumps_typed(results)[1]).decode()

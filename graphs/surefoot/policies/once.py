@@ -16,7 +16,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.tools import BaseTool
 
 from surefoot.common.text import plain_text
-from surefoot.internals.tasks import graph_namespace, was_resumed
+from surefoot.internals.tasks import checkpointer_of, graph_namespace, was_resumed
 from surefoot.loop.policy import CallOutcome, RunCall
 from surefoot.loop.state import TurnValue
 from surefoot.loop.step import Step
@@ -27,19 +27,36 @@ from surefoot.policies.receipt import effect_in, receipt_of
 from surefoot.reliability.actions import (
     ON_BEHALF,
     Action,
+    calls_made,
+    effect_of,
     facts_about,
     identity,
     is_safe,
     last_success,
     writes_before,
 )
+from surefoot.reliability.deeds.acts import Ability, ability_of
 from surefoot.reliability.history import AnyCall, current_turn, pending_calls, question_index
 
 # The ids of the calls that a person has approved. Each has a notice for the model if it was edited.
 APPROVED = TurnValue[Mapping[str, str]]("approved", {})
 # The thread in which the turn began. A copy of a paused thread keeps it, and so shares its records.
 _ORIGIN = TurnValue("origin", "")
-_HEARD_AT = TurnValue("heard_at", 0)  # the receipt's length when the user last answered a tool
+# The receipt's length when the user last answered a tool's `interrupt`.
+_HEARD_AT = TurnValue[int | None]("heard_at", None)
+
+_DUPLICATE = (
+    "Error: not run, because it is a duplicate. Your reply made this same call more than once, and "
+    "only one counts. Go by the result of that one."
+)
+_SUCCEEDED = (
+    "Error: not run again, because this same call has already succeeded in this turn. It is done, "
+    "once. Tell the user so, and repeat it only if they ask for that."
+)
+_MAY_HAVE_SUCCEEDED = (
+    "Error: not run again, because this same call was made earlier in this turn, and its outcome "
+    "is unknown. Check with another tool whether it took effect, or ask the user."
+)
 
 
 @dataclass(frozen=True)
@@ -87,10 +104,13 @@ class AtMostOnce(OptionPolicy):
         scope = _scope(step, call, tool)
         token = current_scope.set(scope)
         try:
-            if is_safe(tool.metadata) or not _thread(step):  # with no thread nothing can resume
+            if is_safe(tool.metadata) or not _can_resume(step):
                 outcome = await run()
             else:
-                outcome = await Ledger(step, call, scope.call).run_once(run)
+                writes = (
+                    effect_in(step, tool.name, tool) == "write" or _ability(tool).kind == "write"
+                )
+                outcome = await Ledger(step, call, scope.call, writes).run_once(run)
         finally:
             current_scope.reset(token)
         if was_resumed(step.config):
@@ -101,12 +121,16 @@ class AtMostOnce(OptionPolicy):
 async def recorded(step: Step, call: AnyCall) -> CallOutcome | None:
     """What came of this call when it ran before, in a run that the thread has since forgotten."""
     scope = _scope(step, call, step.spec.tool_named(call["name"]), is_approved=True)
-    return await Ledger(step, call, scope.call).earlier() if _thread(step) else None
+    return (
+        await Ledger(step, call, scope.call, writes=True).earlier() if _can_resume(step) else None
+    )
 
 
-def _is_duplicate(step: Step, call: AnyCall) -> bool:
-    """Whether the same call waits ahead of it. One that a person has rejected waits no more."""
+def _is_duplicate(step: Step, call: AnyCall, tool: BaseTool) -> bool:
+    """Whether the same call also waits to run, and goes first. A rejected one waits no more."""
     twins = [c for c in pending_calls(step.messages) if c["name"] == call["name"]]
+    if tool.return_direct:
+        twins.reverse()  # the last result is the answer
     own = next((c for c in twins if c["id"] == call["id"]), None)
     if own is None or own is twins[0]:
         return False
@@ -115,27 +139,27 @@ def _is_duplicate(step: Step, call: AnyCall) -> bool:
 
 
 def _refusal(step: Step, call: AnyCall, tool: BaseTool) -> str | None:
-    if effect_in(step, tool.name, tool) != "read" and _is_duplicate(step, call):
-        return (
-            "Error: not run, because it is a duplicate. Your reply made this same call more than "
-            "once, and only the first counts. Go by the result of that one."
-        )
-    earlier = _earlier_write(step, call)
-    if earlier is None or _may_repeat(step, call, earlier):
-        return None
-    # Setting a value, then another, and then the first again is no repeat.
-    is_in_force = earlier["outcome"] == "done" and earlier is next(_effective(step))
-    if is_safe(tool.metadata) and not is_in_force:
-        return None
-    if earlier["outcome"] == "done":
-        return (
-            "Error: not run again, because this same call has already succeeded in this turn. "
-            "It is done, once. Tell the user so, and repeat it only if they ask for that."
-        )
-    return (
-        "Error: not run again, because this same call was made earlier in this turn, and its "
-        "outcome is unknown. Check with another tool whether it took effect, or ask the user."
-    )
+    effect = effect_in(step, tool.name, tool)
+    if effect != "read" and _is_duplicate(step, call, tool):
+        return _DUPLICATE
+    if earlier := _earlier_write(step, call):
+        # Setting a value, then another, and then the first again is no repeat.
+        is_in_force = earlier["outcome"] == "done" and earlier is next(_effective(step))
+        if _may_repeat(step, call, earlier) or (is_safe(tool.metadata) and not is_in_force):
+            return None
+        return _SUCCEEDED if earlier["outcome"] == "done" else _MAY_HAVE_SUCCEEDED
+    # Nobody has marked it, but a second payment would be too dear to wait for that.
+    if effect is None and _is_named_as_payment(tool) and step[_HEARD_AT] is None:
+        asked = _identity(step, call["name"], call["args"])
+        made = (c for c in calls_made(current_turn(step.messages)) if c.outcome == "done")
+        if any(_identity(step, c.tool, c.args) == asked for c in made):
+            return _SUCCEEDED
+    return None
+
+
+def _is_named_as_payment(tool: BaseTool) -> bool:
+    ability = _ability(tool)
+    return ability.kind == "write" and bool(ability.acts & {"pay", "refund", "book"})
 
 
 def _earlier_write(step: Step, call: AnyCall) -> Action | None:
@@ -161,7 +185,7 @@ def _may_repeat(step: Step, call: AnyCall, earlier: Action) -> bool:
     receipt = receipt_of(step)
     if call["id"] in step[APPROVED] and all(a["call_id"] != call["id"] for a in receipt):
         return True
-    return any(action is earlier for action in receipt[: step[_HEARD_AT]])
+    return any(action is earlier for action in receipt[: step[_HEARD_AT] or 0])
 
 
 def _scope(step: Step, call: AnyCall, tool: BaseTool | None, *, is_approved: bool = False) -> Scope:
@@ -172,7 +196,9 @@ def _scope(step: Step, call: AnyCall, tool: BaseTool | None, *, is_approved: boo
     at = question_index(step.messages)
     question = step.messages[max(0, at)]
     origin = step[_ORIGIN] or _thread(step) or uuid.uuid4()
-    request = digest(origin, question.id or at, plain_text(question.content))
+    # The same words at the same point are the same request, as when a client sends one again.
+    point = step.messages[at - 1].id if at > 0 else question.id
+    request = digest(origin, point or at, plain_text(question.content))
     place = digest(request, graph_namespace(step.config))
     if on_behalf := question.response_metadata.get(ON_BEHALF):
         request, place = on_behalf["request"], on_behalf["call"]
@@ -184,6 +210,14 @@ def _scope(step: Step, call: AnyCall, tool: BaseTool | None, *, is_approved: boo
         follows = last_success(current_turn(step.messages), call)
     key = digest(place, _identity(step, call["name"], call["args"]), follows)
     return Scope(request, key, _writes(step))
+
+
+def _ability(tool: BaseTool) -> Ability:
+    return ability_of(tool.name, tool.description, effect_of(tool.metadata))
+
+
+def _can_resume(step: Step) -> bool:
+    return checkpointer_of(step.config) is not None
 
 
 def _thread(step: Step) -> str | None:

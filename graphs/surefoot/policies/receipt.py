@@ -1,6 +1,5 @@
 """The receipt: each write of the turn with its outcome, in `actions` and on the stream."""
 
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar, Self
@@ -22,7 +21,12 @@ from surefoot.tools.names import refers_to
 # For each call of the latest reply that has any, the arguments that no evidence holds.
 UNSOURCED = TurnValue[dict[str, dict[str, str]]]("unsourced", {})
 
-_KEY = Key(Annotated[list[Action], operator.add], Overwrite([]), [])
+
+def add_actions(earlier: list[Action], new: list[Action]) -> list[Action]:
+    return [*earlier, *new]
+
+
+_KEY = Key(Annotated[list[Action], add_actions], Overwrite([]), [])
 
 
 @dataclass(frozen=True)
@@ -49,13 +53,13 @@ class Receipt(OptionPolicy):
         return outcome
 
 
-class _ReceiptAside(Receipt):
+class ReceiptAside(Receipt):
     keys: ClassVar[Keys] = {"surefoot_actions": replace(_KEY, private=True)}
 
 
 def aside(policy: Policy) -> Policy:
     """The policy for a caller's own state schema, in which `actions` is something else."""
-    return _ReceiptAside(policy.guarded) if isinstance(policy, Receipt) else policy
+    return ReceiptAside(policy.guarded) if isinstance(policy, Receipt) else policy
 
 
 def effect_in(step: Step, name: str | None, tool: BaseTool | None) -> Effect | None:

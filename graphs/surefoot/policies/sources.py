@@ -1,5 +1,6 @@
 """Sources: a write goes back to the model if nobody gave its identifier, address or amount."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,16 +9,20 @@ from langchain_core.tools import BaseTool
 
 from surefoot.common.text import shorten
 from surefoot.loop.policy import CallOutcome, RunCall
+from surefoot.loop.state import TurnValue
 from surefoot.loop.step import Step
 from surefoot.loop.tool_call import refuse
 from surefoot.policies.evidence import as_told, tools_of
 from surefoot.policies.option import Chosen, OptionPolicy
 from surefoot.policies.receipt import UNSOURCED, effect_in, receipt_of
+from surefoot.reliability.actions import ToolFacts
+from surefoot.reliability.deeds.acts import ability_of
 from surefoot.reliability.history import AnyCall
 from surefoot.reliability.sources import evidence_for_write, unsourced
 from surefoot.tools.names import refers_to
 
 _MOST_NAMED = 10
+_REMEDY = TurnValue("remedy", "")  # in the middleware, only the model's step knows the tools
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,7 @@ class Sources(OptionPolicy):
             for call in writes:
                 if values := unsourced(call["args"], evidence, tools[call["name"]]):
                     found[call["id"] or ""] = values
+            step[_REMEDY] = _remedy(tools.values()) if found else ""
         step[UNSOURCED] = found
         return reply
 
@@ -46,18 +52,25 @@ class Sources(OptionPolicy):
     ) -> CallOutcome:
         if not step[UNSOURCED].get(call["id"] or "") or is_insisted_on(step, call):
             return await run()
-        return refuse(
-            step,
-            call,
-            f"Error: not run, because nothing in this conversation gives {named(step, call)}. "
-            "Do not guess. Look up the right value with a tool, or ask the user for it.",
-        )
+        why = f"nothing in this conversation gives {named(step, call)}"
+        return refuse(step, call, f"Error: not run, because {why}. Do not guess. {step[_REMEDY]}")
 
     def _checks(self, step: Step, name: str) -> bool:
         tool = step.spec.tool_named(name)
         if tool is None or (tool.metadata or {}).get("checks_arguments"):
             return False
         return effect_in(step, name, tool) == "write" and not refers_to(self.guarded, name)
+
+
+def _remedy(tools: Iterable[ToolFacts]) -> str:
+    """A weak model asks the user at once, unless it is told which tools could know."""
+    reads = [t.name for t in tools if ability_of(t.name, t.description, t.effect).kind == "read"]
+    if not reads:
+        return "Ask the user for the right value."
+    return (
+        f"Call a tool that may know the right value now ({', '.join(reads[:_MOST_NAMED])}), "
+        "and then make this call again. Ask the user only if no tool knows it."
+    )
 
 
 def is_insisted_on(step: Step, call: AnyCall) -> bool:

@@ -22,6 +22,7 @@ from surefoot.reliability.history import (
     is_finding,
     without_postscript,
 )
+from surefoot.reliability.openai_format import from_openai
 
 _MOST_CLAIMS = 8
 
@@ -34,7 +35,8 @@ def check_answer(
     System messages are evidence. `tools` are the agent's, as LangChain tools, schemas in OpenAI's
     format, or names. `should_retry` says whether the loop would send the answer back.
     """
-    return with_misreports(*findings(as_messages(messages), tools))
+    read = (from_openai(m) if isinstance(m, dict) and "role" in m else m for m in messages)
+    return with_misreports(*findings(as_messages(read), tools))
 
 
 def findings(

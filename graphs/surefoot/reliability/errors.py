@@ -67,6 +67,17 @@ _REMEDIES: dict[int | str | None, str] = {
     "transient": "Try again later, check the base URL, or set fallback_models.",
 }
 
+# By name, since a tool may use any of Python's own client, httpx, requests or aiohttp.
+_HANG_UPS = {
+    *("ConnectionResetError", "ConnectionAbortedError", "IncompleteRead", "ReadError"),
+    *(
+        "RemoteProtocolError",
+        "ChunkedEncodingError",
+        "ServerDisconnectedError",
+        "ClientPayloadError",
+    ),
+}
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -114,6 +125,13 @@ def final_error(
         return named
     named.__cause__ = error
     return error if as_it_is and not isinstance(error, UnusableReply) else named
+
+
+def may_have_arrived(error: BaseException) -> bool:
+    """Whether the request had gone out when it failed, so that it may have taken effect."""
+    failure = diagnose(error)
+    hung_up = any(kind.__name__ in _HANG_UPS for e in _chain(error) for kind in type(e).__mro__)
+    return hung_up or failure.category == "timeout" or failure.status == 504
 
 
 def _chain(error: BaseException | None) -> list[BaseException]:

@@ -9,14 +9,14 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, convert_to_messages
-from langchain_core.messages.tool import default_tool_parser
+from langchain_core.messages import BaseMessage
 
 from surefoot.cli.deployment import connected, search_results
 from surefoot.cli.output import fail
 from surefoot.cli.threads.thread import read_messages
 from surefoot.common.encoding import decode
 from surefoot.reliability.actions import ToolFacts, facts_of
+from surefoot.reliability.openai_format import from_openai
 
 MAX_BYTES = 500_000_000
 _PAGE = 50
@@ -77,7 +77,15 @@ def read_conversation(name: str, data: Any) -> Conversation:
     if not isinstance(data, dict) or not isinstance(data.get("messages"), list):
         raise ValueError('expected a list of messages, or an object with one under "messages"')
     tools = facts_of(data.get("tools") or data.get("functions") or ())
-    return Conversation(name, list(map(_message, data["messages"])), tools, data.get("writes"))
+    writes = data.get("writes")
+    if writes is not None and not (
+        isinstance(writes, list) and all(isinstance(w, str) for w in writes)
+    ):
+        raise ValueError('"writes" has to be a list of names')
+    for tool in tools.values():
+        if not (isinstance(tool.description, str) and isinstance(tool.parameters, dict)):
+            raise ValueError(f"the tool {tool.name} is not in OpenAI's format")
+    return Conversation(name, list(map(_message, data["messages"])), tools, writes)
 
 
 def _text_of(path: Path) -> str:
@@ -103,32 +111,7 @@ def _read(name: str, data: Any) -> Conversation | Unreadable:
 
 
 def _message(given: Any) -> BaseMessage:
-    """LangChain's own reader raises on malformed arguments, which real runs do have."""
     if not isinstance(given, dict):
         raise ValueError("a message is not an object")
-    if "role" not in given and "type" in given:
-        return read_messages([given])[0]
-    role, content = given["role"], given.get("content") or ""
-    if not isinstance(content, str) and not _is_blocks(content):
-        content = json.dumps(content, ensure_ascii=False)
-    if role == "assistant":
-        calls = given.get("tool_calls") or []
-        if older := given.get("function_call"):  # in the older format, the name serves as the id
-            calls = [{"id": older["name"], "function": older}]
-        valid, malformed = default_tool_parser(list(map(_with_text_arguments, calls)))
-        return AIMessage(content=content, tool_calls=valid, invalid_tool_calls=malformed)
-    if role in ("tool", "function"):
-        call_id = given["tool_call_id" if role == "tool" else "name"]
-        status = "error" if given.get("status") == "error" else "success"
-        return ToolMessage(content, tool_call_id=call_id, name=given.get("name"), status=status)
-    return convert_to_messages([{"role": role, "content": content}])[0]
-
-
-def _is_blocks(content: Any) -> bool:
-    return isinstance(content, list) and all(isinstance(b, dict) and "type" in b for b in content)
-
-
-def _with_text_arguments(call: Any) -> dict[str, Any]:
-    arguments = call["function"].get("arguments") or {}
-    text = arguments if isinstance(arguments, str) else json.dumps(arguments)
-    return {**call, "function": {**call["function"], "arguments": text}}
+    is_a_server_s = "role" not in given and "type" in given
+    return read_messages([given])[0] if is_a_server_s else from_openai(given)
