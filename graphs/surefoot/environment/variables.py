@@ -134,6 +134,7 @@ class Environment(BaseModel):
     surefoot_max_run_tokens: int | None = Field(None, ge=1)
     surefoot_max_token_budget: int | None = Field(None, ge=1, le=10_000_000)
     surefoot_api_keys: _UserKeys = ()
+    surefoot_admins: Annotated[tuple[str, ...], BeforeValidator(_items)] = ()
 
     @property
     def default_model(self) -> str:
