@@ -29,6 +29,7 @@ from surefoot.common.schemas import Key, extend_schema, read, turn_start
 from surefoot.internals.graph import agent_name, is_deep_agent_tool, reducer_of, write_state
 from surefoot.loop import turn
 from surefoot.loop.graph import Work, keys_for, nodes_for
+from surefoot.loop.run import join_run
 from surefoot.loop.state import ENDED, GUIDANCE, HELD_CALLS, REPLIES, TURN
 from surefoot.loop.step import Step
 from surefoot.loop.tool_call import answer_call
@@ -114,6 +115,7 @@ def _with_approve_node(kind: type[ReliabilityMiddleware]) -> type[ReliabilityMid
 
     async def approve(step: Step) -> None:
         if step[HELD_CALLS]:
+            await join_run(step)
             await turn.approve(step)
             write_state(step.config, step.update)
 
@@ -135,6 +137,7 @@ async def _tool_call(
     step: Step, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]
 ) -> Any:
     step.spec = replace(step.spec, provider_tools=[request.tool] if request.tool else [])
+    await join_run(step)
     work = partial(handler, request)
     forms = (None, work) if step.runner is ASYNC else (work, None)
     # A deep agent's own tools run whole subagents and commands, under limits of their own.
@@ -188,6 +191,7 @@ class _ModelCall:
     async def run(self, nodes: dict[str, Work]) -> ExtendedModelResponse[Any]:
         """Follow the loop's routes to a call that has to run, or to the end of the turn."""
         step, thread, routes = self._step, self._step.messages, turn.Routes(nodes)
+        await join_run(step)
         written: list[BaseMessage] = []
         step[ENDED] = False  # whether a tool ends the run is for the other agent to decide
         after_tools = step[REPLIES] and thread[-1].type == "tool"

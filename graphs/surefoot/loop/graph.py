@@ -26,6 +26,7 @@ from surefoot.loop.channels import last_write_wins
 from surefoot.loop.checkpoints import mark_step, whole_history
 from surefoot.loop.guard import Graph
 from surefoot.loop.policy import Policy
+from surefoot.loop.run import join_run
 from surefoot.loop.spec import SpecSource
 from surefoot.loop.state import ENDED, LOOP_KEYS, MODEL
 from surefoot.loop.step import Step
@@ -136,6 +137,7 @@ def _node(name: str, work: Work, source: SpecSource, routes: Routes) -> Runnable
             step = Step(runner, spec, given, state, runtime, config, routes.nodes, changed)
             if changed:
                 step[MODEL] = 0  # the turn may have got as far as a fallback
+            await join_run(step)
             return await work(step) or step.update or None
 
     def blocking(given: Any, runtime: Runtime[Any], config: RunnableConfig) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 from langchain_core.tools import BaseTool
@@ -77,6 +77,19 @@ class CallOutcome:
 
 
 RunCall = Callable[[], Awaitable[CallOutcome]]
+Outcome = Literal["finished", "paused", "failed", "cancelled"]
+
+
+@dataclass(frozen=True)
+class End:
+    """How a run ended. Unless it `finished`, a later run may go on with the same turn."""
+
+    outcome: Outcome
+    error: BaseException | None
+    """Why it `failed`."""
+    seconds: float
+    first: Step
+    """The step that `on_start` was given. Its `state` is the one that the run began with."""
 
 
 class Policy:
@@ -87,6 +100,9 @@ class Policy:
 
     keys: ClassVar[Keys] = {}
     """The state keys that it adds to the graph."""
+
+    async def on_start(self, step: Step) -> None:
+        """Hear that a run begins a turn, or goes on with one. An error here fails the run."""
 
     def limit(self, step: Step) -> Stop | None:
         """Say whether the coming model call has to be the last."""
@@ -138,6 +154,14 @@ class Policy:
     async def check_response(self, step: Step, response: object) -> Objection | None:
         """Judge a structured response."""
         return None
+
+    async def on_end(self, step: Step, end: End) -> None:
+        """Hear that the run is over, exactly once, however it ended. An error here is only logged.
+
+        `step` has the final state, with the `usage` and `errors` of a node that failed, and can no
+        longer write to it. In a team, the policies are those of the agent that was active last.
+        A consulted member has a run of its own, inside its supervisor's.
+        """
 
     @classmethod
     def overrides(cls, hook: str) -> bool:
