@@ -28,7 +28,7 @@ from surefoot.loop.graph import Version, add_loop, keys_for, nodes_for
 from surefoot.loop.guard import Graph
 from surefoot.loop.spec import DynamicModel, FixedSpec
 from surefoot.loop.state import ReliableState
-from surefoot.policies.approvals import refuse_typos
+from surefoot.policies.approvals import refuse_typos, refuse_unknown_arguments
 from surefoot.policies.options import ALL_OFF, Options, read_options, spec_for, takes_options
 from surefoot.policies.receipt import aside
 from surefoot.providers import AnyRunnable, PreparedModel, load_chat_model, prepare_model
@@ -106,6 +106,7 @@ def create_react_agent(
     schema = _state_schema(state_schema, structured=response_format is not None)
     tool_node, provider_tools = _split_tools(tools)
     refuse_typos(chosen["approve_tools"], tool_node.tools_by_name)
+    refuse_unknown_arguments(chosen["approve_tools"], tool_node.tools_by_name.values())
     spec = spec_for(
         chosen,
         _read_model(model, loop_retries=chosen["error_handling"] is not None),

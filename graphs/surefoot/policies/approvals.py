@@ -4,19 +4,21 @@ The pause has the payload of LangChain's human-in-the-loop middleware, which its
 Its types are not imported, since that would load all of `langchain.agents` with every graph.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from typing import Annotated, Any, Literal, NotRequired, Self
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 from langchain_core.tools import BaseTool
 from langgraph.types import interrupt
-from pydantic import AfterValidator, BaseModel, Discriminator, StringConstraints
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Discriminator, StringConstraints
 from typing_extensions import TypedDict
 
 from surefoot.common.text import json_text, plain_text, storable
 from surefoot.loop.policy import CallOutcome, RunCall
+from surefoot.loop.request import Request
 from surefoot.loop.state import HELD_CALLS, TurnValue
 from surefoot.loop.step import Step
 from surefoot.loop.tool_call import refuse
@@ -26,6 +28,7 @@ from surefoot.policies.receipt import UNSOURCED, add_action
 from surefoot.policies.sources import is_insisted_on, named
 from surefoot.policies.trace import trace
 from surefoot.reliability.actions import Ending, identity
+from surefoot.reliability.approval_rules import ApprovalRule, Entry, as_rules, tools_under
 from surefoot.reliability.arguments import parameters_of
 from surefoot.reliability.errors import Failure
 from surefoot.reliability.history import (
@@ -42,26 +45,40 @@ from surefoot.tools.registry import load_registry
 _APPROVED_AS = TurnValue[Mapping[str, str]]("approved_as", {})
 
 
-def _read(given: object) -> list[str]:
-    names = read_list("tool names", given)
-    if not all(isinstance(name, str) and name for name in names):
-        raise ValueError("expected a list of tool names")
-    return names
+def _read(given: object) -> list[Entry]:
+    if isinstance(given, Mapping | ApprovalRule):
+        raise ValueError("expected a list of tool names and rules")
+    return list(map(_entry, read_list("tool names and rules", given)))
 
 
-_GuardedTool = Annotated[
-    str,
-    StringConstraints(min_length=1, max_length=100),
-    AfterValidator(lambda name: load_registry().guarded(name)),
+def _entry(given: object) -> Entry:
+    if isinstance(given, dict | ApprovalRule):
+        return ApprovalRule.model_validate(given)
+    if not (isinstance(given, str) and given):
+        raise ValueError("expected a list of tool names and rules")
+    return given
+
+
+def _of_this_deployment(entry: Entry) -> Entry:
+    registry = load_registry()
+    registry.guarded(*tools_under([entry]))
+    refuse_unknown_arguments([entry], registry.imported.values())
+    return entry
+
+
+_ToolName = Annotated[str, StringConstraints(min_length=1, max_length=100)]
+# `_entry` makes a faulty rule fail once, where the union would fail for each of its members.
+_Entry = Annotated[
+    _ToolName | ApprovalRule, BeforeValidator(_entry), AfterValidator(_of_this_deployment)
 ]
 APPROVE_TOOLS = Option(
     _read,
     Annotated[
-        list[_GuardedTool],
+        list[_Entry],
         setting(
             [],
             "Pause before these tools, until a person approves, edits or rejects the call. "
-            "In a name, * matches anything.",
+            "In a name, * matches anything. A rule can add a condition and other approvers.",
             "approve",
             max_length=128,
         ),
@@ -83,14 +100,21 @@ APPROVE_UNSOURCED = Option(
 )
 
 
-def refuse_typos(patterns: Sequence[str], tools: Collection[str]) -> None:
+def refuse_typos(entries: Sequence[Entry], tools: Collection[str]) -> None:
     """A name that refers to none of the agent's tools would leave the intended one unguarded."""
-    for name in patterns:
+    for name in tools_under(entries):
         if "*" not in name and not any(refers_to([name], tool) for tool in tools):
             try:
                 known_tool(name, tools)
             except ValueError as unknown:
                 raise ValueError(f"approve_tools: {unknown}") from None
+
+
+def refuse_unknown_arguments(entries: Sequence[Entry], tools: Iterable[BaseTool]) -> None:
+    for tool, rule in product(tools, as_rules(entries)):
+        for path in rule.when if refers_to([rule.tool], tool.name) else ():
+            if problem := parameters_of(tool).lacks(path.split(".")):
+                raise ValueError(f"approve_tools: {tool.name} has no argument {path!r}. {problem}")
 
 
 class ApproveDecision(TypedDict):
@@ -117,13 +141,19 @@ Decision = ApproveDecision | EditDecision | RejectDecision
 
 @dataclass(frozen=True)
 class Approvals(OptionPolicy):
-    patterns: Sequence[str]
+    rules: Sequence[ApprovalRule]
     of_unsourced: bool
 
     @classmethod
     def chosen(cls, options: Chosen) -> Self | None:
-        patterns, of_unsourced = options["approve_tools"], options["approve_unsourced"]
-        return cls(patterns, of_unsourced) if patterns or of_unsourced else None
+        rules, of_unsourced = as_rules(options["approve_tools"]), options["approve_unsourced"]
+        return cls(rules, of_unsourced) if rules or of_unsourced else None
+
+    async def shape(self, step: Step, request: Request) -> Request:
+        """The middleware's tools, and those of an MCP server, are not known any earlier."""
+        tools = map(step.spec.tool_named, step.spec.tools_by_name)
+        refuse_unknown_arguments(self.rules, filter(None, tools))
+        return request
 
     async def after_model(self, step: Step, reply: AIMessage) -> AIMessage:
         for call in reply.tool_calls:
@@ -183,7 +213,9 @@ class Approvals(OptionPolicy):
         """A call that cannot run is not worth a person's time."""
         can_run = tool is not None and isinstance(call["args"], dict)
         is_doubtful = self.of_unsourced and is_insisted_on(step, call)
-        return can_run and (is_doubtful or refers_to(self.patterns, call["name"] or ""))
+        return can_run and (
+            is_doubtful or any(r.covers(call["name"], call["args"]) for r in self.rules)
+        )
 
 
 def _is_unchanged(step: Step, call: AnyCall) -> bool:

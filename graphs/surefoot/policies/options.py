@@ -34,7 +34,7 @@ class Options(TypedDict, total=False):
     max_steps: Annotated[int | None, limits.MAX_STEPS]
     max_run_tokens: Annotated[int | None, limits.MAX_RUN_TOKENS]
     fallback_models: Annotated[Sequence[str | AnyRunnable] | None, recovery.FALLBACK_MODELS]
-    approve_tools: Annotated[Sequence[str] | None, approvals.APPROVE_TOOLS]
+    approve_tools: Annotated[Sequence[str | dict[str, Any]] | None, approvals.APPROVE_TOOLS]
     approve_unsourced: Annotated[bool, approvals.APPROVE_UNSOURCED]
 
 

@@ -15,6 +15,7 @@ from surefoot.loop.state import TurnValue
 from surefoot.loop.step import Step
 from surefoot.policies.option import Chosen, OptionPolicy
 from surefoot.reliability.actions import ACTIONS, Action, Effect, Ending, actions_in, effect_of
+from surefoot.reliability.approval_rules import tools_under
 from surefoot.reliability.history import AnyCall
 from surefoot.tools.names import refers_to
 
@@ -39,7 +40,7 @@ class Receipt(OptionPolicy):
 
     @classmethod
     def chosen(cls, options: Chosen) -> Self:
-        return cls(options["approve_tools"])
+        return cls(tools_under(options["approve_tools"]))
 
     async def around_tool(
         self, step: Step, call: AnyCall, tool: BaseTool | None, run: RunCall

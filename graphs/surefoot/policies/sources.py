@@ -16,10 +16,10 @@ from surefoot.policies.evidence import as_told, tools_of
 from surefoot.policies.option import Chosen, OptionPolicy
 from surefoot.policies.receipt import UNSOURCED, effect_in, receipt_of
 from surefoot.reliability.actions import ToolFacts
+from surefoot.reliability.approval_rules import ApprovalRule, as_rules
 from surefoot.reliability.deeds.acts import ability_of
 from surefoot.reliability.history import AnyCall
 from surefoot.reliability.sources import evidence_for_write, unsourced
-from surefoot.tools.names import refers_to
 
 _MOST_NAMED = 10
 _REMEDY = TurnValue("remedy", "")  # in the middleware, only the model's step knows the tools
@@ -27,17 +27,17 @@ _REMEDY = TurnValue("remedy", "")  # in the middleware, only the model's step kn
 
 @dataclass(frozen=True)
 class Sources(OptionPolicy):
-    guarded: list[str]
-    """A person sees each call of these tools before it runs, and so vouches for its arguments."""
+    rules: list[ApprovalRule]
+    """A person sees each call that these cover, and so vouches for its arguments."""
 
     @classmethod
     def chosen(cls, options: Chosen) -> Self | None:
         is_on = options["grounding"] or options["approve_unsourced"]
-        return cls(options["approve_tools"]) if is_on else None
+        return cls(as_rules(options["approve_tools"])) if is_on else None
 
     async def after_model(self, step: Step, reply: AIMessage) -> AIMessage:
         found = {}
-        if writes := [call for call in reply.tool_calls if self._checks(step, call["name"])]:
+        if writes := [call for call in reply.tool_calls if self._checks(step, call)]:
             tools = tools_of(step)
             evidence = evidence_for_write(await as_told(step, step.messages), tools.values())
             for call in writes:
@@ -55,11 +55,12 @@ class Sources(OptionPolicy):
         why = f"nothing in this conversation gives {named(step, call)}"
         return refuse(step, call, f"Error: not run, because {why}. Do not guess. {step[_REMEDY]}")
 
-    def _checks(self, step: Step, name: str) -> bool:
-        tool = step.spec.tool_named(name)
+    def _checks(self, step: Step, call: AnyCall) -> bool:
+        tool = step.spec.tool_named(call["name"])
         if tool is None or (tool.metadata or {}).get("checks_arguments"):
             return False
-        return effect_in(step, name, tool) == "write" and not refers_to(self.guarded, name)
+        is_seen = any(rule.covers(tool.name, call["args"]) for rule in self.rules)
+        return effect_in(step, tool.name, tool) == "write" and not is_seen
 
 
 def _remedy(tools: Iterable[ToolFacts]) -> str:

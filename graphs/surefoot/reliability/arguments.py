@@ -7,7 +7,7 @@ so it is decoded. The second is refused, because the tool would ignore it and us
 import ast
 import json
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, get_args
@@ -66,6 +66,22 @@ class Parameters:
         if not problems:
             return None
         return " ".join([UNKNOWN_ARGUMENT, *problems[:3], "Call it again with the right names."])
+
+    def lacks(self, path: Sequence[str]) -> str | None:
+        """Why no call can have a value at this path, in which * is an item of a list."""
+        choices = self._choices(self.schema)
+        for depth, name in enumerate(path):
+            key, kind = (0, list[Any]()) if name == "*" else (name, dict[str, Any]())
+            fitting = [choice for choice in choices if _allows(choice, kind)]
+            if not depth and self.schema.get("properties") == {} and not self.takes_any_name:
+                return "It takes no arguments."
+            if not (parts := [part for choice in fitting for part in _schemas_at(choice, key)]):
+                known = [known for choice in choices for known in choice.get("properties") or ()]
+                known += ["*" for choice in choices if choice.get("type") == "array"]
+                place = ".".join(path[:depth]) or "It"
+                return f"{place} has: {', '.join(known) or 'no parts'}.{did_you_mean(name, known)}"
+            choices = self._choices({"anyOf": parts})
+        return None
 
     def _decode(self, value: Any, schema: Any, depth: int) -> Any:
         if depth > _DEEPEST or not isinstance(value, str | list | dict):

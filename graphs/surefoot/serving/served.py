@@ -20,6 +20,7 @@ from surefoot.loop.spec import FixedSpec, Spec, SpecSource
 from surefoot.policies.options import read_options, spec_for
 from surefoot.policies.role import Role
 from surefoot.providers import load_configured_model
+from surefoot.reliability.approval_rules import tools_under
 from surefoot.reliability.tokens import text_tokens
 from surefoot.serving.caps import capped
 from surefoot.serving.graph import SETTINGS, full_loop
@@ -60,7 +61,7 @@ class Deployment:
         defaults = settings.feature_defaults(environment)
         options = read_options(settings.options(environment), load, defaults)
         options = capped(options, environment, text_tokens(prompt))
-        load_registry().refuse_typos(options["approve_tools"])
+        load_registry().refuse_typos(tools_under(options["approve_tools"]))
         return spec_for(
             options,
             load("model", settings.model),

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 from surefoot.loop.spec import Spec
 from surefoot.policies.role import Role
+from surefoot.reliability.approval_rules import Entry, tools_under
 from surefoot.reliability.config import StrictConfig
 from surefoot.report_keeper.rendering.words import Language
 from surefoot.report_keeper.settings import RecordSettings
@@ -135,7 +136,7 @@ class Settings(AgentSettings, RecordSettings):
         except ValueError as error:
             raise ValueError(f"agents: {error}") from None
         handoffs = [TRANSFER + member.name for member in roster if member is not roster.root]
-        for name in (name for member in self._everyone() for name in _guarded(member)):
+        for name in tools_under(e for member in self._everyone() for e in _guarded(member)):
             if name.startswith(TRANSFER) and "*" not in name:
                 known_tool(name, handoffs)
         return self
@@ -144,9 +145,9 @@ class Settings(AgentSettings, RecordSettings):
 _INHERITED = {*AgentSettings.model_fields, *RecordSettings.model_fields} - {"system_prompt"}
 
 
-def _guarded(member: MemberSettings) -> list[str]:
-    names: list[str] = member.given().get("approve_tools", [])
-    return names
+def _guarded(member: MemberSettings) -> list[Entry]:
+    entries: list[Entry] = member.given().get("approve_tools", [])
+    return entries
 
 
 def _passed_on(parent: MemberSettings) -> MemberSettings:

@@ -141,6 +141,8 @@ class Reader:
 
     def _scalar(self, node: ScalarNode, types: set[str], path: Path) -> Any:
         text: str = node.value
+        if node.style and {"string", "number"} <= types:
+            return text  # where both would do, quotes tell "007" from 7
         if node.style is None and text in ("~", "null", "Null", "NULL"):
             return None
         if node.style is None and not text:

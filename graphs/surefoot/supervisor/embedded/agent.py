@@ -17,9 +17,10 @@ from langgraph.types import Command
 
 from surefoot.common.text import storable
 from surefoot.environment import read_environment
-from surefoot.policies.approvals import refuse_typos
+from surefoot.policies.approvals import refuse_typos, refuse_unknown_arguments
 from surefoot.policies.options import ALL_ON, Options, takes_options
 from surefoot.providers import AnyRunnable
+from surefoot.reliability.approval_rules import Entry
 from surefoot.serving.graph import full_loop
 from surefoot.supervisor.embedded.checkpointer import create_checkpointer, store_beside
 from surefoot.supervisor.embedded.configuration import AgentConfiguration, notify_callbacks
@@ -93,6 +94,8 @@ class Agent:
         self._roster = Roster(self._as_member())
         if guarded := self._equipment.options["approve_tools"]:
             refuse_typos(guarded, self._tool_names())
+            for agent in self._everyone():
+                refuse_unknown_arguments(guarded, agent._equipment.tools)
         self._memory = create_checkpointer() if memory is None else memory
         self._queue = event_queue
         self._built: tuple[str | None, Team, CompiledStateGraph[Any, Any, Any, Any]] | None = None
@@ -253,7 +256,7 @@ class Agent:
             tags,
         )
 
-    def _as_member(self, guarded: Sequence[str] = ()) -> Member:
+    def _as_member(self, guarded: Sequence[Entry] = ()) -> Member:
         """A member cannot drop the approvals that its supervisor asks for."""
         guarded = [*guarded, *self._equipment.options["approve_tools"]]
         members = [agent._as_member(guarded) for agent in self._agents]

@@ -17,6 +17,7 @@ from surefoot.policies.option import Chosen
 from surefoot.policies.options import read_options, spec_for
 from surefoot.policies.role import Role
 from surefoot.providers import AnyRunnable, load_chat_model
+from surefoot.reliability.approval_rules import Entry
 from surefoot.reliability.history import HANDOFF
 from surefoot.supervisor.consultation import CONSULT
 from surefoot.supervisor.embedded.configuration import AgentConfiguration
@@ -56,7 +57,7 @@ class Equipment:
         chosen = {**chosen, "fallback_models": list(map(_chat_model, chosen["fallback_models"]))}
         return cls(name, model, own, list(native_tools), configuration, chosen, can_bind)
 
-    def spec(self, guarded: Sequence[str], place: Role) -> Spec:
+    def spec(self, guarded: Sequence[Entry], place: Role) -> Spec:
         """`guarded` are the tools that need approval, its supervisors' choice included."""
         reserved = {
             t.name for t in place.tools if t.name == CONSULT or HANDOFF in (t.metadata or ())
