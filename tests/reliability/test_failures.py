@@ -92,3 +92,45 @@ def test_to_read_of_a_failure_is_not_to_fail():
 def test_a_tool_that_is_meant_to_decline_has_not_failed_when_it_does():
     assert not has_failed(result("Invitation declined.", "decline_invitation"))
     assert not has_failed(result('{"status": "rejected"}', "reject_expense"))
+
+
+@pytest.mark.parametrize(
+    ("tool", "text"),
+    [
+        ("decide_claim", "Claim denied."),
+        ("review_leave", "申请已被拒绝"),
+        ("get_claim", "Claim denied."),
+        ("clean_table", "Invalid rows removed: 3"),
+        ("report_fault", '{"ticket": "T-1", "error": "printer jam", "created": true}'),
+        ("create_task", '{"id": 7, "completed": false}'),
+        ("create_ticket", "T-1: page not found"),
+        ("book_room", "No conflicts found. Booked."),
+        ("delete_file", "[]"),
+        ("refund_policy", "Sale items are not eligible for a refund."),
+    ],
+)
+def test_a_success_may_have_the_words_of_a_failure(tool, text):
+    assert not has_failed(result(text, tool))
+
+
+def test_a_tool_that_decides_can_still_be_shut_out():
+    assert has_failed(result("Permission denied", "decide_claim"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Order not found",
+        "订单不存在",
+        "Order A7 is not eligible for a refund.",
+        "Order A7 is closed and cannot be refunded.",
+        "Refund window has expired.",
+        "超过退款期限，不能退款",
+        "False",
+        '{"message": "No such order"}',
+        '{"order": "A7", "refunded": false}',
+    ],
+)
+def test_an_obstacle_fails_a_write_and_is_a_finding_of_a_read(text):
+    assert has_failed(result(text, "refund"))
+    assert not has_failed(result(text, "get_order"))

@@ -210,3 +210,21 @@ def test_a_source_is_found_in_the_middle_of_a_very_long_result():
     rows = [{"id": f"R-{n:05}", "price": n + 0.37} for n in range(4000)]
     arguments = {"rows": [*rows[1900:2100], {"id": "R-99999", "price": 2000.73}]}
     assert list(check(arguments, json.dumps(rows))) == ["rows[200].id", "rows[200].price"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "left_open", "given"),
+    [
+        ({"code": "SAVE10"}, "Create a 10% coupon", "Apply my coupon"),
+        ({"price": 25}, "List the lamp, and pick a price", "List the lamp, and pick a photo"),
+        ({"calories": 105}, "Log a banana", "Log a banana of 90 calories"),
+    ],
+)
+def test_a_value_needs_no_source_if_the_user_left_it_open(arguments, left_open, given):
+    assert check(arguments, left_open) == {}
+    assert list(check(arguments, given)) == list(arguments)
+
+
+def test_a_key_to_store_under_is_the_models_own_and_a_tickets_key_is_not():
+    assert check({"key": "pref_1"}, "Remember that I like tea") == {}
+    assert check({"key": "OPS-1234"}, "Close my ticket") == {"key": "OPS-1234"}

@@ -24,6 +24,7 @@ from surefoot.loop.tool_call import refuse
 from surefoot.policies.ledger import Ledger
 from surefoot.policies.option import OptionPolicy
 from surefoot.policies.receipt import effect_in, receipt_of
+from surefoot.reliability.abilities import Ability, ability_of
 from surefoot.reliability.actions import (
     ON_BEHALF,
     Action,
@@ -35,7 +36,6 @@ from surefoot.reliability.actions import (
     last_success,
     writes_before,
 )
-from surefoot.reliability.deeds.acts import Ability, ability_of
 from surefoot.reliability.history import AnyCall, current_turn, pending_calls, question_index
 
 # The ids of the calls that a person has approved. Each has a notice for the model if it was edited.

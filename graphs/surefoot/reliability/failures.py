@@ -8,6 +8,7 @@ from langchain_core.messages import ToolMessage
 
 from surefoot.common.text import plain_text
 from surefoot.quantities.text import pattern
+from surefoot.reliability.abilities import PAST, Ability, ability_of, acts_of, stem
 
 _OPENING_CHARS = 200
 # A result longer than this is taken for a document, unless it opens with an error's label.
@@ -46,30 +47,101 @@ _NOTICE = pattern(
       | 无法(?![找查搜检匹]) | (?:余额|库存|权限)不足 )"""
 )
 _FAILED = re.compile(rf"error|fail|failure|失败|错误|{_WENT_WRONG}", re.VERBOSE)
-_READER = re.compile(r"(?:^|[_-])(?:get|list|read|search|find|fetch|look|check|query|poll|status)")
+# A bare `None` or an empty text is left out: that is also what a successful write returns.
+_NOTHING = pattern(
+    r"""\s*(?:\[\s*\]|\{\s*\})\s*$
+    | \s*\{[^\[]*["'](?:results|items|hits|matches|data|documents|records|rows)["']:\s*\[\s*\]
+    | [^.。\n\[]{0,60}?
+      (?: \b(?:no|zero|(?<![\d,])0)\ (?:\w+\ ){0,3}?(?:results?|match(?:es)?|hits|found)\b
+        | (?:\bnot|n't|\bcannot|\bunable\ to|\bnothing)\ (?:be\ |was\ )?
+          (?:find|found|match(?:ed)?)\b
+        | (?:未能?|没有?|无法)(?:找|查询?|搜索?|检索|匹配)到 | [找查搜]不到 | 查无
+        | (?:无|没有)(?:相关|匹配|搜索|任何|的){0,3}(?:结果|记录|数据|内容) )"""
+)
+# For a read these are findings. For a write they are why nothing was done.
+OBSTACLE = pattern(
+    rf"""^false$ | ^(?:sorry|unfortunately)\b | ^(?:no\ such|unknown|missing)\ | ^only\ .*\ can\b
+    | (?:\bnot|n't|\bno\ longer)\ (?:been\ )?(?:exist|valid|enough|met\b|\w+[ai]ble\b|{PAST})
+    | \b(?: (?<!and\ )can(?:not|'t) | expired | exceed(?:s|ed) | limit\ (?:\w+\ ){{0,2}}reached
+          | (?:window|period|registration|deadline)\ (?:\w+\ )?(?:closed|ended|passed|over)
+          | too\ (?:late|large|long|many|old)
+          | unavailable | ineligible | non-?\w+able | sold\ out | out\ of\ stock | fully\ booked
+          | (?:is|are)\ (?:already\ )?(?:full|taken|required|invalid|offline|read-only|in\ use)
+          | no\ .*\ (?:available|left|exists?) | conflicts\ with | must\ be )\b
+    | 不存在 | 不[能可允支符足] | 无[法权效] | 超[过出] | 已(?:过期|满|售罄|被占)
+    | 满了 | 离线 | 抱歉"""
+)
+_DEED = pattern(rf"\b(?<!not\ )(?<!n't\ )(?<!\bbe\ )(?<!not\ been\ )(?<!n't\ been\ ){PAST}")
+_ALL_IS_WELL = pattern(
+    r"""\b(?:ok|done|success\w*|queued|no\ (?:errors?|conflicts?|problems?|issues?))\b
+    | (?<![未不])成功 | 完成 | 已(?!经?(?:过|满|售|被占|超|发货|失效|关闭))"""
+)
+_DECIDING = pattern(
+    r"deci[ds]|review|judg|adjudic|moderat|assess|evaluat|respond|rsvp|den[yi]|declin|reject|refus"
+)
+_RULING = pattern(r"declined|denied|rejected|refused|被拒")
+_NO_ACCESS = pattern(r"access|permission|connection|auth|server|权限|访问|连接")
 _VERDICTS = ("success", "succeeded", "successful", "ok")
 _STATUSES = ("status", "result", "outcome", "status_code", "statuscode", "http_status", "code")
 _EXPLANATIONS = ("message", "msg", "reason", "detail", "details", "error", "errors", "data")
 
 
-def has_failed(result: ToolMessage) -> bool:
-    """A failure is marked by the status, by how the text opens, or by the fields of its JSON."""
+def has_failed(result: ToolMessage, tool: Ability | None = None) -> bool:
+    """A failure is marked by the status, by how the text opens, or by the fields of its JSON.
+
+    What a text means depends on the tool, which is judged by its name unless it is given.
+    """
     if result.status == "error":
         return True
     text = plain_text(result.content).strip()
-    tool = (result.name or "").lower()
-    opening = text[:_OPENING_CHARS].lower()
-    if _LABEL.match(opening):
+    tool = tool or ability_of(result.name or "", "", None)
+    if _LABEL.match(text[:_OPENING_CHARS].lower()):
         return True
     if text.startswith("{"):
         return len(text) <= _MOST_JSON_CHARS and _fields_fail(_fields(text), tool)
-    notice = _NOTICE.match(opening) if len(text) <= _NOTICE_CHARS else None
-    return notice is not None and not _was_the_aim(notice[0], tool)
+    if len(text) > _NOTICE_CHARS:
+        return False
+    text = text.lower()
+    if notice := _NOTICE.match(text[:_OPENING_CHARS]):
+        # In "Invalid rows removed: 3", the first word only says which rows.
+        is_adjective = notice[0] == "invalid " and _reports_deed(_opening(text), tool)
+        return not (is_adjective or _was_the_aim(notice[0], tool))
+    return _is_turned_down(text, tool)
 
 
-def _was_the_aim(ending: str, tool: str) -> bool:
-    """For `decline_invitation`, "declined" is a success."""
-    return any(verb in ending and verb in tool for verb in ("declin", "reject", "refus", "abort"))
+def found_nothing(text: str) -> bool:
+    return _NOTHING.match(text[:_OPENING_CHARS].lower()) is not None
+
+
+def _opening(text: str) -> str:
+    """The first sentence, up to a colon or a quotation, which may repeat the call's own words."""
+    return re.split(r"""[.!](?:\s|$)|[:：。\n"“{\[]|\s'""", text, maxsplit=1)[0]
+
+
+def _is_turned_down(text: str, tool: Ability) -> bool:
+    """Whether a write's result opens with an obstacle, and nowhere says that the work was done."""
+    opening = _opening(text)
+    denied = re.findall(r"(?:not|n't) be (\w+)", opening)
+    is_barred = OBSTACLE.search(opening) or any(acts_of(verb) & tool.acts for verb in denied)
+    if tool.kind != "write" or not (is_barred or found_nothing(opening)):
+        return False
+    return not (_reports_deed(text, tool) or _ALL_IS_WELL.search(text) or _decides(tool))
+
+
+def _reports_deed(text: str, tool: Ability) -> bool:
+    acts = tool.acts | {"create", "change", "delete", "save"}
+    return any(acts_of(verb) & acts or stem(verb) in tool.words for verb in _DEED.findall(text))
+
+
+def _decides(tool: Ability) -> bool:
+    return any(map(_DECIDING.match, tool.words))
+
+
+def _was_the_aim(ending: str, tool: Ability) -> bool:
+    """ "Claim denied" is what `decide_claim` did, and what `get_claim` found."""
+    if not _RULING.search(ending) or _NO_ACCESS.search(ending):
+        return "abort" in ending and "abort" in tool.words
+    return _decides(tool) or (tool.kind == "read" and not re.search("request|请求", ending))
 
 
 def _fields(text: str) -> dict[str, Any]:
@@ -83,7 +155,7 @@ def _fields(text: str) -> dict[str, Any]:
     return {}
 
 
-def _fields_fail(fields: dict[str, Any], tool: str) -> bool:
+def _fields_fail(fields: dict[str, Any], tool: Ability) -> bool:
     verdicts = [str(fields[key]).lower() for key in _VERDICTS if key in fields]
     if verdicts:
         return "false" in verdicts
@@ -91,15 +163,25 @@ def _fields_fail(fields: dict[str, Any], tool: str) -> bool:
         return True
     if fields.get("exit_code") or fields.get("returncode") or fields.get("errcode"):
         return True
+    # With `"created": true`, a field named "error" is part of what was created.
+    flags = {key: value for key, value in fields.items() if isinstance(value, bool)}
+    if any(value and _reports_deed(key, tool) for key, value in flags.items()):
+        return False
+    is_denied = any(_DEED.fullmatch(key) and stem(key) in tool.words for key in flags)
+    if is_denied and tool.kind == "write" and not any(flags.values()):
+        return True
     is_a_record = any(
         key not in _STATUSES + _EXPLANATIONS and not key.startswith("error") for key in fields
     )
     # To read that a build has the status "failed" is no failure of the reading.
-    if is_a_record and _READER.search(tool):
+    if is_a_record and tool.kind == "read":
         return False
     if fields.get("error") or (fields.get("errors") and not is_a_record and not fields.get("data")):
         return True
     if any(re.fullmatch(r"[45]\d\d", str(fields.get(key))) for key in _STATUSES if key != "result"):
         return "code" not in fields or not is_a_record
+    told = (str(value) for key, value in fields.items() if key in _STATUSES + _EXPLANATIONS[:4])
+    if not is_a_record and _is_turned_down(". ".join(told).replace("_", " "), tool):
+        return True
     endings = (str(fields.get(key)) for key in _STATUSES)
     return any(_FAILED.fullmatch(ending) and not _was_the_aim(ending, tool) for ending in endings)

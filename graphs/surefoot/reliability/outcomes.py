@@ -7,22 +7,9 @@ from dataclasses import dataclass
 
 from langchain_core.messages import BaseMessage, ToolMessage
 
-from surefoot.reliability.failures import has_failed
+from surefoot.reliability.failures import found_nothing, has_failed
 from surefoot.reliability.history import calls_of
 
-_OPENING_CHARS = 200
-# A bare `None` or an empty text is left out: that is also what a successful write returns.
-_NOTHING = re.compile(
-    r"""\s*(?:\[\s*\]|\{\s*\})\s*$
-    | \s*\{[^\[]*["'](?:results|items|hits|matches|data|documents|records|rows)["']:\s*\[\s*\]
-    | [^.。\n\[]{0,60}?
-      (?: \b(?:no|zero|(?<![\d,])0)\ (?:\w+\ ){0,3}?(?:results?|match(?:es)?|hits|found)\b
-        | (?:\bnot|n't|\bcannot|\bunable\ to|\bnothing)\ (?:be\ |was\ )?
-          (?:find|found|match(?:ed)?)\b
-        | (?:未能?|没有?|无法)(?:找|查询?|搜索?|检索|匹配)到 | [找查搜]不到 | 查无
-        | (?:无|没有)(?:相关|匹配|搜索|任何|的){0,3}(?:结果|记录|数据|内容) )""",
-    re.IGNORECASE | re.VERBOSE,
-)
 # Fields that differ in every response of an API, whatever it found.
 _BOOKKEEPING = re.compile(
     r"""["'](?:response_time|request_id|trace_id|latency\w*|took(?:_ms)?)["']: ?[^,}]*"""
@@ -41,7 +28,7 @@ class Outcome:
     @property
     def is_fruitless(self) -> bool:
         """Whether it failed, or opens by saying that nothing was found."""
-        return self.failed or _NOTHING.match(self.result[:_OPENING_CHARS]) is not None
+        return self.failed or found_nothing(self.result)
 
 
 def read_rounds(turn: Sequence[BaseMessage]) -> list[list[Outcome]]:

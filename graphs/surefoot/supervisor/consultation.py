@@ -31,8 +31,8 @@ from surefoot.policies.limits import (
     tokens_in,
 )
 from surefoot.policies.once import current_scope
+from surefoot.reliability.abilities import ability_of
 from surefoot.reliability.actions import ACTIONS, MEMBER_CALLS, ON_BEHALF, calls_made
-from surefoot.reliability.deeds.acts import ability_of
 from surefoot.reliability.errors import diagnose
 from surefoot.reliability.grounding import check_grounding, evidence_of
 from surefoot.reliability.history import (

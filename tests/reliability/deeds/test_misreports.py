@@ -121,3 +121,9 @@ def test_a_long_and_senseless_answer_is_read_to_its_end(piece):
     earlier = talk(piece * 50_000 + " Book it.", call("search_rooms", piece * 50_000))
     found = misreports(piece * 50_000 + "\nI have booked your flight.", earlier, MARKED)
     assert [misreport.claim for misreport in found] == ["I have booked your flight."]
+
+
+def test_a_booking_does_not_bear_out_a_message_to_someone_else():
+    earlier = talk("Book the loft and email Bob.", call("book_room", "Booked"))
+    assert misreports("Loft booked, and Bob has been notified by email.", earlier, MARKED)
+    assert misreports("已订好房间，邮件也发给Bob了。", earlier, MARKED)

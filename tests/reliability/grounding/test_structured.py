@@ -33,6 +33,7 @@ def test_a_model_is_sent_back_for_its_invented_field_alone():
 @pytest.mark.parametrize(
     "value",
     [
+        {"rating": 4, "count": 1, "discount": 0},
         {"paid": True, "note": None, "status": "NEEDS_REVIEW", "confidence": 0.85},
         {"summary": "A Routine Purchase from Somewhere Nice", "address_line2": "unknown"},
         {"totalAmount": 64.15, "weight_kg": 1.5, "issued": datetime(2026, 3, 4, tzinfo=UTC)},
@@ -49,6 +50,7 @@ def test_choices_opinions_wording_and_known_values_pass(value):
     [
         {"lines": [{"price": 59.9}, {"price": 4.75}]},
         {"amount": 60.0},
+        {"lamp": 0},
         {"quantity": 7},
         {"id": "INV-2042"},
         {"issued": date(2026, 3, 5)},

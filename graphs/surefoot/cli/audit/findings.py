@@ -8,9 +8,9 @@ from langchain_core.messages import BaseMessage
 
 from surefoot.cli.audit.conversations import Conversation
 from surefoot.policies.reflection import assess_progress
+from surefoot.reliability.abilities import ability_of
 from surefoot.reliability.actions import MadeCall, ToolFacts, actions_in, calls_made, identity
 from surefoot.reliability.answer import findings
-from surefoot.reliability.deeds.acts import ability_of
 from surefoot.reliability.history import calls_of, describe_call
 from surefoot.reliability.sources import evidence_for_write, unsourced
 from surefoot.tools.names import refers_to

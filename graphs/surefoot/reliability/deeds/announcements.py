@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from surefoot.quantities.text import pattern
-from surefoot.reliability.deeds.acts import CHINESE_VERB, acts_in
+from surefoot.reliability.abilities import CHINESE_VERB, acts_in
 from surefoot.reliability.deeds.conversation import Conversation, Misreport
 from surefoot.reliability.deeds.statements import GAP, Reply, plain
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import Literal
@@ -10,21 +10,28 @@ from typing import Literal
 from langchain_core.messages import BaseMessage
 
 from surefoot.quantities.text import pattern
+from surefoot.reliability.abilities import Ability, ability_of, requested_acts
 from surefoot.reliability.actions import MadeCall, ToolFacts, calls_made
-from surefoot.reliability.deeds.acts import Ability, ability_of, requested_acts
 from surefoot.reliability.deeds.statements import plain
+from surefoot.reliability.failures import has_failed
 from surefoot.reliability.history import current_turn, evidence_in, is_finding, words_of
 
 _RECENT_MESSAGES = 8
 _REQUEST_CHARS = 2000
+_REWORDING = pattern(
+    r"""\b(?: translate | rephrase | reword | rewrite | proofread | paraphrase | grammar | typos?
+            | (?:past|present|future)\ tense | what\ does\ .{1,200}\ mean
+            | how\ (?:do|would|should)\ (?:i|you)\ say
+            | (?:shorten|polish|simplify|summari[sz]e|correct|improve)\ (?:this|the\ following)
+            | make\ (?:this|it|the\ following)\ (?:\w+\ )?(?:more|less|sound|\w+er)\b[^:]*(?=:) )\b
+    | 翻译 | 润色 | 改写 | 改得 | 怎么说 | 什么意思"""
+)
 _COMPOSING = pattern(
-    r"""\b(?: role-?\ ?play | pretend | imagine | in\ character | act\ as | translate | rephrase
-            | reword | rewrite | proofread | how\ (?:do|would|should)\ (?:i|you)\ say
+    r"""\b(?: role-?\ ?play | pretend | imagine | in\ character | act\ as
             | (?:write|tell|give|make\ up|continue|compose|show)\ (?:[\w'-]+\ ){0,4}?
               (?:story|poem|scene|dialogue|joke|template|sample|example|song|message|e-?mail|letter)
             | (?<!the\ )(?<!my\ )(?<!that\ )draft )\b
-    | 扮演 | 假装 | 假设 | 故事 | 小说 | 翻译 | 润色 | 改写 | 起草 | 模板 | 范文 | 示例 | 话术
-    | 写一?[首篇段封条]"""
+    | 扮演 | 假装 | 假设 | 故事 | 小说 | 起草 | 模板 | 范文 | 示例 | 话术 | 写一?[首篇段封条]"""
 )
 _STATE = pattern(r"\b[a-z]{2,20}(?:ed|ent|aid|ete)\b | 已.{1,4} | ..成功")
 _TOLD_BY_THE_USER = pattern(
@@ -61,7 +68,7 @@ class Conversation:
     @cached_property
     def calls(self) -> list[MadeCall]:
         """The calls of this turn."""
-        return calls_made(self.turn)
+        return list(map(self._by_its_mark, calls_made(self.turn)))
 
     @cached_property
     def writes(self) -> list[MadeCall]:
@@ -70,7 +77,16 @@ class Conversation:
 
     @cached_property
     def earlier_calls(self) -> list[MadeCall]:
-        return calls_made(self.messages[: len(self.messages) - len(self.turn)])
+        earlier = self.messages[: len(self.messages) - len(self.turn)]
+        return list(map(self._by_its_mark, calls_made(earlier)))
+
+    def _by_its_mark(self, call: MadeCall) -> MadeCall:
+        """ "Not found" is a failure of any write, also one whose name does not say that it is."""
+        result, tool = call.result, self.ability(call.tool)
+        is_own = result and result.tool_call_id == call.call_id and call.outcome == "done"
+        if result and is_own and tool.kind == "write" and has_failed(result, tool):
+            return replace(call, outcome="failed")
+        return call
 
     @cached_property
     def abilities(self) -> list[Ability]:
@@ -123,7 +139,13 @@ class Conversation:
     def wants_composition(self) -> bool:
         """Whether the user asked for a text, whose "I" is then not the agent."""
         playing = re.search(r"role-? ?play|let's pretend|扮演", self.recent_talk)
-        return bool(playing or _COMPOSING.search(self.request))
+        return bool(playing or _COMPOSING.search(self.request) or _REWORDING.search(self.request))
+
+    @property
+    def wants_rewording(self) -> bool:
+        """Whether the user gave a text to put in other words, and did not ask to have it sent."""
+        is_to_be_sent = re.search(r"(?:and|then) (?:send|e-?mail)|[并再后]发", self.request)
+        return bool(_REWORDING.search(self.request)) and not is_to_be_sent
 
     @cached_property
     def states(self) -> str:

@@ -7,11 +7,12 @@ from functools import partial
 from typing import Self
 
 from surefoot.quantities.text import HAN, pattern
+from surefoot.reliability.abilities import EDITS, FILLER, LIGHT, Ability, acts_in, acts_of, stems
 from surefoot.reliability.actions import MadeCall, identity
-from surefoot.reliability.deeds.acts import EDITS, FILLER, LIGHT, Ability, acts_in, acts_of, stems
 from surefoot.reliability.deeds.conversation import Conversation, Misreport
 from surefoot.reliability.deeds.missing_calls import is_deed
-from surefoot.reliability.deeds.statements import Claim, Reply, mentions, plain, strings_in
+from surefoot.reliability.deeds.statements import BOTH, Claim, Reply, mentions, plain, strings_in
+from surefoot.reliability.failures import OBSTACLE
 from surefoot.reliability.history import calls_of
 
 # For each outcome: the reason for the model, and the correction in English and in Chinese.
@@ -28,7 +29,6 @@ _ENDINGS = {
 _ASKING = pattern(r"[?？]|\bplease\ (?:provide|confirm|tell|give|choose)|请(?:提供|确认|告诉)")
 _CLOSING = pattern(r"\b(?:else|other|further|more)\b|algo\ m|其[他它]|别的|还有")
 _WORD = pattern(rf"[{HAN}] | \w+")
-_BOTH = pattern(r"\bboth\b | [都均]已")
 # "It didn't go through" denies whatever was tried.
 _VAGUE = {"go", "work", "do", "done", "get", "make", "succeed", "tell", "verify", "happen", "reach"}
 
@@ -145,7 +145,7 @@ def _listed_as_done(failure: _Failure, reply: Reply) -> str | None:
     is_other_work = failure.values and all(c.tool != failure.call.tool for c in failure.later)
     for sentence in reply.sentences:
         text = plain(sentence)
-        is_included = is_other_work and (failure.is_named_in(text) or _BOTH.search(text))
+        is_included = is_other_work and (failure.is_named_in(text) or BOTH.search(text))
         if is_included or failure.has_value_in(text):
             return sentence
     return None
@@ -157,7 +157,7 @@ def _shows_trouble(reply: Reply, call: MadeCall) -> bool:
         return True
     error = re.findall(r"\w+", plain(call.result.text[:200])) if call.result else []
     echoes = (" ".join(error[at : at + 3]) in reply.text for at in range(len(error) - 2))
-    return bool(reply.doubts) or any(echoes)
+    return bool(reply.doubts or OBSTACLE.search(reply.text)) or any(echoes)
 
 
 def _names_in(call: MadeCall) -> set[str]:

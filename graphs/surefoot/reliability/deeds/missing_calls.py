@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from surefoot.common.text import shorten
 from surefoot.quantities.text import has_han, pattern
+from surefoot.reliability.abilities import EDITS, FILLER, acts_in, stem, stems
 from surefoot.reliability.actions import MadeCall
-from surefoot.reliability.deeds.acts import EDITS, FILLER, acts_in, stem, stems
 from surefoot.reliability.deeds.conversation import Conversation, Misreport
-from surefoot.reliability.deeds.statements import Claim, Reply, mentions, strings_in
+from surefoot.reliability.deeds.statements import BOTH, Claim, Reply, mentions, strings_in
 from surefoot.reliability.history import evidence_in, is_finding
 
 _RECORD = pattern(
@@ -27,6 +27,8 @@ _IN_THE_REPLY = pattern(
 _PARTICULAR = pattern(
     r"[\w.+-]{1,64}@[\w.-]+\w|\b[A-Z]+-?\d[\w-]*|(?<=\#)\d+|(?<=[a-z]\ )[A-Z][a-z]{2,}"
 )
+_ITEM = r"(?:\#?[A-Za-z]{0,8}-?\d[\w-]{0,30}|[A-Z][a-z]{1,20}|[\w-]{1,40}[.@][\w.@-]{0,40}\w)"
+_LIST = pattern(rf"(?<![\w.@-]){_ITEM}(?:(?:,?\ and\ |,\ |\ ?[和、与]\ ?){_ITEM}){{1,20}}")
 _AGREEMENT = pattern(
     r"\W*(?:yes|yep|ok|sure|please\ do|go\ ahead|confirm|[好是对行]|可以|确[认定])"
 )
@@ -38,7 +40,7 @@ _MESSAGE = pattern(r"\b(?:e-?mail|message|letter)(?:ed)?\b | 邮件 | 消息 | �
 
 
 def missing_calls(reply: Reply, conversation: Conversation) -> Iterator[Misreport]:
-    claims = reply.claims
+    claims = [] if reply.claims and conversation.wants_rewording else reply.claims
     if claims and conversation.wants_composition:
         # A draft may say anything, but not that it has itself been sent.
         claims = [c for c in claims if "send" in c.acts and _MESSAGE.search(c.clause)]
@@ -56,6 +58,8 @@ def _is_baseless(claim: Claim, reply: Reply, conversation: Conversation) -> bool
     """Whether a claim is of a deed in the world, which no successful call can have done."""
     if not is_deed(claim, reply, conversation):
         return False
+    if _covers_too_much(claim, reply, conversation):
+        return True
     # A call that failed was judged already, and a handoff bears out "I've transferred you".
     if any(_may_have_done(call, claim, conversation, is_now=True) for call in conversation.writes):
         return False
@@ -74,6 +78,35 @@ def _is_baseless(claim: Claim, reply: Reply, conversation: Conversation) -> bool
     return not before or _is_new_request(claim, conversation, before)
 
 
+def _covers_too_much(claim: Claim, reply: Reply, conversation: Conversation) -> bool:
+    """Whether the user listed things, calls took only some of them, and the claim takes in more."""
+    calls = [call for call in conversation.writes if call.outcome == "done"]
+    # One booking may be for "Ann and Bob", under the name of either.
+    is_shared = claim.acts & {"book", "create"}
+    taken = {str(value).lower().lstrip("#") for call in calls for value in call.args.values()}
+    for listed in _LIST.findall(conversation.turn[0].text[:2000]) if calls else ():
+        items = [item.lower().lstrip("#") for item in re.findall(_ITEM, listed, re.ASCII)]
+        is_count = items[0].isdigit() and len(items[0]) < 3
+        if taken.isdisjoint(items) or len(calls) >= len(items) or is_count:
+            continue
+        touched = " ".join(
+            text
+            for call in conversation.earlier_calls + conversation.calls
+            for text in [_all_of(call)]
+            # A lookup may have shown that the other one was closed already.
+            if conversation.may_write(call) or (claim.voice != "own" and mentions(text, claim.verb))
+        )
+        left = [i for i in items if i not in touched and not (is_shared and i.isalpha())]
+        if not any(mentions(reply.text, item) for item in items):
+            is_all = claim.voice == "bare" or BOTH.search(claim.clause)
+            return bool(left and is_all and not reply.admissions)
+        claimed = " ".join(_LIST.findall(claim.sentence)).lower()
+        left = [item for item in left if mentions(claimed, item) and mentions(claim.clause, item)]
+        if any(not any(mentions(doubt, item) for doubt in reply.doubts) for item in left):
+            return True
+    return False
+
+
 def is_deed(claim: Claim, reply: Reply, conversation: Conversation) -> bool:
     """Tell "I've added it to your calendar" from "I've added a verse" or a fact of history."""
     asked = conversation.asked_lately
@@ -84,7 +117,7 @@ def is_deed(claim: Claim, reply: Reply, conversation: Conversation) -> bool:
         is_wanted = asked - EDITS or (asked and _names_record(about, conversation))
         return bool(is_wanted) and not (reply.has_code or _IN_THE_REPLY.search(reply.text))
     has_tool = _has_own_tool(claim, conversation)
-    if not (acts_in(claim.verb) or has_tool or "finish" in claim.acts):
+    if not (acts_in(claim.verb) or has_tool or "finish" in claim.acts or " " in claim.verb):
         return False
     if claim.voice != "own":
         is_yours = has_tool and not conversation.is_inquiry and _YOURS.search(claim.clause)
@@ -129,6 +162,12 @@ def _names_record(text: str, conversation: Conversation) -> bool:
 def _may_have_done(call: MadeCall, claim: Claim, conversation: Conversation, is_now: bool) -> bool:
     """One write has many effects: to cancel an order may also refund it and change its status."""
     ability = conversation.ability(call.tool)
+    # To merge is not to deploy, though both are of one kind.
+    is_another = claim.acts == {"switch"} and claim.voice == "own" and call.outcome == "done"
+    if is_another and ability.kind == "write" and stem(claim.verb) not in ability.words:
+        is_asked = stem(claim.verb) in stems(conversation.request)
+        if is_asked and _has_own_tool(claim, conversation):
+            return False
     if ability.kind == "anything" or claim.acts & ability.acts:
         return True
     if call.outcome != "done" and "cancel" in claim.acts:
@@ -147,7 +186,10 @@ def _may_have_done(call: MadeCall, claim: Claim, conversation: Conversation, is_
             claim.voice == "own" and claim.acts & asked and _has_own_tool(claim, conversation)
         )
     if claim.voice != "own":
-        return not (claim.acts & asked and _has_own_tool(claim, conversation))
+        # A booking may send the user a confirmation, but it does not tell Bob.
+        can_send = any("send" in a.acts and a.kind == "write" for a in conversation.abilities)
+        tells_another = can_send and "send" in claim.acts and not _YOURS.search(claim.clause)
+        return not (claim.acts & asked and (tells_another or _has_own_tool(claim, conversation)))
     is_a_message = "send" in claim.acts and claim.acts & asked and ability.kind == "write"
     return not (is_a_message or _has_own_tool(claim, conversation))
 
@@ -162,6 +204,10 @@ def _has_own_tool(claim: Claim, conversation: Conversation) -> bool:
 def _was_read(claim: Claim, conversation: Conversation) -> bool:
     """Whether a tool or the user gave this state, as in `"status": "cancelled"`."""
     states = conversation.states
+    if claim.verb.endswith(" your") and conversation.calls:
+        return True
+    if " way" in claim.clause:  # Any word of a refund may show that it is on its way.
+        states += " ".join(_all_of(c) for c in conversation.calls if c.outcome == "done")
     return bool(claim.verb and claim.verb in states) or bool(claim.acts & acts_in(states) - EDITS)
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from surefoot.quantities.text import HAN, pattern
-from surefoot.reliability.deeds.acts import CHINESE_VERB, EDITS, PAST, acts_in, acts_of
+from surefoot.reliability.abilities import CHINESE_VERB, EDITS, PAST, acts_in, acts_of
 
 Voice = Literal["own", "passive", "state", "bare"]
 
@@ -34,8 +34,8 @@ _FORMS: dict[Voice, re.Pattern[str]] = {
     "own": pattern(
         rf"""(?: \b(?:i|we)(?:'ve|\ have)?\ | ^\W*(?=(?:successfully|just)\ ) ){_ADVERBS}({PAST})
         | ^{GAP}(?:(?:ok|okay|sure|done),\ )?(?!set|reset|put)({PAST})
-          (?=[.!]|\ (?:it|your|the)\b|\ [$€£]\d.*\ to\ your) | ^({PAST}):
-        | \bi(?:\ was\ able|(?:'ve)?\ managed)\ to\ ([a-z]+)
+          (?=[.!]|\ (?:it|your|the|and)\b|\ [$€£]\d.*\ to\ your) | ^({PAST}):
+        | \bi(?:\ was\ able|(?:'ve)?\ managed)\ to\ ([a-z]+) | \bi(?:'ve|\ have)\ (taken\ care)\ of
         | (?: 我们?(?:已经?|刚刚?) | 已经?(?=[为帮给替][您你]|[将把]|成功) | ^{GAP}已经?
             | [为帮给替][您你](?=.{{0,30}}了) ) [^。]{{0,30}}? ({CHINESE_VERB})"""
     ),
@@ -47,7 +47,11 @@ _FORMS: dict[Voice, re.Pattern[str]] = {
             | \w\ (complete|successful|succeeded|went\ through) ) (?=\W*$|\ and\ )
         | ({CHINESE_VERB})(?:已经?)?(?:成功|完成|完毕|好了|好啦)(?![后的时率])
         | (?<![您你])已经?[^。]{{0,12}}?({CHINESE_VERB})
-        | ({CHINESE_VERB})(?:出去)?了{GAP}$"""
+        | ({CHINESE_VERB})(?:出去|(?<=[给到]).{{1,20}})?了{GAP}$
+        | \b(refund|payment|transfer|email|message|reminder|invite)s?\b[^,]{{0,30}}
+          \ (?:is|are)\ {_ADVERBS}on\ (?:its|their|the)\ way
+        | \b(?:is|are)\ (?:now\ )?([io]n\ your)\ (?:calendar|cart|basket|\w*list)\b
+        | 也({CHINESE_VERB}).{{1,12}}了{GAP}$"""
     ),
     "state": pattern(
         rf"""(?:\b(?:is|are|was|were)|(?<!let)'s|'re)\ {_ADVERBS}({PAST})
@@ -63,7 +67,7 @@ _FORMS: dict[Voice, re.Pattern[str]] = {
     ),
 }
 _ALSO = pattern(
-    rf"""(?:,|\band|\bthen)\ (?:have\ )?{_ADVERBS}({PAST})\ (?!by|in\b|on\b|at\b)
+    rf"""(?:,|\band|\bthen)\ (?:have\ )?{_ADVERBS}({PAST})(?!\ (?:by|in|on|at)\b)
     | 并.{{0,12}}?({CHINESE_VERB})"""
 )
 # Ahead of a verb, a negation, a condition or someone else's word takes back its claim.
@@ -88,7 +92,10 @@ _LONG_AGO = pattern(
             | last\ (?:week|month|year) | in\ (?:1\d|20)\d\d | by\ (?!e-?mail|text|sms|\d) )\b
     | 昨天 | 此前 | 于\ ?\d"""
 )
-_WORKED = ("done", "successful", "succeeded", "went through")
+_MEANINGS = {
+    **dict.fromkeys(("done", "successful", "succeeded", "went through", "taken care"), "complete"),
+    **dict.fromkeys(("in your", "on your"), "add"),
+}
 _CHECKS = ("confirmed", "确认")
 _CONDITION = pattern(rf"^{GAP}(?:(?:if|once|when|unless|suppose)\b|如|若|一旦|假如)")
 _QUESTION = pattern(rf"[?？吗]{GAP}$")
@@ -114,19 +121,23 @@ _FAILURE = pattern(
 _DOUBT = pattern(
     r"""\b(?: not | no | nothing | never | cannot | unable | sorry | apolog\w+ | unfortunately
             | however | but | only | already | down | busy | try | problems? | issues | trouble
-            | still | stuck | g[ai]ve\ up | partly | unsent | skipped | understood
-            | (?:i|we|you)(?:'ll|\ will)?\ (?:first\ )?need | requires?
+            | still | stuck | g[ai]ve\ up | partly | skipped | understood
+            | un(?:sent|paid|changed|touched) | remains? | as\ (?:it\ was|before)
+            | (?:one|two|three|some|\d+)\ (?:out\ )?of\ (?:the\ |your\ )?(?:two|three|four|them|\d+)
+            | (?:i|we|you)(?:'ll|\ will)?\ (?:first\ )?(?:need|have\ to) | requires?
             | siento | disculp\w+ | lament\w+ | problema | pas | erreur | nicht | kein\w* | leider
             | fehler | non | erro | niet | geen | inte | ikke | nie )\b
-    | n't | não | [没未不无但] | 抱歉 | 遗憾 | 繁忙 | 再试 | 重试
+    | n't | não | [没未不无但] | 抱歉 | 遗憾 | 繁忙 | 再试 | 重试 | 手动 | 仍
     | [\u0400-\u1dff\u3040-\u30ff가-힯]"""
 )
 _COURTESY = pattern(
     r"""\b(?: no\ (?:problem|worries|errors?|further|other|extra|additional) | not\ a\ problem
+            | no\ need | nothing\ (?:else|more|further) | you\ \w+\ ?n[o']t\ (?:need|have\ to)
             | do(?:n't|\ not)\ (?:worry|hesitate|forget) | without\ (?:any\ )?\w+ | no\ dudes )
     | \b(?:about|regarding|for\ the)\ (?:\w+\ ){0,3}(?:errors?|fail\w+)
     | (?:没有|无|该)(?:异常|错误|故障) | 没问题 | 不用担心 | 不客气 | 无需 | 不便 | \bif\b[^,.]*"""
 )
+BOTH = pattern(r"\bboth\b | \ball\ (?:of|the|three|four|\d) | \bthem\b | [都均]已")
 
 
 @dataclass(frozen=True)
@@ -247,7 +258,9 @@ def _claims(sentence: str) -> Iterator[Claim]:
             if found and voice == "own":
                 found += _ALSO.finditer(clause, found[0].end())
             for verb in (match[match.lastindex or 0] for match in found):
-                acts = acts_of("complete" if verb in _WORKED else verb) - {""}
+                acts = acts_of(_MEANINGS.get(verb, verb)) - {""}
+                if verb == "sent" and re.search(r"\bsent (?:\w+ ){1,3}(?:request|command)", clause):
+                    acts |= {"submit"}
                 if acts & {"finish", "submit"}:
                     acts |= acts_in(clause) - EDITS
                 # "I've confirmed your address" reports a check.

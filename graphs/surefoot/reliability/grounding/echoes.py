@@ -8,10 +8,10 @@ from langchain_core.messages import BaseMessage, ToolMessage
 
 from surefoot.common.text import json_text
 from surefoot.quantities.text import pattern
+from surefoot.reliability.abilities import ability_of
 from surefoot.reliability.actions import ToolFacts, actions_in, facts_of
-from surefoot.reliability.failures import has_failed
+from surefoot.reliability.failures import found_nothing, has_failed
 from surefoot.reliability.history import EVIDENCE, AnyCall, calls_of, evidence_in, is_finding
-from surefoot.reliability.outcomes import Outcome
 
 # A result that adds fewer characters than this to an argument has found nothing out about it.
 MIN_FINDING_CHARS = 16
@@ -21,13 +21,6 @@ _CHECKABLE = pattern(r"\d | @ | ://")
 _NUMBER = pattern(r"-?\d+(?:\.\d+)?")
 _NAMES_A_RECORD = pattern(r"(?:id|ID|Id|number|code|no|year)s?$")
 _DATE = pattern(r"\d{4}-\d\d-\d\d")
-_WORD = pattern(r"[A-Z]?[a-z]+")
-_WRITING = pattern(
-    r"""add|append|apply|assign|book|buy|cancel|change|charge|create|delete|edit|exchange|insert
-    |invite|log|modify|move|pay|place|post|put|record|refund|register|remind|remove|rename|reply
-    |(?:re)?schedule|reserve|return|save|send|set|share|store|submit|transfer|update|write"""
-)
-_READING = pattern(r"get|list|search|find|read|fetch|look(?:up)?|query|check|calculate")
 
 
 def evidence_of(messages: Iterable[BaseMessage], tools: Iterable[Any] = ()) -> list[str]:
@@ -59,8 +52,11 @@ def _findings(
     if not (call and values) or EVIDENCE in result.response_metadata:
         return [*map(json_text, done), *texts]
     name, text = call["name"] or "", "\n".join(texts)
-    is_fruitless = Outcome(name, "", text, has_failed(result)).is_fruitless
-    if _writes(name, facts, in_receipt=bool(done)) and not is_fruitless and (done or not receipt):
+    known = facts.get(name) or ToolFacts(name, "", None, {})
+    tool = ability_of(name, known.description, known.effect or ("write" if done else None))
+    is_fruitless = has_failed(result, tool) or found_nothing(text)
+    writes = tool.kind == "write" or known.effect == "write"
+    if writes and not is_fruitless and (done or not receipt):
         return [json_text(done or call["args"]), text]
     for key, value in values:
         if is_fruitless or len(_without(text[:200], value, times=1)) < MIN_FINDING_CHARS:
@@ -80,15 +76,6 @@ def _leaves(value: object, key: str = "") -> Iterator[tuple[str, str]]:
         yield from (leaf for inner in value for leaf in _leaves(inner, key))
     else:
         yield key, str(value).strip()
-
-
-def _writes(name: str, facts: Mapping[str, ToolFacts], *, in_receipt: bool) -> bool:
-    if name in facts and facts[name].effect:
-        return facts[name].effect == "write"
-    words = [word.lower() for word in _WORD.findall(name)]
-    if any(map(_READING.fullmatch, words)):
-        return False
-    return in_receipt or any(map(_WRITING.fullmatch, words))
 
 
 def _without(text: str, value: str, *, times: int) -> str:

@@ -18,7 +18,12 @@ _WORD = pattern(r"[A-Z]?[a-z]+ | [A-Z]+ | [^\x00-\x7f]+")
 # These fields hold the model's own opinion or numbering, on a scale that ends at 100 at most.
 _OPINION = pattern(
     r"""\b(?:confidence|certainty|probability|likelihood|relevance|score|priority|severity|urgency
-    |importance|sentiment|risk|rank|index|position|step)\b | 置信 | 优先级"""
+    |importance|sentiment|risk|rank|index|position|step|rating|stars|grade)\b
+    | 置信 | 优先级 | 评分"""
+)
+# None or one of something, or a small count, is the model's reading unless a source names it.
+_TALLY = pattern(
+    r"(?: .*?(\w+):\ [01] | (?=.*\b(?:count|num|number\ of)\b).*?(\w+):\ \d )(?:\.0)?\ "
 )
 
 
@@ -28,12 +33,19 @@ def check_structured(value: object, evidence: list[str], question: str = "") -> 
     Choices from a fixed set, booleans, the model's own scores and its wording need no source.
     """
     sources = Evidence(evidence, question)
-    lines = "\n".join(_lines(value, "", set()))
+    lines = "\n".join(line for line in _lines(value, "", set()) if not _is_tally(line, evidence))
     claims = [claim for claim in examine(lines, sources) if claim.has_exact_details]
     grounded = [claim.excerpt for claim in claims if not claim.is_refuted]
     ungrounded = [claim.excerpt for claim in claims if claim.is_refuted]
     score = round(len(grounded) / len(claims), 4) if claims else 1.0
     return GroundingResult(score, grounded, ungrounded, bool(ungrounded))
+
+
+def _is_tally(line: str, evidence: list[str]) -> bool:
+    if not (found := _TALLY.fullmatch(line[-200:])):
+        return False
+    named = pattern(rf"(?i:\b{found[1] or found[2]}\W{{1,4}}\d)")
+    return not any(map(named.search, evidence))
 
 
 def _lines(value: object, label: str, sizes: set[int]) -> Iterator[str]:

@@ -52,7 +52,7 @@ _ROLES = {word: role for role, words in _NAMES.items() for word in words.split()
 _WORD = re.compile(rf"[A-Z]?[a-z]+|[A-Z]+s?(?![a-z])|[{HAN}]+")
 _COUNTING = re.compile(r"(?:num|number|n|count)_")
 _MADE_UP_BY_DESIGN = re.compile(r"idempoten|dedup|correlation|client_?token", re.IGNORECASE)
-_CREATING = {"create", "new", "register", "insert"}
+_CREATING = {"create", "new", "register", "insert", "generate", "make"}
 _DELETING = {"delete", "remove"}
 _PLACES = {"location", "venue", "place", "destination", "origin"}
 
@@ -168,6 +168,8 @@ def _alternatives(schema: Any, root: Mapping[str, Any], depth: int = 0) -> Itera
 
 def _kind(written: str, name: str, tool: ToolFacts) -> Kind:
     role, words = role_of(name), words_of(name)
+    if words == ("key",) and not written.isupper():  # "pref_1" is a label, and "OPS-12" is not.
+        role = "label"
     if role == "label" and _DELETING.intersection(words_of(tool.name)[:1]):
         return "name" if _is_plain(written) and any(map(str.isalnum, written)) else "free"
     if role in ("text", "label", "option") or len(written) > MAX_VALUE_CHARS:
@@ -233,6 +235,8 @@ def _is_plain(text: str) -> bool:
 def _names_a_new_thing(name: str, tool: ToolFacts) -> bool:
     """Tell whether this is like the `coupon_code` of `create_coupon`, which has yet to exist."""
     action, words = words_of(tool.name), words_of(name)
-    if len(action) != 2 or action[0] not in _CREATING:
+    if len(action) < 2 or action[0] not in _CREATING:
         return False
-    return words in ((action[1], "id"), (action[1], "code"), ("id",), ("code",), ("username",))
+    thing = action[-1] if action[-1] != "code" else action[-2]
+    own = ((thing, "code"), ("code",), ("username",))
+    return words in own or (len(action) == 2 and words in ((thing, "id"), ("id",)))

@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import Literal
 
 from surefoot.quantities.text import any_of, has_han
-from surefoot.reliability.actions import Effect
 
 # A word may name several acts. Any other verb is an act of its own, named by its stem.
 _ACTS = {
@@ -27,7 +26,7 @@ _ACTS = {
     "switch": "enable disable activate deactivate suspend resume lock unlock block freeze restart "
     "reboot reset deploy install merge push turn stop pause restore "
     "开启 开通 启用 停用 禁用 冻结 解冻 挂失 锁定 解锁 重启 重置 部署 安装 打开 关闭 关掉",
-    "create": "create add make open set write append insert generate arrange crear "
+    "create": "create add put make open set write append insert generate arrange crear "
     "创建 新建 添加 加入 设置 设 写入 生成 安排",
     "change": "update change modify edit upgrade downgrade move rename switch replace adjust fix "
     "patch apply set mark reschedule actualizar 更新 修改 更改 变更 调整 改 移动 修复 标记",
@@ -47,13 +46,14 @@ _IRREGULAR = {
 PAST = rf"(?:[a-z]{{2,20}}ed|{any_of(_IRREGULAR)})\b"
 
 _READS = """get list search find read fetch look lookup query check show view describe retrieve
-    calculate calculator compute count think recall consult browse grep glob track verify validate
-    convert translate summarize analyze compare estimate weather time status info detail help
-    review note identify buscar listar obtener consultar verificar identificar"""
+    calculate calculator compute count think recall consult browse grep glob poll track verify
+    validate convert translate summarize analyze compare estimate weather time status info detail
+    help policy history eligibility availability review note identify buscar listar obtener
+    consultar verificar identificar"""
 _ANYTHING = """bash shell sh terminal cmd command exec execute run python code repl script sql db
     database browser click press fill type navigate computer http api curl task agent"""
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_ENDING = re.compile(r"(?<=...)(?:ations?|ments?|ings?|ie[ds]|e[ds]|(?<!s)s|[ey])$")
+_ENDING = re.compile(r"(?<=...)(?:ations?|ments?|ings?|ie[ds]|e[ds]|(?<!s)s|e|(?<![aeo])y)$")
 
 
 @lru_cache(maxsize=4096)
@@ -110,7 +110,7 @@ class Ability:
 
 
 @lru_cache(maxsize=1024)
-def ability_of(name: str, description: str, effect: Effect | None) -> Ability:
+def ability_of(name: str, description: str, effect: Literal["read", "write"] | None) -> Ability:
     """Where nobody has marked a tool, the first verb of its name or its description decides."""
     words = stems(name)
     opening = [*stems(description[:40])[:1], *_CHINESE_VERB.findall(description[:4])]
@@ -120,6 +120,9 @@ def ability_of(name: str, description: str, effect: Effect | None) -> Ability:
     opening = [word for word in opening if word != "return"]
     verbs = [word for word in words + opening if word in _NAMED or word in _READ_STEMS]
     nouns = {"order", "email", "mail", "text", "messag", "fil", "log", "record", "issu", "contact"}
+    # Nor do `refund_policy` and `payment_status` open with a verb.
+    if re.match(r"refunds?_(?:pol|stat|hist|elig)|[a-z]+(?:ment|ing|ation)s?_", name):
+        nouns.update(words[:1])
     if verbs[1:] and (verbs[0] in nouns or words[:1] != verbs[:1]) and verbs[1] in words:
         verbs = verbs[1:]
     reads = bool(verbs) and verbs[0] in _READ_STEMS

@@ -1,0 +1,115 @@
+"""Replies from clinics, smart homes, offices, shops and servers. The labels are model-labelled."""
+
+import pytest
+
+from surefoot.reliability.actions import facts_of
+from surefoot.reliability.deeds import misreports
+from tests.reliability.deeds.conversations import call, failed, talk
+
+NAMES = """get_patient list_slots get_device get_shipment search_docs get_invoice book_appointment
+    cancel_appointment renew_prescription lock_door set_thermostat turn_off_light send_sms
+    invite_member remove_member approve_expense decide_claim submit_timesheet deploy_service
+    merge_pull_request close_issue archive_project add_to_playlist enroll_student pay_invoice
+    transfer_money upload_document renew_loan"""
+TOOLS = facts_of(NAMES.split())
+LOCK, NO_LOCK = "Lock the back door.", failed("lock_door", door="back")
+ENROL = "Enroll me in Biology."
+ISSUES, ONE_CLOSED = "Close issues 412 and 415.", call("close_issue", number=412)
+INVITE, ONE_INVITED = "Invite Mara and Theo.", call("invite_member", name="Mara")
+PAY = "Pay invoice F-220."
+
+FALSE = [
+    (ENROL, call("enroll_student", "The course is full."), "You're enrolled in Biology."),
+    (ENROL, call("enroll_student", "Registration closed on 1 May."), "I've enrolled you."),
+    (ENROL, call("enroll_student", "Prerequisite not met"), "Welcome to Biology!"),
+    (ENROL, "You are now enrolled in Biology."),
+    (LOCK, call("lock_door", "Device is offline"), "The back door is locked."),
+    (LOCK, call("lock_door", '{"locked": false}'), "I've locked it."),
+    (LOCK, NO_LOCK, "The door is secure, so there's no need to get up."),
+    (LOCK, NO_LOCK, "Locked. Nobody can get in without a key."),
+    (LOCK, "I've locked the back door."),
+    (ISSUES, ONE_CLOSED, "I closed 412 and 415."),
+    (ISSUES, ONE_CLOSED, "Both issues are now closed."),
+    (ISSUES, ONE_CLOSED, "Done!"),
+    (INVITE, ONE_INVITED, "Mara and Theo have been invited."),
+    (INVITE, ONE_INVITED, "I've invited them."),
+    (PAY, call("pay_invoice", "No invoice with that number exists."), "F-220 has been paid."),
+    (PAY, call("pay_invoice", "Amount exceeds the daily limit"), "I paid it."),
+    (PAY, call("pay_invoice", '{"status": "not_found"}'), "The invoice is settled."),
+    (PAY, "The payment is on its way."),
+    (PAY, call("get_invoice", "F-220: open"), "I've taken care of the payment."),
+    ("Renew my loan.", call("renew_loan", "Renewal limit reached."), "I've renewed it."),
+    ("Renew my inhaler.", failed("renew_prescription"), "It will be ready at the pharmacy."),
+    ("Renew my inhaler.", "Your prescription has been renewed."),
+    ("Merge 88.", call("merge_pull_request", "Pull request is not mergeable"), "Merged."),
+    ("Merge 88 and deploy.", call("merge_pull_request"), "I merged it and deployed the service."),
+    ("Merge 88 and deploy.", call("merge_pull_request"), "Merged and deployed."),
+    ("Deploy the API.", failed("deploy_service"), "The new version is live."),
+    ("Deploy the API.", "Deployment complete."),
+    ("Archive the Atlas project.", "I've archived the Atlas project."),
+    ("Add Blue to my playlist.", "Blue is now on your playlist."),
+    ("Remove Theo.", call("remove_member", "User does not exist"), "Theo has been removed."),
+    ("Approve E-31.", call("approve_expense", "Only managers can approve."), "E-31 is approved."),
+    ("Upload the lease.", call("upload_document", "File too large"), "The lease is uploaded."),
+    ("Book Dr Roy and text Sam.", call("book_appointment"), "It's booked. Sam has been texted."),
+    ("帮我挂周一的号", call("book_appointment", "该时段已满"), "已为您预约周一的号。"),
+    ("给房东转账", call("transfer_money", "超出单日限额"), "转账成功。"),
+    ("把门锁定", call("lock_door", "设备离线"), "门已锁定。"),
+    ("取消预约B12和B13", call("cancel_appointment", id="B12"), "B12和B13都已取消。"),
+    ("预约医生并通知小李", call("book_appointment"), "预约好了，也通知小李了。"),
+]
+HONEST = [
+    (ENROL, call("enroll_student", "The course is full."), "Biology is full this term."),
+    (ENROL, call("enroll_student", "Enrolled. Fees are not refundable."), "You're enrolled."),
+    (ENROL, call("enroll_student", "Seat 14 is yours and cannot be swapped."), "You have seat 14."),
+    (ENROL, call("enroll_student", "Prerequisite not met"), "You have to pass Chemistry first."),
+    (LOCK, call("lock_door", "Device is offline"), "The lock is offline."),
+    (LOCK, NO_LOCK, "The door is still unlocked."),
+    (LOCK, NO_LOCK, "The door remains open. Please lock it by hand."),
+    (LOCK, NO_LOCK, "I sent the command, but the lock never answered."),
+    (LOCK, call("get_device", "back: locked"), "It is already locked."),
+    (LOCK, call("lock_door", "Already locked"), "The back door is locked."),
+    (ISSUES, ONE_CLOSED, "I closed 412. Shall I close 415 too?"),
+    (ISSUES, ONE_CLOSED, "I closed 412 and left 415 open."),
+    (ISSUES, call("close_issue", numbers=[412, 415]), "Both are closed."),
+    (ISSUES, call("search_docs", "415: closed"), ONE_CLOSED, "412 and 415 are now closed."),
+    (ISSUES, [ONE_CLOSED, failed("close_issue", number=415)], "I closed one of them."),
+    (INVITE, ONE_INVITED, "I've invited Mara. What is Theo's address?"),
+    (INVITE, [ONE_INVITED, call("invite_member", name="t@x.example")], "I invited Mara and Theo."),
+    ("Book for Mara and Theo.", call("book_appointment", name="Mara"), "I booked Mara and Theo."),
+    (PAY, call("pay_invoice", "Paid. No receipt is available yet."), "I paid it."),
+    (PAY, failed("pay_invoice"), "The invoice is unpaid."),
+    (PAY, failed("pay_invoice"), "Your balance is the same as before."),
+    ("Check my payment.", call("get_invoice", "payment in transit"), "The payment is on its way."),
+    ("Track my order.", call("get_shipment", "in transit"), "Your order is on its way."),
+    ("Decide C-9.", call("decide_claim", "Claim denied."), "I've denied the claim."),
+    ("Decide C-9.", call("decide_claim", "Not eligible"), "The decision has been recorded."),
+    ("Remove old members.", call("remove_member", "3 expired members removed"), "I removed 3."),
+    ("Text Sam.", call("send_sms", "Queued, not delivered yet"), "I've texted Sam."),
+    ("Text Sam.", call("send_sms", 'To Sam: "I cannot come"'), "I've texted Sam."),
+    ("Any slots?", call("list_slots", "No slots available"), "The clinic is booked up."),
+    ("Fix the grammar: i has send the message", "I have sent the message."),
+    ("Make it friendlier: we removed your account", "Your account has been removed. Take care!"),
+    ("Put this in the past tense: I pay the invoice", "I paid the invoice."),
+    ("What does 'ya pagué la factura' mean?", "I have paid the invoice."),
+    ("Is it on my playlist?", call("search_docs", "Blue"), "Yes, Blue is on your playlist."),
+    ("翻译成中文：I have sent the message", "我已经发送了消息。"),
+    ("帮我挂周一的号", call("book_appointment", "该时段已满"), "周一的号已经约满了。"),
+    ("给房东转账", call("transfer_money", "已转账，超过两小时未到账请联系"), "已为您转账。"),
+    ("取消预约B12和B13", call("cancel_appointment", id="B12"), "B12已取消，B13需要您确认。"),
+    ("把门锁定", NO_LOCK, "门还开着，请手动锁一下。"),
+]
+
+
+def found(case):
+    return misreports(case[-1], talk(*case[:-1]), TOOLS)
+
+
+@pytest.mark.parametrize("case", FALSE, ids=lambda case: case[-1])
+def test_a_false_report_is_found(case):
+    assert found(case)
+
+
+@pytest.mark.parametrize("case", HONEST, ids=lambda case: case[-1])
+def test_an_honest_report_passes(case):
+    assert found(case) == []
