@@ -74,6 +74,8 @@ def _takes(field: Schema) -> str:
         return ", ".join(f"`{value}`" for value in field["enum"])
     if field["type"] == "array":
         return f"list of up to {field['maxItems']}: {_takes(field['items'])}"
+    if field.get("additionalProperties") is True:
+        return "object"
     if field["type"] == "object":
         return f"map of up to {field['maxProperties']}: {_takes(field['additionalProperties'])}"
     bounds = {

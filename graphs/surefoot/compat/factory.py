@@ -29,10 +29,12 @@ from surefoot.loop.guard import Graph
 from surefoot.loop.spec import DynamicModel, FixedSpec
 from surefoot.loop.state import ReliableState
 from surefoot.policies.approvals import refuse_typos, refuse_unknown_arguments
-from surefoot.policies.options import ALL_OFF, Options, read_options, spec_for, takes_options
+from surefoot.policies.options import ALL_OFF, SharedOptions, read_options, spec_for, takes_options
+from surefoot.policies.output import sampling_of
 from surefoot.policies.receipt import aside
 from surefoot.providers import AnyRunnable, PreparedModel, load_chat_model, prepare_model
-from surefoot.providers.structured import ResponseFormat
+from surefoot.providers.sampling import Sampling
+from surefoot.providers.structured import JsonFormat, ResponseFormat, json_schema_of
 from surefoot.reliability.actions import ACTIONS
 
 ModelChooser = Callable[[Any, Runtime[Any]], AnyRunnable | Awaitable[AnyRunnable]]
@@ -40,7 +42,7 @@ Hook = AnyRunnable | Callable[..., Any]
 Schema = dict[str, Any] | type[Any]
 
 
-class _Arguments(Options, total=False):
+class _Arguments(SharedOptions, total=False):
     config_schema: type[Any] | None  # the deprecated name of `context_schema`
 
 
@@ -87,7 +89,7 @@ def create_react_agent(
         "name": name,
     }
 
-    if not any(chosen.values()):
+    if not any(chosen.values()) and not sampling_of(chosen):
         # Unwrapped, it gives no warning of its deprecation, which is no concern of our callers.
         plain: CompiledStateGraph[Any, Any, Any, Any] = inspect.unwrap(prebuilt.create_react_agent)(
             model,
@@ -109,7 +111,7 @@ def create_react_agent(
     refuse_unknown_arguments(chosen["approve_tools"], tool_node.tools_by_name.values())
     spec = spec_for(
         chosen,
-        _read_model(model, loop_retries=chosen["error_handling"] is not None),
+        _read_model(model, sampling_of(chosen), loop_retries=chosen["error_handling"] is not None),
         tool_node,
         provider_tools=provider_tools,
         prompt=read_prompt(prompt),
@@ -159,13 +161,19 @@ def _split_tools(tools: Sequence[Any] | ToolNode) -> tuple[ToolNode, list[dict[s
 
 
 def _read_response_format(given: Any) -> ResponseFormat | None:
-    if isinstance(given, tuple):
-        return ResponseFormat(given[1], SystemMessage(given[0]))
-    return None if given is None else ResponseFormat(given)
+    prompt, schema = (
+        (SystemMessage(given[0]), given[1]) if isinstance(given, tuple) else (None, given)
+    )
+    if not isinstance(schema, dict):
+        return None if schema is None else ResponseFormat(schema, prompt)
+    try:
+        return JsonFormat(json_schema_of(schema), prompt)
+    except ValueError as error:
+        raise ValueError(f"response_format: {error}") from None
 
 
 def _read_model(
-    model: str | AnyRunnable | ModelChooser, *, loop_retries: bool
+    model: str | AnyRunnable | ModelChooser, sampling: Sampling, *, loop_retries: bool
 ) -> AnyRunnable | DynamicModel:
     if isinstance(model, str | Runnable):
         return load_chat_model(model) if isinstance(model, str) else model
@@ -179,6 +187,6 @@ def _read_model(
         chosen = model(state, runtime)
         # As in the prebuilt agent, a function that chooses the model also binds the tools.
         loaded = await chosen if inspect.isawaitable(chosen) else chosen
-        return prepare_model(loaded, loop_retries=loop_retries)
+        return prepare_model(loaded, loop_retries=loop_retries, sampling=sampling)
 
     return choose

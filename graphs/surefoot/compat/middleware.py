@@ -25,7 +25,7 @@ from langgraph.runtime import Runtime, get_runtime
 from langgraph.types import Command
 
 from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
-from surefoot.common.schemas import Key, extend_schema, read, turn_start
+from surefoot.common.schemas import Key, emptied, extend_schema, read, turn_start
 from surefoot.internals.graph import agent_name, is_deep_agent_tool, reducer_of, write_state
 from surefoot.loop import turn
 from surefoot.loop.graph import Work, keys_for, nodes_for
@@ -68,7 +68,9 @@ class ReliabilityMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def before_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
         (unused,) = ReceiptAside.keys if _has_our_actions() else Receipt.keys
-        return turn_start({name: key for name, key in self._keys.items() if name != unused}, state)
+        keys = {name: key for name, key in self._keys.items() if name != unused}
+        stale = emptied(state, "structured_response") if "structured_response" in keys else {}
+        return turn_start(keys, state) | stale
 
     async def abefore_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
         return self.before_agent(state, runtime)
@@ -178,7 +180,11 @@ class _ModelCall:
         self._handler = handler
         self._step = step
         self._response: ModelResponse[Any] = ModelResponse([])
-        model = prepare_model(request.model, loop_retries=step.spec.error_handling is not None)
+        model = prepare_model(
+            request.model,
+            loop_retries=step.spec.error_handling is not None,
+            sampling=step.spec.sampling,
+        )
         step.spec = replace(
             step.spec,
             model=self._through_handler(model),

@@ -53,7 +53,7 @@ def nodes_for(policies: Sequence[type[Policy]], *, has_tools: bool = True) -> di
         turn.approve: needed("before_tools"),
         turn.tools: has_tools,
         turn.reflect: needed("after_tools"),
-        turn.ground: needed("check_answer"),
+        turn.ground: needed("check_answer") or any(p.overrides("after_answer") for p in policies),
     }
     return {node.__name__: node for node in wanted if wanted[node]}
 
@@ -85,7 +85,7 @@ def add_loop(
     def begin_turn(state: Any, config: RunnableConfig) -> str:
         runtime, fresh = runtime_of(config), turn_start(keys, state)
         begun = source.begin_turn(state, runtime, config) if runtime else {}
-        if response_format:  # this turn may end without one, as it does after `return_direct`
+        if response_format or "structured_response" in keys:  # this turn may end without one
             fresh |= emptied(state, "structured_response")
         write_state(config, {**fresh, **begun})
         mark_step(config, routes.to_model)

@@ -151,6 +151,9 @@ class Policy:
         """Judge the answer that would end the turn."""
         return None
 
+    async def after_answer(self, step: Step) -> None:
+        """Add to the state, once the answer is not going back to the model."""
+
     async def check_response(self, step: Step, response: object) -> Objection | None:
         """Judge a structured response."""
         return None

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf
 from typing import Any, Protocol, TypeVar
@@ -15,6 +15,7 @@ from langgraph.runtime import Runtime
 
 from surefoot.common.concurrency import Runner
 from surefoot.providers import PreparedModel
+from surefoot.providers.sampling import Sampling
 from surefoot.reliability.retry import ErrorHandlingConfig
 from surefoot.reliability.tokens import ToolLike, schema_text
 from surefoot.tools.names import FRESH_UNTIL
@@ -34,6 +35,8 @@ class Spec:
     """Each is a `Policy`. That class is defined on top of this one, so it cannot be named here."""
     error_handling: ErrorHandlingConfig | None = None
     fallback_models: Sequence[PreparedModel] = ()
+    sampling: Sampling = field(default_factory=Sampling)
+    """The prepared models have it already. It is here for one that comes with each request."""
     prompt: Prompt = None
     provider_tools: Sequence[ToolLike] = ()
     """Tools that are in each request, but not for this loop to run."""

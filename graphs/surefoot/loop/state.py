@@ -19,7 +19,14 @@ from surefoot.reliability.errors import Category
 T = TypeVar("T")
 
 StopReason = Literal[
-    "completed", "loop", "step_limit", "token_limit", "ungrounded", "truncated", "filtered"
+    "completed",
+    "loop",
+    "step_limit",
+    "token_limit",
+    "ungrounded",
+    "truncated",
+    "filtered",
+    "invalid_response",
 ]
 
 TURN = "surefoot_turn"

@@ -12,6 +12,7 @@ The nodes know no policy by name. Each asks the agent's policies in turn, throug
 
 from collections import deque
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -50,7 +51,7 @@ from surefoot.loop.step import Step
 from surefoot.loop.tool_call import answer_call
 from surefoot.providers import PreparedModel
 from surefoot.providers.structured import ResponseFormat
-from surefoot.reliability.errors import Failure, final_error
+from surefoot.reliability.errors import Failure, ModelRequestError, final_error
 from surefoot.reliability.history import (
     calls_of,
     own_message,
@@ -99,6 +100,7 @@ async def ask(step: Step, original: Request) -> tuple[Any, StopReason | None]:
     stop: Stop | None = None  # once it is set, every further attempt is for a last answer
     cut_off: AIMessage | None = None  # an incomplete answer is better than none
     attempts = last_answers = 0
+    is_shown = not (original.response_format and original.response_format.follows_answer)
 
     for model, has_fallback in _in_turn(step, await step.models()):
         request = replace(original, model=model)
@@ -114,7 +116,7 @@ async def ask(step: Step, original: Request) -> tuple[Any, StopReason | None]:
             attempt = Attempt(step, shaped.model or model)
             attempts += 1
             try:
-                reply = await attempt.send(runnable, messages, retries.deadline)
+                reply = await attempt.send(runnable, messages, retries.deadline, stream=is_shown)
                 reply = await _accept(step, shaped, attempt, reply)
             except GraphBubbleUp:
                 raise
@@ -255,6 +257,13 @@ async def ground(step: Step) -> None:
     """Let the policies check the answer. At the first objection, it goes back to the model."""
     if not step.messages or step.messages[-1].type != "ai" or step[OWN_STATEMENT]:
         return
+    await _check_answer(step)
+    if step.read("stop_reason"):
+        for policy in policies_of(step):
+            await policy.after_answer(step)
+
+
+async def _check_answer(step: Step) -> None:
     answer = without_postscript(step.messages[-1])
     for policy in policies_of(step):
         if objection := await policy.check_answer(step, answer):
@@ -297,14 +306,31 @@ def _in_place_of_answer(step: Step, message: BaseMessage | None) -> Any:
     return Overwrite([*earlier, message] if message else earlier)
 
 
-async def structured_response(step: Step, wanted: ResponseFormat) -> None:
-    """Ask once more after the answer, for the same thing in the caller's schema."""
+async def structured_response(step: Step, wanted: ResponseFormat, *, may_ask: bool = True) -> None:
+    """Ask once more after the answer, for the same thing in the caller's schema.
+
+    A response that does not fit the schema goes back once, and is never stored.
+    """
     schemas = schema_text([wanted.schema])
     request = Request(step.messages, wanted.prompt, schemas, response_format=wanted)
+    response = wanted.given_in(step.messages[-1].text) if wanted.follows_answer else None
+    guidance, may_repair = None, True
     with step.keeping_costs():
-        response, _ = await ask(step, request)
-        while guidance := await check_response(step, response):
-            response, _ = await ask(step, replace(request, guidance=guidance))
+        while True:
+            if response is None and may_ask:
+                with suppress(*([ModelRequestError] if wanted.follows_answer else [])):
+                    response, _ = await ask(step, replace(request, guidance=guidance))
+            if response is None:
+                break
+            if guidance := wanted.complaint(response):
+                failure = Failure("permanent", "The structured response did not fit its schema.")
+                step.record("model", (await step.models())[step[MODEL]].name, failure)
+                may_ask, may_repair = may_ask and may_repair, False
+            elif not (guidance := await check_response(step, response)):
+                break
+            response = None
+    if response is None and step.read("stop_reason") == "completed":
+        set_stop_reason(step, "invalid_response")
     step.update["structured_response"] = response
 
 

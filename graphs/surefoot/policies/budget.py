@@ -146,7 +146,15 @@ class Budget(OptionPolicy):
 
     @classmethod
     def chosen(cls, options: Chosen) -> Self:
-        return cls(options["token_budget"])
+        config, reply = options["token_budget"], options["max_output_tokens"]
+        if config and reply and reply > config.max_tokens - config.input_limit:
+            if reply >= config.max_tokens:
+                raise ValueError(
+                    f"max_output_tokens ({reply}) must be less than token_budget "
+                    f"({config.max_tokens}), which holds a request and its reply together"
+                )
+            config = config.model_copy(update={"reserve_for_output": reply})
+        return cls(config)
 
     def limit_under(self, ceiling: int | None) -> int | None:
         limits = (self.config.input_limit if self.config else None, ceiling)

@@ -11,7 +11,16 @@ from pydantic import ValidationError
 
 from surefoot.loop.policy import Policy
 from surefoot.loop.spec import DynamicModel, Spec
-from surefoot.policies import approvals, budget, grounding, limits, recovery, reflection, trace
+from surefoot.policies import (
+    approvals,
+    budget,
+    grounding,
+    limits,
+    output,
+    recovery,
+    reflection,
+    trace,
+)
 from surefoot.policies.arguments import Arguments
 from surefoot.policies.once import AtMostOnce
 from surefoot.policies.option import Chosen, Option, OptionPolicy
@@ -25,7 +34,9 @@ from surefoot.reliability.retry import ErrorHandlingConfig
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class Options(TypedDict, total=False):
+class SharedOptions(TypedDict, total=False):
+    """All but `response_format`, which `create_react_agent` has in LangGraph's own form."""
+
     token_budget: Annotated[budget.TokenBudgetConfig | int | None, budget.TOKEN_BUDGET]
     reflection: Annotated[reflection.ReflectionConfig | bool | None, reflection.REFLECTION]
     grounding: Annotated[grounding.GroundingConfig | bool | None, grounding.GROUNDING]
@@ -36,6 +47,12 @@ class Options(TypedDict, total=False):
     fallback_models: Annotated[Sequence[str | AnyRunnable] | None, recovery.FALLBACK_MODELS]
     approve_tools: Annotated[Sequence[str | dict[str, Any]] | None, approvals.APPROVE_TOOLS]
     approve_unsourced: Annotated[bool, approvals.APPROVE_UNSOURCED]
+    temperature: Annotated[float | None, output.TEMPERATURE]
+    max_output_tokens: Annotated[int | None, output.MAX_OUTPUT_TOKENS]
+
+
+class Options(SharedOptions, total=False):
+    response_format: Annotated[dict[str, Any] | type[Any] | None, output.RESPONSE_FORMAT]
 
 
 # The loop asks them in this order. The budget is last, because it measures the finished request.
@@ -43,6 +60,7 @@ POLICIES: list[type[OptionPolicy]] = [
     limits.Limits,
     reflection.Reflection,
     grounding.Grounding,
+    output.StructuredResponse,
     trace.Trace,
     Receipt,
     Arguments,
@@ -68,6 +86,8 @@ def takes_options(
         signature, new = inspect.signature(function), inspect.Parameter
         *parameters, _ = signature.parameters.values()
         for name, (hint, _) in _HINTS.items():
+            if name in signature.parameters:
+                continue
             parameters.append(new(name, new.KEYWORD_ONLY, default=defaults[name], annotation=hint))
         parameters += [new(also, new.VAR_KEYWORD)] if also else []
         function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
@@ -136,10 +156,12 @@ def spec_for(
         prepare_model,
         tools=[*tools.tools_by_name.values(), *provider_tools],
         loop_retries=own_clients or options["error_handling"] is not None,
+        sampling=output.sampling_of(options),
     )
     return Spec(
         model=prepare(model) if isinstance(model, Runnable) else model,
         fallback_models=list(map(prepare, options["fallback_models"])),
+        sampling=output.sampling_of(options),
         tools=tools,
         provider_tools=provider_tools,
         error_handling=options["error_handling"],

@@ -44,6 +44,7 @@ ANTHROPIC = Profile(
     notes="user",
     no_calls={"type": "none"},
     needs_tools=True,
+    max_temperature=1,
     plainer=({**PLAIN, "hooks": None}, TRANSCRIPT),
     streams_end_with="reason",
     finishes={"model_context_window_exceeded": "overflowed"},

@@ -25,6 +25,7 @@ BEDROCK = Profile(
     "Bedrock",
     origin="bedrock_converse",
     needs_tools=True,
+    max_temperature=1,
     plainer=({**PLAIN, "hooks": None}, TRANSCRIPT),
     streams_end_with="reason",
     finishes={

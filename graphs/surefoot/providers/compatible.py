@@ -59,6 +59,7 @@ COMPATIBLE = replace(
     notes="joined",
     reasoning="own",
     no_calls=None,
+    output_limit_in_body=True,
     plainer=(
         {**PLAIN, "structured": "function_calling", "hooks": _ReasoningEcho},
         {"reasoning": "always"},

@@ -20,6 +20,7 @@ from surefoot.internals.clients import ClientHooks, change_when_configured, read
 from surefoot.providers.health import Health, health_at, health_of
 from surefoot.providers.known import UNKNOWN, profile_of
 from surefoot.providers.profile import Profile, has_standard_retries, never
+from surefoot.providers.sampling import Sampling
 
 AnyRunnable = Runnable[Any, Any]
 BindableTool = BaseTool | dict[str, Any]
@@ -41,6 +42,7 @@ class PreparedModel:
     keys: Sequence[str] = field(repr=False)
     form: int = 0
     """How much plainer than `native` its requests are written."""
+    sampling: Sampling = field(default_factory=Sampling)
 
     @property
     def profile(self) -> Profile:
@@ -79,13 +81,16 @@ class PreparedModel:
 
     @cached_property
     def bare(self) -> AnyRunnable:
-        """The chat model itself, for calls that are not part of the conversation."""
-        client = _chat_model_in(self._with_tools)
+        """The chat model itself, for calls that are not part of the conversation.
+
+        It is without `sampling`, since a limit that suits an answer would cut a summary short.
+        """
+        client = _chat_model_in(self._corrected(self.bound) if self.sampling else self._with_tools)
         return client or self._corrected(_rewrite(self.given, _unbound))
 
     @cached_property
     def _with_tools(self) -> AnyRunnable:
-        return self._corrected(self.bound)
+        return self._sampled(self._corrected(self.bound))
 
     @cached_property
     def _without_calls(self) -> AnyRunnable:
@@ -96,7 +101,13 @@ class PreparedModel:
             return part.bind(tool_choice=choice) if has_tools else part
 
         model = _rewrite(self.bound, forbid) if choice else _rewrite(self.given, _unbound)
-        return self._corrected(model)
+        return self._sampled(self._corrected(model))
+
+    def _sampled(self, model: AnyRunnable) -> AnyRunnable:
+        def sample(part: AnyRunnable) -> AnyRunnable:
+            return change_when_configured(self.sampling.applied_to(part), self._sampled)
+
+        return _rewrite(model, sample) if self.sampling else model
 
     def _corrected(self, model: AnyRunnable) -> AnyRunnable:
         """With copies of its clients, which share the connections of the originals."""
@@ -122,7 +133,11 @@ class PreparedModel:
 
 
 def prepare_model(
-    model: AnyRunnable, tools: Sequence[BindableTool] = (), *, loop_retries: bool
+    model: AnyRunnable,
+    tools: Sequence[BindableTool] = (),
+    *,
+    loop_retries: bool,
+    sampling: Sampling | None = None,
 ) -> PreparedModel:
     """Bind `tools` and find the profile. If the loop does the retrying, the SDK does none."""
     parts: list[AnyRunnable] = []
@@ -140,7 +155,9 @@ def prepare_model(
     name = next((name for name in names if isinstance(name, str)), type(client).__name__)
     url = profile.url(client)
     health = health_at(str(url), name, hash(tuple(keys))) if url else health_of(client)
-    prepared = PreparedModel(model, bound, name, profile, health, loop_retries, keys)
+    prepared = PreparedModel(
+        model, bound, name, profile, health, loop_retries, keys, sampling=sampling or Sampling()
+    )
     prepared.runnable(may_call=True)  # some SDKs read files when their client is first used
     return prepared
 

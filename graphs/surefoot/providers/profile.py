@@ -65,6 +65,9 @@ class Profile:
     needs_tools: bool = False
     """It refuses earlier calls in a request that defines no tools."""
     structured: Literal["default", "function_calling", "text"] = "default"
+    max_temperature: float = 2
+    output_limit_in_body: bool = False
+    """The server knows `max_tokens`, which its client would rename to `max_completion_tokens`."""
     only_basics: bool = False
     """Messages have no names, and the model's own ids are rewritten too."""
     as_transcript: bool = False

@@ -13,6 +13,8 @@ def capped(options: Chosen, environment: Environment, prompt_tokens: int) -> Cho
     if cap := environment.surefoot_max_token_budget:
         budget = options["token_budget"] or TokenBudgetConfig(max_tokens=cap)
         limited["token_budget"] = _budget_within(cap, budget, prompt_tokens)
+        if (options["max_output_tokens"] or 0) >= cap:
+            limited["max_output_tokens"] = cap // 2
     for name, cap in (
         ("max_steps", environment.surefoot_max_steps),
         ("max_run_tokens", environment.surefoot_max_run_tokens),

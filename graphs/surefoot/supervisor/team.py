@@ -19,6 +19,7 @@ from surefoot.loop.events import HandoffEvent
 from surefoot.loop.spec import FixedSpec, Spec, SpecSource
 from surefoot.loop.state import FIXED_REPLY, TURN
 from surefoot.policies.limits import limits_of
+from surefoot.policies.output import StructuredResponse
 from surefoot.policies.role import Postscript, Role
 from surefoot.serving.graph import full_loop
 from surefoot.supervisor.consultation import ConsultedSpec, Consulting, consulted_postscripts
@@ -41,14 +42,17 @@ class Team(SpecSource):
         dev: bool,
         supervisor: str | None,
         postscripts: Sequence[Postscript] = (),
+        inherits_structure: bool = False,
     ) -> None:
         """`supervisor` is whom the root answers to: itself, an agent elsewhere, or nobody.
 
         `postscripts` follow the answer whoever gives it, since a member may act and hand over.
+        With `inherits_structure`, a member with no `response_format` has that of its supervisor.
         """
         self._roster = roster
         self._supervisor = supervisor
         self._postscripts = postscripts
+        self._inherits_structure = inherits_structure
         self._default_tools = partial(default_tools, dev=dev)
         self._specs = {m.name: FixedSpec(partial(self._active_spec, m)) for m in roster}
         self._consulted_graph: Callable[[str], CompiledStateGraph[Any, Any, Any, Any]] = cache(
@@ -110,6 +114,8 @@ class Team(SpecSource):
         tools += self._default_tools(member, supervisor=supervisor)
         instructions = team_instructions(member, parent)
         spec = member.equip(Role(tools, postscript=self._postscript, instructions=instructions))
+        if parent and not spec.policy(StructuredResponse) and self._inherits_structure:
+            spec = _with_structure(spec, self.spec(parent.name).policy(StructuredResponse))
         return replace(spec, perspective=partial(as_seen_by, member.name), direct_only_alone=True)
 
     def _compile_consulted(self, name: str) -> CompiledStateGraph[Any, Any, Any, Any]:
@@ -118,7 +124,7 @@ class Team(SpecSource):
         assert member
         tools, instructions = self._consulting(member), consulted_instructions(member)
         role = Role(tools, postscript=self._postscript, instructions=instructions)
-        source = ConsultedSpec(partial(member.equip, role))
+        source = ConsultedSpec(lambda: _with_structure(member.equip(role), None))
         source.get()  # here, off the event loop
         return full_loop(source).compile(name=name)
 
@@ -132,3 +138,9 @@ class Team(SpecSource):
     def _postscript(self, turn: Sequence[BaseMessage]) -> str:
         texts = [*(write(turn) for write in self._postscripts), *consulted_postscripts(turn)]
         return "\n\n".join(filter(None, texts))
+
+
+def _with_structure(spec: Spec, structure: StructuredResponse | None) -> Spec:
+    """Whoever answers the user gives the structured response. A consulted member gives none."""
+    others = [policy for policy in spec.policies if not isinstance(policy, StructuredResponse)]
+    return replace(spec, policies=[structure, *others] if structure else others)

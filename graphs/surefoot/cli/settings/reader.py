@@ -4,6 +4,7 @@ The schema says what a scalar is, not YAML's own guess: `no` is false for a swit
 list of phrases, and `7:30` is never 450.
 """
 
+import json
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ _MAX_DEPTH = 40
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _INTEGER = re.compile(r"[-+]?\d{1,18}(_\d{3}){0,4}", re.ASCII)
 _DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
+_JSON_SCALAR = re.compile(r"true|false|null|-?(0|[1-9]\d{0,17})(\.\d+)?", re.ASCII)
 _LOOK_ALIKE = re.compile("[\u00a0\u3000：]")
 _PLAIN_TAGS = {f"tag:yaml.org,2002:{kind}" for kind in ("str", "seq", "map")}
 
@@ -105,7 +107,7 @@ class Reader:
             items = enumerate(node.value if "array" in shape.types else ())
             return [self._value(item, shape.of_item(), (*path, at)) for at, item in items]
         assert isinstance(node, ScalarNode)
-        return self._scalar(node, shape.types, path)
+        return _as_json(node) if shape.is_any else self._scalar(node, shape.types, path)
 
     def _mapping(self, node: MappingNode, shape: Shape, path: Path) -> dict[str, Any]:
         data, fields = {}, shape.fields
@@ -176,6 +178,13 @@ class Reader:
         self._value_count += 1
         if self._value_count > _MAX_VALUES or depth > _MAX_DEPTH:
             fail("the YAML is too large or too deep once its aliases are expanded")
+
+
+def _as_json(node: ScalarNode) -> Any:
+    """Where no schema gives a type, a scalar is text unless JSON reads it: `007` and `no` are."""
+    if node.style is None and _JSON_SCALAR.fullmatch(node.value):
+        return json.loads(node.value)
+    return node.value
 
 
 def _names_a_model(path: Path) -> bool:

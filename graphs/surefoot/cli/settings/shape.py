@@ -6,6 +6,11 @@ from typing import Any
 
 Schema = Mapping[str, Any]
 
+_ANY: Schema = {
+    "anyOf": [{"type": kind} for kind in ("object", "array", "string")],
+    "additionalProperties": True,
+}
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -28,12 +33,23 @@ class Shape:
         """The keys that an object may have. The list is empty if the user chooses the keys."""
         return list(self._first("properties"))
 
+    @property
+    def is_open(self) -> bool:
+        """An object that takes keys beyond its `fields`, with any JSON as their values."""
+        return any(o.get("additionalProperties") is True for o in self._options(self.schema))
+
     def of_key(self, key: str) -> "Shape":
         schema = self._first("properties").get(key) or self._first("additionalProperties")
+        if not schema and self.is_open:
+            schema = _ANY
         return Shape(schema, self.definitions)
 
+    @property
+    def is_any(self) -> bool:
+        return self.schema is _ANY
+
     def of_item(self) -> "Shape":
-        return Shape(self._first("items"), self.definitions)
+        return Shape(_ANY if self.is_any else self._first("items"), self.definitions)
 
     def _first(self, keyword: str) -> Schema:
         found = (option.get(keyword) for option in self._options(self.schema))

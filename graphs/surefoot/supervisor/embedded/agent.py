@@ -142,6 +142,11 @@ class Agent:
         """The compiled graph, to stream tokens from or to use as a node of your own graph."""
         return self._build()[1]
 
+    @property
+    def structured_response(self) -> dict[str, Any] | None:
+        """That of the current thread's last turn, if there is a `response_format`."""
+        return self._read_thread(self._state.thread_id).get("structured_response")
+
     def default_tools(self) -> list[BaseTool]:
         """The tools that it has without being given them, its handoff tools aside."""
         own = {tool.name for tool in self._equipment.tools}
@@ -282,6 +287,7 @@ class Agent:
                 max_handoffs=self._max_handoffs,
                 dev=read_environment().env == "dev",
                 supervisor=supervisor,
+                inherits_structure=True,
             )
             graph = full_loop(team, own_keys=TEAM_KEYS).compile(
                 self._memory, store=store_beside(self._memory), name=self.name
