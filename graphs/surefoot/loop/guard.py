@@ -5,10 +5,11 @@ keys are dropped from both. They are not refused, because Studio sends back whol
 has read. Plain input needs no guard: it cannot hold a private key, and the turn resets the others.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import aclosing
 from dataclasses import replace
 from functools import wraps
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph import StateGraph
@@ -20,10 +21,29 @@ from surefoot.internals.graph import writes_of
 Supersteps = Sequence[Sequence[StateUpdate]]
 
 
+class Start(NamedTuple):
+    """What a run is started with."""
+
+    input: Any
+    config: RunnableConfig
+    context: Any
+
+
+class Gate(Protocol):
+    """What a served graph asks before a server, which is always async, runs or updates it."""
+
+    async def admit(self, start: Start, keys: Collection[str], saver: object) -> Start:
+        """Return what to run with, or raise. `keys` are the state's, and `saver` holds it."""
+
+    def check_update(self, config: RunnableConfig) -> None:
+        """Raise if this caller may not update the state."""
+
+
 class Graph(StateGraph[Any, Any, Any, Any]):
     """A `StateGraph` whose callers cannot write the `guarded` keys."""
 
     guarded: Collection[str] = ()
+    gate: Gate | None = None
 
     def compile(self, *args: Any, **kwargs: Any) -> CompiledStateGraph[Any, Any, Any, Any]:
         compiled = super().compile(*args, **kwargs)
@@ -41,8 +61,17 @@ class _Guarded(CompiledStateGraph[Any, Any, Any, Any]):
         return super().stream(self._input(input), *args, **kwargs)
 
     @wraps(CompiledStateGraph.astream)
-    def astream(self, input: Any, *args: Any, **kwargs: Any) -> Any:
-        return super().astream(self._input(input), *args, **kwargs)
+    async def astream(
+        self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> AsyncIterator[Any]:
+        if config and (gate := self.builder.gate):
+            start = Start(input, config, kwargs.get("context"))
+            saver = config.get("configurable", {}).get("__pregel_checkpointer", self.checkpointer)
+            input, config, kwargs["context"] = await gate.admit(start, self.builder.channels, saver)
+        chunks: Any = super().astream(self._input(input), config, **kwargs)
+        async with aclosing(chunks):
+            async for chunk in chunks:
+                yield chunk
 
     def bulk_update_state(self, config: RunnableConfig, supersteps: Supersteps) -> RunnableConfig:
         return super().bulk_update_state(config, self._supersteps(supersteps))
@@ -50,6 +79,8 @@ class _Guarded(CompiledStateGraph[Any, Any, Any, Any]):
     async def abulk_update_state(
         self, config: RunnableConfig, supersteps: Supersteps
     ) -> RunnableConfig:
+        if self.builder.gate:
+            self.builder.gate.check_update(config)
         return await super().abulk_update_state(config, self._supersteps(supersteps))
 
     def _input(self, given: Any) -> Any:

@@ -9,6 +9,7 @@ from surefoot.loop.spec import SpecSource
 from surefoot.loop.state import Conversation, ReliableState
 from surefoot.policies.options import POLICIES
 from surefoot.policies.role import Role
+from surefoot.serving.publishing import PublishedOnly
 
 SETTINGS = "surefoot_settings"
 
@@ -26,5 +27,6 @@ def full_loop(
         input_schema=extend_schema(Conversation, own_keys or {}, "Input"),
         output_schema=extend_schema(Conversation, shown, "Output"),
     )
+    graph.gate = PublishedOnly()
     add_loop(graph, source, nodes_for(POLICIES), keys)
     return graph

@@ -44,7 +44,11 @@ def apply_file(path: Path, url: str | None, headers: list[str], *, dry_run: bool
 def _save(client: SyncLangGraphClient, stored: Assistant | None, wanted: Definition) -> Assistant:
     if stored is None:  # the server picks the id, so two users' files never claim the same one
         return client.assistants.create(
-            wanted.graph, context=wanted.settings, name=wanted.name, description=wanted.description
+            wanted.graph,
+            context=wanted.settings,
+            metadata=wanted.metadata,
+            name=wanted.name,
+            description=wanted.description,
         )
     # The server mirrors the context in `configurable`, and keeps the old copy unless it gets a new
     # one. The SDK's `update` cannot clear a description.
@@ -54,6 +58,7 @@ def _save(client: SyncLangGraphClient, stored: Assistant | None, wanted: Definit
         "description": wanted.description,
         "config": {**(stored["config"] or {}), "configurable": {}},
         "context": wanted.settings,
+        "metadata": wanted.metadata,
     }
     saved: Assistant = client.http.patch(f"/assistants/{stored['assistant_id']}", json=changes)
     if left := differences(saved, wanted):

@@ -22,6 +22,8 @@ class _Entry(BaseModel):
     name: str = Field(pattern=r"\S", max_length=200)
     graph: GraphName
     description: str = ""
+    published: bool = False
+    open_settings: list[str] | None = None
     settings: Any = None
 
 
@@ -33,6 +35,13 @@ class Definition:
     graph: str
     description: str
     settings: dict[str, Any]
+    published: bool = False
+    open_settings: list[str] | None = None
+    """Unset, it is the deployment's default."""
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        return {"published": self.published, "open_settings": self.open_settings}
 
 
 def read_file(path: Path) -> list[Definition]:
@@ -63,5 +72,12 @@ def _definitions(reader: Reader, nodes: list[Node]) -> list[Definition]:
         settings = {}
         if graph in GRAPH_NAMES and "settings" in entry:
             settings = reader.read(entry["settings"], settings_of(graph), (*path, "settings"))
-        definitions[name] = Definition(name, str(graph), entry.get("description", ""), settings)
+        definitions[name] = Definition(
+            name,
+            str(graph),
+            entry.get("description", ""),
+            settings,
+            entry.get("published", False),
+            entry.get("open_settings"),
+        )
     return list(definitions.values())
