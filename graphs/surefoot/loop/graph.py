@@ -27,6 +27,7 @@ from surefoot.loop.checkpoints import mark_step, whole_history
 from surefoot.loop.guard import Graph
 from surefoot.loop.policy import Policy
 from surefoot.loop.run import join_run
+from surefoot.loop.spans import turn_span
 from surefoot.loop.spec import SpecSource
 from surefoot.loop.state import ENDED, LOOP_KEYS, MODEL
 from surefoot.loop.step import Step
@@ -83,6 +84,7 @@ def add_loop(
     graph.channels = {key: last_write_wins(channel) for key, channel in graph.channels.items()}
 
     def begin_turn(state: Any, config: RunnableConfig) -> str:
+        turn_span(config)  # before the settings are read, which may fail
         runtime, fresh = runtime_of(config), turn_start(keys, state)
         begun = source.begin_turn(state, runtime, config) if runtime else {}
         if response_format or "structured_response" in keys:  # this turn may end without one
@@ -125,6 +127,7 @@ def _node(name: str, work: Work, source: SpecSource, routes: Routes) -> Runnable
     """A node that does `work` under the current spec, for sync and async callers alike."""
 
     async def run(runner: Runner, given: Any, runtime: Runtime[Any], config: RunnableConfig) -> Any:
+        turn_span(config)
         state = state_of_task(given, config)
         if name != "tools" and ENDED.read(state):
             return None  # a tool ended the run, but its sibling's edge led here

@@ -41,7 +41,9 @@ _ABORTED = Failure("transient", "", status=500)  # how the circuit breaker count
 
 
 class Attempt:
-    def __init__(self, step: Step, model: PreparedModel) -> None:
+    def __init__(self, step: Step, model: PreparedModel, side_call: str | None = None) -> None:
+        """`side_call` says what a call is for, if its reply is no part of the conversation."""
+        self._side_call = side_call
         self.model = model
         self.reply: AIMessage | None = None
         """The settled reply, once there is one."""
@@ -68,6 +70,26 @@ class Attempt:
         seconds: float | None,
         *,
         stream: bool = True,
+    ) -> Any:
+        step = self._step
+        if step.span is None:
+            return await self._send(runnable, messages, seconds, stream)
+        failed = sum(fault["source"] == "model" for fault in step.update.get("errors", ()))
+        given = {"surefoot.side_call": self._side_call, "surefoot.attempt": failed + 1}
+        if self._side_call:
+            del given["surefoot.attempt"]
+        with step.span.chat(step.config, step.spec.name, self.model, given) as facts:
+            try:
+                return await self._send(runnable, messages, seconds, stream)
+            finally:
+                facts |= step.span.replied(self._seen.received, self.usage, self.failure)
+
+    async def _send(
+        self,
+        runnable: Runnable[Any, Any],
+        messages: list[BaseMessage],
+        seconds: float | None,
+        stream: bool,
     ) -> Any:
         step, seen, started = self._step, self._seen, time.monotonic()
         callbacks, self._is_shown = seen.ahead_of(step.config.get("callbacks")), stream

@@ -16,6 +16,7 @@ from surefoot.common.concurrency import Deadline, Runner
 from surefoot.common.schemas import read
 from surefoot.internals.graph import keep_despite_failure
 from surefoot.loop.events import Event, RetryEvent
+from surefoot.loop.spans import TurnSpan, turn_span
 from surefoot.loop.spec import Spec
 from surefoot.loop.state import THREAD, TURN, Fault, ThreadValue, TurnValue, Usage, add_usage
 from surefoot.providers import PreparedModel
@@ -44,6 +45,10 @@ class Step:
     @cached_property
     def messages(self) -> list[BaseMessage]:
         return as_messages(read(self.state, "messages", []))  # a custom reducer may leave tuples
+
+    @cached_property
+    def span(self) -> TurnSpan | None:
+        return turn_span(self.config)
 
     def read(self, key: str, default: Any = None) -> Any:
         """A key of the state that holds its latest value, as this step has left it so far."""
@@ -109,6 +114,8 @@ class Step:
             message=failure.message,
         )
         self.update.setdefault("errors", []).append(fault)
+        if self.span:
+            self.span.event({"type": "fault", "cause": failure.cause, **fault})
 
     @contextmanager
     def keeping_costs(self) -> Iterator[None]:
@@ -124,6 +131,8 @@ class Step:
 
     def emit(self, event: Event) -> None:
         self.runtime.stream_writer(event)
+        if self.span:
+            self.span.event(event)
 
     async def wait_to_retry(
         self,

@@ -38,11 +38,28 @@ async def answer_call(
     for policy in reversed(policies_of(step)):
         if policy.overrides("around_tool"):
             run = partial(policy.around_tool, step, call, tool, run)
-    outcome = await run()
+    outcome = await _in_span(step, call, run)
     if outcome.is_answer or ends_run(outcome.outputs):
         step[ENDED] = True
         set_stop_reason(step, "completed")
     return outcome.outputs
+
+
+async def _in_span(step: Step, call: AnyCall, run: RunCall) -> CallOutcome:
+    if step.span is None:
+        return await run()
+    with step.span.tool(step.config, step.spec.name, _known_name(step, call), call["id"]) as facts:
+        outcome = await run()
+        facts |= {"surefoot.outcome": outcome.ending, "surefoot.attempts": outcome.attempts}
+        if any(result.status == "error" for result in outcome.results):
+            facts["error.type"] = "tool_error"
+        return outcome
+
+
+def _known_name(step: Step, call: AnyCall) -> str:
+    """A name that the model made up is text of the model's."""
+    tool = step.spec.tool_named(call["name"])
+    return tool.name if tool else "unknown"
 
 
 def refuse(step: Step, call: AnyCall, text: str) -> CallOutcome:

@@ -132,7 +132,7 @@ def _learned(step: Step, request: Request) -> Mapping[str, int]:
 async def _works_now(step: Step, request: Request) -> bool:
     """Send it once more, unseen, and throw the reply away."""
     assert request.model
-    attempt = Attempt(step, request.model)
+    attempt = Attempt(step, request.model, "recovery")
     deadline = Retries.for_model(step.spec.error_handling).deadline
     with suppress(Exception):
         messages = await request.messages(step)

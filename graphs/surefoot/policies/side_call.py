@@ -39,7 +39,7 @@ class SideCall:
         if not model.health.admits():
             raise ConnectionError("not asked, because the model has failed again and again")
         sendable = [m.model_copy(update={"content": storable(m.content)}) for m in messages]
-        attempt = Attempt(step, model)
+        attempt = Attempt(step, model, self._source)
         runnable = model.runnable(may_call=False) if self._has_own_model else model.bare
         received = await attempt.send(runnable, sendable, self.deadline, stream=False)
         reply, defect = attempt.settle(received, {}, may_call=False)  # it may quote any call

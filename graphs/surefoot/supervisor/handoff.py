@@ -12,6 +12,7 @@ from langgraph.types import Command
 from surefoot.common.schemas import Key, Keys, read
 from surefoot.common.text import json_text, shorten
 from surefoot.loop.events import HandoffEvent
+from surefoot.loop.spans import turn_span
 from surefoot.loop.state import MODEL, REPLIES, TURN, Latest, TurnValue
 from surefoot.policies.budget import TASK
 from surefoot.policies.limits import STUCK, TURN_MAX_STEPS
@@ -95,9 +96,10 @@ class Handoffs:
         own = self.max_steps_of(target)
         longest = max(own, self.max_steps_of(source), self.max_steps_of(self.root))
         max_steps = min(REPLIES.read(runtime.state) + own, longest)
-        runtime.stream_writer(
-            HandoffEvent(type="handoff", source=source, target=target, via=via, note=note)
-        )
+        event = HandoffEvent(type="handoff", source=source, target=target, via=via, note=note)
+        runtime.stream_writer(event)
+        if span := turn_span(runtime.config):
+            span.event(event)
         # Numbered, so that reflection leaves ping-pong to the limit above.
         result = handed_over(runtime, target, via, f"Handed over to {target} (handoff {count}).")
         quoted = json_text(shorten(note, 1000))

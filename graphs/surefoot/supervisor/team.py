@@ -16,6 +16,7 @@ from langgraph.types import Overwrite
 from surefoot.common.concurrency import Runner
 from surefoot.common.schemas import read
 from surefoot.loop.events import HandoffEvent
+from surefoot.loop.spans import turn_span
 from surefoot.loop.spec import FixedSpec, Spec, SpecSource
 from surefoot.loop.state import FIXED_REPLY, TURN
 from surefoot.policies.limits import limits_of
@@ -85,6 +86,8 @@ class Team(SpecSource):
             )
             with set_config_context(config) as context:  # which the writer needs, and an edge lacks
                 context.run(runtime.stream_writer, event)
+            if span := turn_span(config):
+                span.event(event)
         return {ACTIVE: name}
 
     async def current(
