@@ -42,15 +42,34 @@ def chat(
 
 def trace(
     thread: Annotated[str, typer.Argument(help="Its name or id.")],
+    file: Annotated[
+        Path | None, typer.Argument(help="For --as-test: the file to write. By default stdout.")
+    ] = None,
     turns: Annotated[int, typer.Option(min=1, help="How many of the latest turns.")] = 10,
     url: Url = None,
     header: Headers = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_test: Annotated[
+        bool, typer.Option("--as-test", help="Write a pytest file that replays the thread.")
+    ] = False,
 ) -> None:
     """Show what happened in a thread: steps, retries, guidance, handoffs, tokens and stops."""
+    if as_json and as_test:
+        raise typer.BadParameter("give either --json or --as-test")
+    if file and not as_test:
+        raise typer.BadParameter("only --as-test writes a file")
+    if file and thread.endswith(".py") and file.suffix != ".py":  # --as-test FILE THREAD
+        thread, file = str(file), Path(thread)
     with running():
-        from surefoot.cli.trace.show import show
+        from surefoot.cli.trace.show import read_turns, show, show_json, write_test
 
-        show(thread, turns, url, header or [])
+        with read_turns(thread, turns, url, header or []) as (opened, recorded):
+            if as_test:
+                write_test(opened, recorded, header or [], file)
+            elif as_json:
+                show_json(opened, recorded, header or [])
+            else:
+                show(opened, recorded, turns)
 
 
 def audit(

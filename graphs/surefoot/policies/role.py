@@ -20,7 +20,7 @@ from surefoot.reliability.history import OWN_ID, POSTSCRIPT_AT, AnyCall, current
 Briefing = Callable[[Runner, Runtime[Any]], Awaitable[str]]
 Postscript = Callable[[Sequence[BaseMessage]], str]
 
-_BRIEFINGS = "surefoot_briefing"
+BRIEFINGS = "surefoot_briefing"
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Role(Policy):
     """Rules that come with the tools. They follow the system prompt, whatever that is set to."""
 
     # The turn's briefings by agent, kept so that an answer is checked against what the model saw.
-    keys: ClassVar[Keys] = {_BRIEFINGS: Key(dict[str, str], at_turn_start={}, private=True)}
+    keys: ClassVar[Keys] = {BRIEFINGS: Key(dict[str, str], at_turn_start={}, private=True)}
 
     def prompt_after(self, system_prompt: str) -> str:
         return "\n\n".join(filter(None, [system_prompt, self.instructions]))
@@ -53,10 +53,10 @@ class Role(Policy):
     async def shape(self, step: Step, request: Request) -> Request:
         if self.briefing is None:
             return request
-        known, name = step.read(_BRIEFINGS, {}), step.spec.name or ""
+        known, name = step.read(BRIEFINGS, {}), step.spec.name or ""
         if name not in known:
             text = storable(await self.briefing(step.runner, step.runtime))
-            step.update[_BRIEFINGS] = {**known, name: text}
+            step.update[BRIEFINGS] = {**known, name: text}
         return replace(request, context=(*request.context, *briefing_of(step)))
 
     async def after_model(self, step: Step, reply: AIMessage) -> AIMessage:
@@ -86,4 +86,4 @@ class Role(Policy):
 
 
 def briefing_of(step: Step) -> tuple[BaseMessage, ...]:
-    return as_note(step.read(_BRIEFINGS, {}).get(step.spec.name or "", ""))
+    return as_note(step.read(BRIEFINGS, {}).get(step.spec.name or "", ""))

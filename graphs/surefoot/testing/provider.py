@@ -75,7 +75,7 @@ class ScriptedProvider(ScriptedService[Answer]):
         if answer.calls:
             message["tool_calls"] = [_wire_call(call) for call in answer.calls]
         finish = answer.finish_reason or ("tool_calls" if answer.calls else "stop")
-        usage = self._usage(request, message)
+        usage = self._usage(request, message, answer.tokens)
         head = {"id": str(uuid.uuid4()), "created": 0, "model": request["model"]}
 
         body: str | list[str]
@@ -103,14 +103,17 @@ class ScriptedProvider(ScriptedService[Answer]):
         if answer.cut != "reset":
             connection.end()
 
-    def _usage(self, request: Request, message: dict[str, Any]) -> dict[str, int]:
+    def _usage(
+        self, request: Request, message: dict[str, Any], given: tuple[int, int, int] | None
+    ) -> dict[str, int]:
         parts = _prompt_parts(request)
         with self._lock:
             pairs = zip(parts, self._cached, strict=False)
             differs = (at for at, (part, cached) in enumerate(pairs) if part != cached)
             shared = next(differs, min(len(parts), len(self._cached)))
             self._cached = parts
-        prompt, hit, output = _tokens(*parts), _tokens(*parts[:shared]), _tokens(_text(message))
+        counted = _tokens(*parts), _tokens(*parts[:shared]), _tokens(_text(message))
+        prompt, hit, output = given or counted
         return {
             "prompt_tokens": prompt,
             "completion_tokens": output,

@@ -28,6 +28,8 @@ class Reply:
     delay: float = 0
     cut: Literal["close", "reset"] | None = None
     """Send half of the reply. Then "close" ends the body normally, and "reset" breaks it off."""
+    tokens: tuple[int, int, int] | None = None
+    """The input, cached and output tokens to report, in place of the provider's own count."""
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,15 @@
 """Printing a thread's timeline."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
+from pathlib import Path
 
 from surefoot.cli.output import fail, one_line, write
 from surefoot.cli.threads.opening import open_thread
+from surefoot.cli.threads.thread import Thread
+from surefoot.cli.trace.as_json import as_json
+from surefoot.cli.trace.secrets import keys_in
 from surefoot.cli.trace.timeline import Timeline
 from surefoot.cli.trace.turns import RecordedTurn, latest_turns
 from surefoot.common.text import shorten
@@ -19,11 +25,38 @@ _COLOURS = {
 }
 
 
-def show(name: str, count: int, url: str | None, headers: list[str]) -> None:
+@contextmanager
+def read_turns(
+    name: str, count: int, url: str | None, headers: list[str]
+) -> Iterator[tuple[Thread, list[RecordedTurn]]]:
     with open_thread(name, url, headers) as thread:
         if not thread.exists:
             fail(f"there is no thread {name} in {thread.place}")
-        turns = list(latest_turns(thread, count))[::-1]
+        yield thread, list(latest_turns(thread, count))[::-1]
+
+
+def show_json(thread: Thread, turns: list[RecordedTurn], headers: list[str]) -> None:
+    write(as_json(thread, turns, keys_in(headers)))
+
+
+def write_test(
+    thread: Thread, turns: list[RecordedTurn], headers: list[str], file: Path | None
+) -> None:
+    from surefoot.cli.trace.as_test.file import as_test  # only this needs the graphs' settings
+
+    source = as_test(thread, turns, keys_in(headers))
+    if file is None or str(file) == "-":
+        write(source, newline=False)
+        return
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(source, encoding="utf-8")
+    except OSError as error:
+        fail(f"{file}: {error.strerror}")
+    write(f"Wrote {file}. It holds the thread's text, so read it before you commit it.")
+
+
+def show(thread: Thread, turns: list[RecordedTurn], count: int) -> None:
     write(f"Thread {thread.name} of {thread.graph}, in {thread.place}")
     if not turns:
         write("It has no messages.")

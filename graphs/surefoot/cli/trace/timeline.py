@@ -50,7 +50,7 @@ class Timeline:
         yield from self._untimed_entries()
         for action in self._turn.values.get("actions") or ():
             yield Entry("action", describe_action(action))
-        yield Entry("stopped", self._ending())
+        yield Entry("stopped", self.ending())
         yield Entry("usage", describe_usage(self._turn.values.get("usage") or {}))
 
     def _reply(self, message: AIMessage) -> Iterator[Entry]:
@@ -117,7 +117,7 @@ class Timeline:
         if values.get("ungrounded_claims"):
             yield Entry("check", f"Unsupported: {' | '.join(values['ungrounded_claims'])}")
 
-    def _ending(self) -> str:
+    def ending(self) -> str:
         if reason := self._turn.values.get("stop_reason"):
             return str(reason)
         last = self._turn.last

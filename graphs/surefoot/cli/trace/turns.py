@@ -21,6 +21,8 @@ class RecordedTurn:
     """The state at the end of the turn."""
     last: Snapshot
     """The checkpoint at which the turn stopped. It explains a turn that has no stop reason."""
+    start: Snapshot
+    end: Snapshot
 
 
 def latest_turns(thread: Thread, count: int) -> Iterator[RecordedTurn]:
@@ -38,10 +40,22 @@ def latest_turns(thread: Thread, count: int) -> Iterator[RecordedTurn]:
             steps=_steps(end)[len(_steps(start)) :],
             values=end.values,
             last=thread.state(end.parent) if broke_off and end.parent else end,
+            start=start,
+            end=end,
         )
         end, count = start, count - 1
         if count == 0 or not _raw_messages(end):
             return
+
+
+def checkpoints_of(thread: Thread, turn: RecordedTurn) -> list[Snapshot]:
+    """The turn's checkpoints in order, as far back as they are still kept."""
+    found, earlier = [turn.end], len(_raw_messages(turn.start))
+    while parent := found[-1].parent:
+        if len(_raw_messages(checkpoint := thread.state(parent))) <= earlier:
+            break
+        found.append(checkpoint)
+    return found[::-1]
 
 
 def _leads_to(start: Snapshot, end: Snapshot) -> bool:

@@ -1,0 +1,186 @@
+"""`surefoot trace --json`, and `--as-test`, whose files are tested by running them."""
+
+import ast
+import json
+import runpy
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from surefoot.cli.trace.as_test.source import literal
+from surefoot.testing import Call, Disconnect, HttpError, RawBody, Reply
+from tests.cli.support import FAST, KEYS, MULTIPLY, sole_error, stalling
+
+LONG_DRAFT = " ".join(f"Step {word} was done with care." for word in "abcdefghijklmnopqrstuvwxyz")
+LONG_DRAFT += " It is 7,999,111."
+ODD_TEXT = "Quotes \"\"\" ''' \\ {braces}\n# and a line\u2028\u202e 你好\n)\nraise SystemExit"
+SHOP = '''
+from pathlib import Path
+from langchain_core.tools import tool
+
+@tool
+def refund(order: str, amount: int) -> str:
+    """Refund an order."""
+    Path("refunded").touch()
+    if order == "C3":
+        raise KeyError(order)
+    return f"Refunded {amount} for {order}."
+'''
+
+
+def replayed(surefoot, thread, *options):
+    """Write the test, run it, and return its source."""
+    file = surefoot.folder / "test_replay.py"
+    result = surefoot("trace", thread, "--as-test", str(file), *options)
+    assert result.returncode == 0, result.stderr
+    source = file.read_text(encoding="utf-8")
+    print(source)
+    (test,) = [value for name, value in runpy.run_path(file).items() if name.startswith("test_")]
+    test()
+    return source
+
+
+def texts_in(source):
+    return [node.value for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Constant)]
+
+
+def test_faults_whole_drafts_failed_turns_and_loops_replay(anywhere, thread):
+    surefoot, provider = anywhere
+    provider.add(HttpError(503), MULTIPLY, Disconnect(), LONG_DRAFT, Reply(), "It is 7,006,652.")
+    provider.add(RawBody(), HttpError(402, "Insufficient balance"))
+    provider.add(*[MULTIPLY] * 5, ODD_TEXT)
+    for question in ("What is 1234 * 5678?", f"{ODD_TEXT} {provider.api_key}", "Again"):
+        surefoot("chat", question, "--thread", thread, *FAST)
+
+    source = replayed(surefoot, thread)
+    first, failed, looped = json.loads(surefoot("trace", thread, "--json").stdout)["turns"]
+
+    assert {LONG_DRAFT, ODD_TEXT, "loop", 503, 402} <= set(texts_in(source))
+    assert "pytest.raises(ModelRequestError)" in source
+    assert not any(key in source for key in (provider.api_key, *KEYS.values()))
+    assert (first["stop_reason"], first["drafts"]) == ("completed", [LONG_DRAFT])
+    assert (failed["errors"][-1]["status"], failed["ending"][:6]) == (402, "failed")
+    assert looped["messages"][-1]["content"] == ODD_TEXT
+    assert "# Turn 1" not in replayed(surefoot, thread, "--turns", "1")
+
+
+def test_decisions_replay_and_a_turn_that_waits_still_waits(anywhere, thread):
+    surefoot, provider = anywhere
+    guarded = ("--thread", thread, "--set", 'approve_tools=["calculator"]')
+    provider.add(MULTIPLY, "It is 7006652.", MULTIPLY, "I did not.", MULTIPLY)
+    for decision in "ar":
+        with surefoot.at_terminal("chat", "What is 1234 * 5678?", *guarded) as terminal:
+            terminal.reply("[r]eject? ", decision)
+            if decision == "r":
+                terminal.reply("if any: ", "Not now")
+            terminal.wait()
+    surefoot("chat", "Once more", *guarded)
+
+    source = replayed(surefoot, thread)
+
+    assert {"approve", "reject"} <= set(texts_in(source))
+    assert 'assert replay.waiting == ["calculator"]' in source
+
+
+def test_a_team_replays_with_no_trace_its_handoffs_and_consultations(anywhere, thread):
+    surefoot, provider = anywhere
+    provider.add(Call("consult", {"agent": "math", "task": "Multiply 1234 by 5678"}))
+    provider.add(HttpError(503), MULTIPLY, "7006652", Call("transfer_to_math"))
+    provider.add("It is 7,999,111.", "It is 7006652.", Call("list_tools_available"))
+    team = ("--thread", thread, "--graph", "supervisor", "--set", "reasoning_trace=false", *FAST)
+    for question in ("What is 1234 * 5678?", "Your tools?", "@nobody Hello"):
+        surefoot("chat", question, *team)
+
+    assert 'replay.drafts == ["It is 7,999,111."]' in replayed(surefoot, thread)
+    assert 'active_agent="math"' in replayed(surefoot, thread, "--turns", "2")
+
+
+def test_pytest_passes_the_file_with_no_key_and_no_real_tool(surefoot, provider, search, tmp_path):
+    (tmp_path / "shop.py").write_text(SHOP)
+    search.add(HttpError(503), [], HttpError(400))
+    searches = [Call("web_search", {"query": word}) for word in ("ships", "tides")]
+    refunds = [Call("refund", {"order": order, "amount": 5}) for order in ("A1", "C3")]
+    provider.add(*searches, Reply(calls=[*refunds, Call("refund", "{"), Call("nothing")]), "Sorry.")
+    settings = ("--set", 'tools=["refund","web_search"]', "--set", "reflection=off", *FAST)
+    env = {"SUREFOOT_TOOLS": "shop.py:refund"}
+    surefoot("chat", "Refund 5 for A1 and C3", "--thread", "t", *settings, env=env)
+    (tmp_path / "refunded").unlink()
+
+    source = surefoot("trace", "t", "--as-test").stdout
+    (tmp_path / "test_t.py").write_text(source, encoding="utf-8")
+    run = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", "test_t.py"],
+        capture_output=True,
+        text=True,
+        env={"PYTHONPATH": ":".join(sys.path), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **env},
+    )
+
+    assert "1 passed" in run.stdout, source + run.stdout
+    assert source.count("Raises(") == 3
+    assert not (tmp_path / "refunded").exists()
+
+
+def test_unusable_replies_fallbacks_judges_and_limits_replay(surefoot, provider):
+    def turn(settings, *script):
+        provider.add(*script)
+        options = [part for setting in settings.split() for part in ("--set", setting)]
+        surefoot("chat", "What is 1234 * 5678?", "--thread", "t", *FAST, *options)
+        provider.verify()
+
+    turn("error_handling.max_retries=1", *[Reply("It is about", finish_reason="length")] * 2)
+    turn(
+        'fallback_models=["deepseek:deepseek-v4-pro"]',
+        HttpError(402),
+        Reply("Hi.", cut="close"),
+        "Hi.",
+    )
+    turn("max_steps=2", MULTIPLY, MULTIPLY, "It is 7006652.")
+    turn("grounding.strategy=llm", MULTIPLY, "It is 7006652.", "Not a verdict")
+    turn("grounding.max_retries=0", MULTIPLY, "It is 7,999,111.")
+    turn("max_run_tokens=50000", Reply(calls=[MULTIPLY], tokens=(49_000, 0, 9)), "It is 7006652.")
+
+    stops = {"truncated", "step_limit", "ungrounded", "token_limit"}
+    assert stops <= set(texts_in(replayed(surefoot, "t")))
+
+
+def test_a_cancelled_turn_stops_at_the_same_place(surefoot, provider):
+    stall, reached = stalling()
+    provider.add(MULTIPLY, stall, "Hello.")
+    with surefoot.at_terminal("chat", "What is 1234 * 5678?", "--thread", "t"):
+        assert reached.wait(180)
+    surefoot("chat", "Hello", "--thread", "t")
+
+    assert "cancel_after=2" in replayed(surefoot, "t")
+
+
+def test_a_draft_whose_checkpoint_is_gone_is_said_to_be_partial(surefoot, provider, tmp_path):
+    provider.add(HttpError(503), MULTIPLY, LONG_DRAFT, "It is 7,006,652.")
+    surefoot("chat", "What is 1234 * 5678?", "--thread", "t", *FAST)
+    (database,) = (path for path in tmp_path.rglob("*") if path.suffix in (".db", ".sqlite"))
+    with closing(sqlite3.connect(database)) as connection, connection:
+        latest = "SELECT max(checkpoint_id) FROM checkpoints"
+        connection.execute(f"DELETE FROM checkpoints WHERE checkpoint_id < ({latest})")
+
+    source = replayed(surefoot, "t")
+
+    assert "rejected drafts are gone" in source
+    assert "It is 7,999,111." in texts_in(source)
+    assert "Is a directory" in sole_error(surefoot("trace", "t", "--as-test", str(tmp_path)))
+
+
+SCALARS = st.none() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=300)
+
+
+@given(st.recursive(SCALARS, lambda v: st.lists(v) | st.dictionaries(st.text(), v), max_leaves=5))
+def test_any_data_is_written_as_itself(value):
+    assert eval(literal([value, ODD_TEXT * 9], 8), {}) == [value, ODD_TEXT * 9]
+
+
+@pytest.mark.parametrize("options", [("--json", "--as-test"), ("file.py",)])
+def test_options_that_do_not_go_together_are_refused(surefoot, options):
+    assert surefoot("trace", "t", *options).returncode == 2
