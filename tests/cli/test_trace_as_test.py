@@ -2,15 +2,18 @@
 
 import ast
 import json
+import re
 import runpy
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from functools import partial
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from langgraph_sdk import get_sync_client
 
 from surefoot.cli.trace.as_test.source import literal
 from surefoot.testing import Call, Disconnect, HttpError, RawBody, Reply
@@ -121,7 +124,7 @@ def test_pytest_passes_the_file_with_no_key_and_no_real_tool(surefoot, provider,
     )
 
     assert "1 passed" in run.stdout, source + run.stdout
-    assert source.count("Raises(") == 3
+    assert re.findall(r"Raises\(\s*.(\w+)", source) == ["transient", "permanent"]
     assert not (tmp_path / "refunded").exists()
 
 
@@ -142,10 +145,37 @@ def test_unusable_replies_fallbacks_judges_and_limits_replay(surefoot, provider)
     turn("max_steps=2", MULTIPLY, MULTIPLY, "It is 7006652.")
     turn("grounding.strategy=llm", MULTIPLY, "It is 7006652.", "Not a verdict")
     turn("grounding.max_retries=0", MULTIPLY, "It is 7,999,111.")
-    turn("max_run_tokens=50000", Reply(calls=[MULTIPLY], tokens=(49_000, 0, 9)), "It is 7006652.")
+    turn("max_run_tokens=50000", Reply(calls=[MULTIPLY], tokens=(50_000, 0, 9)), "It is 7006652.")
+    turn('response_format={"type":"object","required":["n"]}', "Seven.", "{}", '{"n": 7}')
 
     stops = {"truncated", "step_limit", "ungrounded", "token_limit"}
     assert stops <= set(texts_in(replayed(surefoot, "t")))
+
+
+def test_an_edit_and_a_retried_turn_replay(remote, url):
+    surefoot, provider = remote
+    client = get_sync_client(url=url, api_key=KEYS["alice"])
+    made = client.threads.create()["thread_id"]
+    run = partial(client.runs.wait, made, "react-reliable", raise_error=False)
+    edited = {"name": "calculator", "args": {"expression": "2 * 3"}}
+    provider.add(MULTIPLY, HttpError(402), "It is 6.")
+    rule = {"tool": "calculator", "description": "Multiply?"}
+    run(input={"messages": ["What is 1234 * 5678?"]}, context={"approve_tools": [rule]})
+    run(command={"resume": {"decisions": [{"type": "edit", "edited_action": edited}]}})
+    run(input=None)
+
+    source = replayed(surefoot, made)
+
+    assert {"edit", "1234 * 5678", "2 * 3", "It is 6."} <= set(texts_in(source))
+    assert "replay.retry()" in source
+
+
+def test_the_report_keeper_replays_with_its_briefing_and_receipt(surefoot, provider):
+    report = {"vertical": "fitness", "date": "2024-05-06", "metrics": {"weight_kg": 71.8}}
+    provider.add(Call("save_daily_report", report), "Saved.")
+    surefoot("chat", "71.8 kg on 2024-05-06", "--thread", "t", "--graph", "report-keeper")
+
+    assert '[("save_daily_report", "done")]' in replayed(surefoot, "t")
 
 
 def test_a_cancelled_turn_stops_at_the_same_place(surefoot, provider):

@@ -89,12 +89,15 @@ def test_a_turn_is_a_span_with_each_attempt_and_tool_inside_it(make, open_thread
 def test_fallbacks_side_calls_and_made_up_tools_are_told_apart(open_thread, provider, spans):
     provider.add(HttpError(402), Call("Oslo"), "on_track", Reply(), "I cannot say.")
     reflection = {"mode": "llm", "assess_progress_every": 1}
-    graph = agent(fallback_models=["deepseek:deepseek-v4-pro"], reflection=reflection)
+    graph = agent(
+        fallback_models=["deepseek:deepseek-v4-pro"], reflection=reflection, temperature=0.2
+    )
 
     open_thread(graph).say("Hello")
 
     assert own(spans()[0], "fallbacks", "model_calls") == (1, 4)
     assert [span.name[5:] for span in spans("chat")] == ["deepseek-flash", *["deepseek-v4-pro"] * 4]
+    assert spans("chat")[1].attributes["gen_ai.request.temperature"] == 0.2
     assert own(spans("chat")[2], "side_call") == ("reflection",)
     assert [span.status.is_ok for span in spans("execute_tool unknown")] == [False]
     assert "Oslo" not in "".join(span.to_json() for span in spans())

@@ -14,6 +14,7 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any
 
+from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.errors import GraphBubbleUp, ParentCommand
@@ -121,7 +122,10 @@ class TurnSpan:
     def chat(
         self, config: RunnableConfig, agent: str | None, model: PreparedModel, facts: Facts
     ) -> Iterator[Facts]:
-        parameters = model_parameters(model.bare)
+        client, limit = model.bare, None
+        if isinstance(client, BaseChatModel) and facts["surefoot.side_call"] in (None, "recovery"):
+            client, limit = model.sampling.in_fields_of(client), model.sampling.max_output_tokens
+        parameters = model_parameters(client)
         provider = parameters.get("ls_provider") or "unknown"
         asked = {
             "gen_ai.provider.name": _PROVIDERS.get(provider, provider),
@@ -131,7 +135,7 @@ class TurnSpan:
             self._facts = asked | self._facts
         facts = asked | facts
         facts["gen_ai.request.temperature"] = parameters.get("ls_temperature")
-        facts["gen_ai.request.max_tokens"] = parameters.get("ls_max_tokens")
+        facts["gen_ai.request.max_tokens"] = limit or parameters.get("ls_max_tokens")
         with self._child(config, agent, "chat", model.name, facts):
             yield facts
 

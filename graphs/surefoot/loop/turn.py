@@ -64,6 +64,7 @@ from surefoot.reliability.retry import Retries
 from surefoot.reliability.tokens import schema_text
 
 STRUCTURED = "generate_structured_response"
+MISFIT = "The structured response did not fit its schema."
 
 
 async def agent(step: Step) -> None:
@@ -323,7 +324,7 @@ async def structured_response(step: Step, wanted: ResponseFormat, *, may_ask: bo
             if response is None:
                 break
             if guidance := wanted.complaint(response):
-                failure = Failure("permanent", "The structured response did not fit its schema.")
+                failure = Failure("permanent", MISFIT)
                 step.record("model", (await step.models())[step[MODEL]].name, failure)
                 may_ask, may_repair = may_ask and may_repair, False
             elif not (guidance := await check_response(step, response)):

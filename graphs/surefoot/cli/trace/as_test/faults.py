@@ -1,11 +1,10 @@
 """For each fault that a thread records, a step of a script that causes it again."""
 
-import ast
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
+from surefoot.loop.turn import MISFIT
 from surefoot.reliability.replies import Defect, unusable
 from surefoot.testing import Call, Disconnect, HttpError, RawBody, Reply
 from surefoot.testing.script import Fault
@@ -33,16 +32,13 @@ def model_fault(fault: Mapping[str, Any]) -> Reply | Fault:
     for defect, step in _UNUSABLE.items():
         if message.startswith(str(unusable(defect))):
             return step
+    if message == MISFIT:
+        return Reply(LOST)
     if status := fault["status"] or _STATUSES.get(fault["category"]):
         return HttpError(status, _provider_s_words(message))
     return RawBody() if "empty or cut off" in message else Disconnect()
 
 
 def _provider_s_words(message: str) -> str:
-    """The client will wrap them again. An error with codes stays whole, since they have meaning."""
-    if found := re.search(r"Error code: \d+ - (\{.*\})$", message, re.DOTALL):
-        with suppress(ValueError, SyntaxError, LookupError, TypeError, AttributeError):
-            error = ast.literal_eval(found[1])["error"]
-            if error.get("code") in (None, "invalid_request_error", "server_error"):
-                return str(error["message"])
-    return message
+    """Leave out what the client put before them, since it will do so again."""
+    return re.sub(r"^\w+: (Error code: \d+ - )?", "", message)

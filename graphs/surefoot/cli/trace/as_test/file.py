@@ -12,7 +12,7 @@ from surefoot.cli.output import fail
 from surefoot.cli.threads.thread import Thread
 from surefoot.cli.trace.as_test.recording import Recording, record
 from surefoot.cli.trace.as_test.setup import settings_for, tools_for
-from surefoot.cli.trace.as_test.source import INDENT, WIDTH, call, literal
+from surefoot.cli.trace.as_test.source import INDENT, WIDTH, call, equality, literal
 from surefoot.cli.trace.secrets import without_secrets
 from surefoot.cli.trace.turns import RecordedTurn, checkpoints_of
 from surefoot.policies.role import BRIEFINGS
@@ -125,8 +125,7 @@ class _Writer:
         return call(function, arguments, named, _COLUMN + depth * len(INDENT))
 
     def _equals(self, expression: str, value: Any) -> str:
-        expected = literal(without_secrets(value, self._keys), _COLUMN)
-        return f"assert {expression} {'is' if value is None else '=='} {expected}"
+        return equality(expression, without_secrets(value, self._keys), _COLUMN)
 
 
 def _options(recording: Recording, settings: dict[str, Any], is_first: bool) -> dict[str, Any]:

@@ -109,7 +109,8 @@ class _Reader:
         if not recording.resumptions:
             self._decisions_from_trace()
         if (response := values.get("structured_response")) is not None:
-            recording.script.append(json.dumps(response, ensure_ascii=False, default=str))
+            if not _is_given_in(self._turn.messages[-1].text, response):
+                recording.script.append(json.dumps(response, ensure_ascii=False, default=str))
         elif (missing := (values.get("grounding_retries") or 0) - len(recording.drafts)) > 0:
             self._drafts_from_trace(missing)
 
@@ -211,6 +212,14 @@ class _Reader:
                 else "There is no reasoning trace either, so the drafts are left out."
             )
         )
+
+
+def _is_given_in(answer: str, response: Any) -> bool:
+    """Then the loop did not have to ask for the structured response."""
+    try:
+        return bool(json.loads(answer) == response)
+    except (ValueError, RecursionError):
+        return False
 
 
 def _returned(result: ToolMessage) -> Result | str:

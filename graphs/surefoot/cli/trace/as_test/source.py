@@ -33,6 +33,14 @@ def literal(value: Any, column: int = 0) -> str:
     return literal(str(value), column)
 
 
+def equality(expression: str, value: Any, column: int) -> str:
+    start = f"assert {expression} {'is' if value is None else '=='} "
+    expected = literal(value, column)
+    if "\n" not in expected and column + len(start + expected) > WIDTH:
+        expected = f"(\n{' ' * column}{INDENT}{expected}\n{' ' * column})"
+    return start + expected
+
+
 def call(function: str, arguments: Sequence[Any], named: Mapping[str, Any], column: int) -> str:
     inner = column + len(INDENT)
     parts = [literal(argument, inner) for argument in arguments]
@@ -58,7 +66,7 @@ def _step(step: Any, column: int) -> str:
 
 def _enclosed(opening: str, parts: list[str], closing: str, column: int) -> str:
     flat = f"{opening}{', '.join(parts)}{closing}"
-    if not parts or ("\n" not in flat and column + len(flat) <= WIDTH - 8):
+    if not parts or ("\n" not in flat and column + len(flat) < WIDTH):
         return flat
     lines = "".join(f"{' ' * column}{INDENT}{part},\n" for part in parts)
     return f"{opening}\n{lines}{' ' * column}{closing}"
