@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from surefoot.reliability.history import repair_history as repair_history
     from surefoot.reliability.retry import ErrorHandlingConfig as ErrorHandlingConfig
     from surefoot.reliability.tokens import count_tokens as count_tokens
+    from surefoot.serving.building import build_graph as build_graph
     from surefoot.supervisor.embedded.agent import Agent as Agent
     from surefoot.supervisor.embedded.checkpointer import (
         close_shared_checkpointer as close_shared_checkpointer,
@@ -52,6 +53,7 @@ _HOMES = {
     "TokenBudgetConfig": "policies.budget",
     "add_reasoning_steps": "policies.trace",
     "assess_progress": "policies.reflection",
+    "build_graph": "serving.building",
     "check_answer": "reliability.answer",
     "check_grounding": "reliability.grounding",
     "classify_error": "providers.known",

@@ -28,8 +28,9 @@ from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
 from surefoot.common.schemas import Key, emptied, extend_schema, read, turn_start
 from surefoot.internals.graph import agent_name, is_deep_agent_tool, reducer_of, write_state
 from surefoot.loop import turn
-from surefoot.loop.graph import Work, keys_for, nodes_for
+from surefoot.loop.graph import keys_for, nodes_for
 from surefoot.loop.run import join_run
+from surefoot.loop.stages import Work
 from surefoot.loop.state import ENDED, GUIDANCE, HELD_CALLS, REPLIES, TURN
 from surefoot.loop.step import Step
 from surefoot.loop.tool_call import answer_call

@@ -46,6 +46,7 @@ __all__ = [
     "runtime_of",
     "state_of_task",
     "tasks_of_node",
+    "with_runtime",
     "write_state",
     "writes_of",
 ]
@@ -115,6 +116,13 @@ def runtime_of(config: RunnableConfig) -> Runtime[Any] | None:
     """`None` on an edge that `update_state` follows, outside any run."""
     runtime: Runtime[Any] | None = config[CONF].get(CONFIG_KEY_RUNTIME)
     return runtime
+
+
+def with_runtime(
+    config: RunnableConfig, runtime: Runtime[Any], values: Mapping[str, Any]
+) -> RunnableConfig:
+    """A config from which tools and subgraphs get this runtime, and these configurable values."""
+    return {**config, "configurable": {**config[CONF], **values, CONFIG_KEY_RUNTIME: runtime}}
 
 
 def calls_of_task(node_input: Any) -> list[Any]:

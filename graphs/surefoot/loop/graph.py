@@ -1,6 +1,6 @@
 """The nodes and routes of `turn.py`, put together as a LangGraph graph."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -28,15 +28,15 @@ from surefoot.loop.guard import Graph
 from surefoot.loop.policy import Policy
 from surefoot.loop.run import join_run
 from surefoot.loop.spans import turn_span
-from surefoot.loop.spec import SpecSource
-from surefoot.loop.state import ENDED, LOOP_KEYS, MODEL
+from surefoot.loop.spec import NotTheModelsFault, SpecSource
+from surefoot.loop.stages import REFLECTS, Stages, Work
+from surefoot.loop.state import ENDED, LOOP_KEYS, MODEL, TURN
 from surefoot.loop.step import Step
 from surefoot.loop.turn import STRUCTURED, Routes
 from surefoot.providers.structured import ResponseFormat
 from surefoot.reliability.history import pending_calls
 
 Version = Literal["v1", "v2"]
-Work = Callable[[Step], Awaitable[Any]]
 
 
 def keys_for(policies: Sequence[type[Policy]]) -> Keys:
@@ -68,9 +68,12 @@ def add_loop(
     response_format: ResponseFormat | None = None,
     post_model_hook: Any = None,
     version: Version = "v2",
+    stages: Stages | None = None,
 ) -> None:
     """Add `nodes` and the edges between them. They see `keys`, which no caller can write."""
     graph.guarded = keys
+    stages = stages if stages and stages.nodes else None
+    nodes = {**nodes, **(stages.nodes if stages else {})}
     if response_format:
         nodes = {**nodes, STRUCTURED: partial(turn.structured_response, wanted=response_format)}
     if "pre_model_hook" in nodes:
@@ -78,7 +81,8 @@ def add_loop(
     routes = Routes([*nodes, *([] if post_model_hook is None else ["post_model_hook"])])
     schema = extend_schema(graph.state_schema, keys, "LoopState")
     for name, work in nodes.items():
-        graph.add_node(name, _node(name, work, source, routes), input_schema=schema)
+        after_end = name == "tools" or bool(stages and name in stages.after_agent)
+        graph.add_node(name, _node(name, work, source, routes, after_end), input_schema=schema)
     if post_model_hook is not None:
         graph.add_node("post_model_hook", post_model_hook, input_schema=schema)
     graph.channels = {key: last_write_wins(channel) for key, channel in graph.channels.items()}
@@ -90,12 +94,18 @@ def add_loop(
         if response_format or "structured_response" in keys:  # this turn may end without one
             fresh |= emptied(state, "structured_response")
         write_state(config, {**fresh, **begun})
-        mark_step(config, routes.to_model)
-        return routes.to_model
+        target = stages.after(START, state, routes)[0] if stages else routes.to_model
+        mark_step(config, target)
+        return target
 
     def branch(node: str, *targets: str) -> None:
         def route(state: Any, config: RunnableConfig) -> str | list[Send]:
-            target = routes.after(node, state)
+            if stages:
+                target, reflects = stages.after(node, state, routes)
+                if target in stages.before_model and reflects != REFLECTS.read(state):
+                    write_state(config, {TURN: {REFLECTS.name: reflects}})
+            else:
+                target = routes.after(node, state)
             mark_step(config, target)
             # In v1 one task runs all the calls, unless another node may have answered some.
             if target == "tools" and (version == "v2" or node != "agent"):
@@ -112,6 +122,10 @@ def add_loop(
             present = [t for t in dict.fromkeys(targets) if t == END or t in routes.nodes]
             graph.add_conditional_edges(node, path, present)
 
+    if stages:
+        for name in (START, *nodes):
+            branch(name, *stages.targets(name))
+        return
     after_reply = ("approve", "tools", routes.to_grounding, routes.to_end)
     branch(START, routes.to_model)
     branch("agent", *(after_reply if post_model_hook is None else ["post_model_hook"]), END)
@@ -123,25 +137,31 @@ def add_loop(
         graph.add_edge(name, routes.after(name, {}))
 
 
-def _node(name: str, work: Work, source: SpecSource, routes: Routes) -> Runnable[Any, Any]:
+def _node(
+    name: str, work: Work, source: SpecSource, routes: Routes, runs_after_end: bool
+) -> Runnable[Any, Any]:
     """A node that does `work` under the current spec, for sync and async callers alike."""
 
     async def run(runner: Runner, given: Any, runtime: Runtime[Any], config: RunnableConfig) -> Any:
         turn_span(config)
         state = state_of_task(given, config)
-        if name != "tools" and ENDED.read(state):
+        if not runs_after_end and ENDED.read(state):
             return None  # a tool ended the run, but its sibling's edge led here
         if name == "tools" and not calls_of_task(given) and tasks_of_node(name, config) > 1:
             return None  # a `goto` led here, but each call already has a task of its own
         async with whole_history(runner, config):
             changed = source.retry_turn(state, runtime, config) if is_retry(config) else {}
             state = {**state, **changed} if changed else state
+            runtime, config = source.for_tools(state, runtime, config)
             spec = await source.current(runner, state, runtime, config)
             step = Step(runner, spec, given, state, runtime, config, routes.nodes, changed)
             if changed:
                 step[MODEL] = 0  # the turn may have got as far as a fallback
             await join_run(step)
-            return await work(step) or step.update or None
+            try:
+                return await work(step) or step.update or None
+            except NotTheModelsFault as carried:
+                raise carried.args[0] from None
 
     def blocking(given: Any, runtime: Runtime[Any], config: RunnableConfig) -> Any:
         return run_blocking(run(BLOCKING, given, runtime, config))

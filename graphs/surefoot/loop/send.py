@@ -96,6 +96,8 @@ class Attempt:
         tags = [*step.config.get("tags", ()), *([] if stream else [TAG_NOSTREAM])]
         config: RunnableConfig = {**step.config, "callbacks": callbacks, "tags": tags}
         deadline, was_paid_for = self._deadline(seconds, callbacks.handlers), False
+        if step.spec.wrap_model:
+            runnable = step.spec.wrap_model(step, self.model, runnable)
         try:
             result = await step.invoke(runnable, messages, config, deadline)
         except GraphBubbleUp:

@@ -10,6 +10,7 @@ from typing import Any, Protocol, TypeVar
 from langchain_core.messages import BaseMessage, SystemMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.tools import BaseTool
+from langgraph.errors import GraphBubbleUp
 from langgraph.prebuilt import ToolNode
 from langgraph.runtime import Runtime
 
@@ -25,6 +26,12 @@ T = TypeVar("T")
 DynamicModel = Callable[[Runner, Any, Runtime[Any]], Awaitable[PreparedModel]]
 Prompt = SystemMessage | Runnable[Any, Any] | None
 """A fixed system message, or a runnable from the state to the model's input."""
+WrapModel = Callable[[Any, PreparedModel, Runnable[Any, Any]], Runnable[Any, Any]]
+"""Given the `Step`, a model and what would be sent to it, it returns what to call instead."""
+
+
+class NotTheModelsFault(GraphBubbleUp):
+    """Carries an error of a `WrapModel` past the retries and fallbacks. Its node raises that."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,7 @@ class Spec:
     is never taken for the question."""
     direct_only_alone: bool = False
     """A `return_direct` tool ends the run only if its reply made no other call."""
+    wrap_model: WrapModel | None = None
     raw_errors: bool = False
     """Raise the provider's own exception in place of a `ModelRequestError`."""
 
@@ -84,6 +92,12 @@ class SpecSource(Protocol):
     ) -> dict[str, Any]:
         """What to change of that, for a run that tries the turn again."""
         return {}
+
+    def for_tools(
+        self, state: Any, runtime: Runtime[Any], config: RunnableConfig
+    ) -> tuple[Runtime[Any], RunnableConfig]:
+        """The runtime and the config, as the turn's tools and hooks are to see them."""
+        return runtime, config
 
     async def current(
         self, runner: Runner, state: Any, runtime: Runtime[Any], config: RunnableConfig

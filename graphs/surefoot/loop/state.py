@@ -27,6 +27,7 @@ StopReason = Literal[
     "truncated",
     "filtered",
     "invalid_response",
+    "stopped",
 ]
 
 TURN = "surefoot_turn"

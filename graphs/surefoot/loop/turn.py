@@ -89,7 +89,7 @@ async def agent(step: Step) -> None:
     set_stop_reason(step, stop_reason)
     for policy in policies_of(step):
         reply = await policy.after_model(step, reply)
-    step.update["messages"] = [reply]
+    step.update["messages"] = [*step.update.get("messages", ()), reply]
 
 
 async def ask(step: Step, original: Request) -> tuple[Any, StopReason | None]:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langchain_core.tools import BaseTool
+from langgraph.types import Overwrite
 from typing_extensions import TypedDict
 
-from surefoot.common.schemas import Key, Keys
+from surefoot.common.schemas import Key, Keys, read
 from surefoot.common.text import plain_text, reasoning_text, shorten, storable
 from surefoot.loop.checkpoints import PackedHistory
 from surefoot.loop.policy import CallOutcome, RunCall
@@ -127,6 +128,37 @@ def trace(step: Step, kind: StepType, content: str, **metadata: Any) -> None:
     if step.spec.policy(Trace):
         entry = _entry(kind, content, step[REPLIES] or 1, **metadata)
         step.update.setdefault("reasoning_steps", []).append(entry)
+
+
+def retell(step: Step, rewritten: Sequence[BaseMessage]) -> None:
+    """A hook has changed the text of these messages, perhaps to redact it. Our copies follow."""
+    if not rewritten:
+        return
+    entries = [*read(step.state, "reasoning_steps", []), *step.update.get("reasoning_steps", [])]
+    errors, replies = step.errors, [m.id for m in step.messages if m.type == "ai"]
+    for message in rewritten:
+        if isinstance(message, ToolMessage):
+            marks = [(e["type"], e["metadata"].get("tool_call_id")) for e in entries]
+            places = [
+                at for at, m in enumerate(marks) if m == ("observation", message.tool_call_id)
+            ]
+            if message.status == "error":
+                text = shorten(message.text, _CONTENT_LIMIT)
+                errors = [
+                    {**e, "message": text} if e["name"] == message.name else e for e in errors
+                ]
+        elif message.id in replies:
+            message.additional_kwargs.pop("reasoning_content", None)  # it says what was taken out
+            thoughts = [at for at, entry in enumerate(entries) if entry["type"] == "thinking"]
+            places = thoughts[::-1][replies[::-1].index(message.id) :]
+        else:
+            continue
+        for at in places[-1:] if message.type == "tool" else places[:1]:
+            content = storable(shorten(plain_text(message.content), _CONTENT_LIMIT))
+            entries[at] = {**entries[at], "content": content}
+            step.update["reasoning_steps"] = Overwrite(entries)
+    if errors != step.errors:
+        step.update["errors"] = Overwrite(errors)
 
 
 def milliseconds_since(started: float) -> int:

@@ -4,14 +4,25 @@ Any caller can set these, and the platform stores and echoes them. So none of th
 or a path: those come from the deployment's environment alone.
 """
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetJsonSchemaHandler,
+    create_model,
+    model_validator,
+)
 
-from surefoot.environment import Environment
+from surefoot.environment import Environment, read_environment
 from surefoot.policies.budget import DEFAULT_BUDGET
+from surefoot.policies.limits import DEFAULT_MAX_STEPS
 from surefoot.policies.options import OPTIONS
 from surefoot.reliability.config import ModelName
+from surefoot.reliability.retry import ErrorHandlingConfig
+from surefoot.serving.schema import OpenProperties, offer_models, show_defaults
 from surefoot.tools.clock import find_zone
 
 
@@ -30,7 +41,7 @@ def system_prompt_field(default: str) -> Any:
 
 
 class _Basics(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, extra="allow")
 
     model: ModelName | None = Field(
         default=None,
@@ -62,13 +73,47 @@ else:
 class AgentSettings(_WithOptions):
     def given(self) -> dict[str, Any]:
         """The settings that were set, as opposed to left at their defaults."""
-        return {name: getattr(self, name) for name in self.model_fields_set}
+        own = self.model_extra or {}
+        return {name: getattr(self, name) for name in self.model_fields_set} | own
+
+    def with_values(self, values: dict[str, Any]) -> Self:
+        """A copy that also has an assistant's own values."""
+        return self.model_copy(update=values) if values else self
+
+    def get(self, name: str, default: Any = None) -> Any:
+        """Tools get this object as `runtime.context`, and may read it as they would a dict."""
+        return self[name] if name in self else default  # noqa: SIM401
+
+    def __getitem__(self, name: str) -> Any:
+        return (
+            getattr(self, name)
+            if name in type(self).model_fields
+            else (self.model_extra or {})[name]
+        )
+
+    def __contains__(self, name: str) -> bool:
+        return name in type(self).model_fields or name in (self.model_extra or {})
+
+    @classmethod
+    def added_fields(cls) -> set[str]:
+        """The fields that a deployment's own class has added to the graph's."""
+        ours = (k for k in cls.__mro__ if k.__module__.startswith("surefoot."))
+        return set(cls.model_fields).difference(getattr(next(ours), "model_fields", ()))
 
     def options(self, environment: Environment) -> dict[str, Any]:
         """The policies' options, as a Python caller would give them."""
         options = {name: getattr(self, name) for name in OPTIONS}
-        if environment.agent_recursion_limit and "max_steps" not in self.model_fields_set:
-            options["max_steps"] = environment.agent_recursion_limit
+        if "max_steps" not in self.model_fields_set and options["max_steps"] == DEFAULT_MAX_STEPS:
+            options["max_steps"] = environment.agent_recursion_limit or DEFAULT_MAX_STEPS
+        # A timeout that is set also cuts a stream that flows, and a form sends the default back.
+        handling, usual = options["error_handling"], ErrorHandlingConfig().model_timeout
+        if (
+            getattr(handling, "model_timeout", None) == usual
+            and not environment.deepseek_timeout_ms
+        ):
+            options["error_handling"] = handling.model_dump(
+                exclude_unset=True, exclude={"model_timeout"}
+            )
         return options
 
     @classmethod
@@ -80,6 +125,24 @@ class AgentSettings(_WithOptions):
         if environment.deepseek_timeout_ms is not None:
             errors["model_timeout"] = environment.deepseek_timeout_ms / 1000
         return {"token_budget": {"max_tokens": DEFAULT_BUDGET}, "error_handling": errors}
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core: Any, handler: GetJsonSchemaHandler) -> Any:
+        schema, environment = handler(core), read_environment()
+        fields = handler.resolve_ref_schema(schema)["properties"]
+        show_defaults(fields, cls.feature_defaults(environment), handler.resolve_ref_schema)
+        if fields["max_steps"].get("default") == DEFAULT_MAX_STEPS:
+            fields["max_steps"]["default"] = environment.agent_recursion_limit or DEFAULT_MAX_STEPS
+        for name in ("model", "fallback_models"):
+            offer_models(fields[name], environment)
+        return schema
+
+    @classmethod
+    def model_json_schema(cls, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        schema = super().model_json_schema(*args, **kwargs)
+        if "properties" in schema:
+            schema["properties"] = OpenProperties(schema["properties"])
+        return schema
 
     @model_validator(mode="before")
     @classmethod

@@ -117,8 +117,12 @@ class Settings(AgentSettings, RecordSettings):
 
     def _root(self) -> MemberSettings:
         """The supervisor as a member, with all that its members inherit filled in."""
-        own = {**self.given(), "system_prompt": self.system_prompt, "agents": self.agents}
-        own.pop("max_handoffs", None)
+        fields = MemberSettings.model_fields
+        own = {  # a deployment's own class may have changed a default
+            name: getattr(self, name)
+            for name in (*_INHERITED, "system_prompt", "agents")
+            if name in self.model_fields_set or getattr(self, name) != fields[name].default
+        }
         return _passed_on(
             MemberSettings.model_construct(name=SUPERVISOR, description="Leads.", **own)
         )

@@ -22,6 +22,7 @@ from surefoot.loop.state import FIXED_REPLY, TURN
 from surefoot.policies.limits import limits_of
 from surefoot.policies.output import StructuredResponse
 from surefoot.policies.role import Postscript, Role
+from surefoot.serving.extension import NO_EXTENSION, Extension
 from surefoot.serving.graph import full_loop
 from surefoot.supervisor.consultation import ConsultedSpec, Consulting, consulted_postscripts
 from surefoot.supervisor.default_tools import default_tools
@@ -44,6 +45,7 @@ class Team(SpecSource):
         supervisor: str | None,
         postscripts: Sequence[Postscript] = (),
         inherits_structure: bool = False,
+        extension: Extension = NO_EXTENSION,
     ) -> None:
         """`supervisor` is whom the root answers to: itself, an agent elsewhere, or nobody.
 
@@ -53,6 +55,7 @@ class Team(SpecSource):
         self._roster = roster
         self._supervisor = supervisor
         self._postscripts = postscripts
+        self._extension = extension
         self._inherits_structure = inherits_structure
         self._default_tools = partial(default_tools, dev=dev)
         self._specs = {m.name: FixedSpec(partial(self._active_spec, m)) for m in roster}
@@ -129,7 +132,7 @@ class Team(SpecSource):
         role = Role(tools, postscript=self._postscript, instructions=instructions)
         source = ConsultedSpec(lambda: _with_structure(member.equip(role), None))
         source.get()  # here, off the event loop
-        return full_loop(source).compile(name=name)
+        return full_loop(source, extension=self._extension).compile(name=name)
 
     def _consulting(self, member: Member) -> list[BaseTool]:
         names = [m.name for m in member.members]

@@ -30,6 +30,9 @@ _BUILT_IN: dict[str, Callable[[str], BaseTool]] = {
     "web_search": lambda _: web_search,
 }
 
+# Approvals may name these. No setting can choose them, since each belongs to its own graph.
+_OF_BUILT_GRAPHS: dict[str, None] = {}
+
 
 @dataclass(frozen=True)
 class Registry:
@@ -44,7 +47,9 @@ class Registry:
 
     def guarded(self, name: str) -> str:
         """Check a name in a list of tools to approve, where a typo would leave a tool unguarded."""
-        return name if "*" in name else known_tool(name, [*self.names, *RESERVED])
+        return (
+            name if "*" in name else known_tool(name, [*self.names, *_OF_BUILT_GRAPHS, *RESERVED])
+        )
 
     def refuse_typos(self, names: Sequence[str]) -> None:
         """Check names against the tools that MCP servers have listed so far, with no request."""
@@ -66,6 +71,10 @@ def load_registry() -> Registry:
     except ValueError as unknown:
         raise ValueError(f"SUREFOOT_APPROVE_TOOLS: {unknown}") from None
     return registry
+
+
+def allow_approval_of(names: Sequence[str]) -> None:
+    _OF_BUILT_GRAPHS.update(dict.fromkeys(names))
 
 
 def tool_names() -> list[str]:

@@ -25,6 +25,7 @@ Path = tuple[str | int, ...]
 
 _MAX_VALUES = 100_000  # aliases let a few lines stand for billions
 _MAX_DEPTH = 40
+_TYPO = 0.75  # a name this much like a setting's is not taken for an assistant's own value
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _INTEGER = re.compile(r"[-+]?\d{1,18}(_\d{3}){0,4}", re.ASCII)
 _DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
@@ -113,7 +114,8 @@ class Reader:
         data, fields = {}, shape.fields
         for name, (line, value) in self._pairs(node, path, len(path)).items():
             self._lines[*path, name] = line
-            if fields and name not in fields:
+            is_own_value = shape.is_open and not did_you_mean(name, fields, _TYPO)
+            if fields and name not in fields and not is_own_value:
                 hint = did_you_mean(name, fields) or f" Allowed: {', '.join(fields)}."
                 self.complain((*path, name), f"unknown key.{hint}")
             else:

@@ -1,0 +1,56 @@
+"""The settings' schema tells the truth about each graph, in each environment."""
+
+import pytest
+
+from surefoot.cli.graphs import GRAPH_NAMES, load_graph, settings_of
+from surefoot.environment import read_environment
+from surefoot.policies.options import read_options
+
+TUNED = {
+    "AGENT_RECURSION_LIMIT": "7",
+    "AGENT_HISTORY_MAX_TOKENS": "1500",
+    "DEEPSEEK_MAX_RETRIES": "1",
+    "DEEPSEEK_TIMEOUT_MS": "9000",
+}
+
+
+def as_a_form_sends_it(schema, definitions):
+    def value(field):
+        for option in field.get("anyOf", ()):
+            if "$ref" in option:
+                return as_a_form_sends_it(definitions[option["$ref"].split("/")[-1]], definitions)
+        return field["default"]
+
+    return {name: value(field) for name, field in schema["properties"].items()}
+
+
+def in_effect(settings):
+    environment = read_environment()
+    defaults = settings.feature_defaults(environment)
+    options = dict(read_options(settings.options(environment), feature_defaults=defaults))
+    budget, handling = options.pop("token_budget"), options["error_handling"]
+    return (
+        {k: v.model_dump() if hasattr(v, "model_dump") else v for k, v in options.items()},
+        settings.model_dump(exclude={*options, "token_budget"}),
+        (budget.input_limit, budget.model_dump(exclude={"reserve_for_output"})),
+        "model_timeout" in handling.model_fields_set,
+    )
+
+
+@pytest.mark.parametrize("env", [{}, TUNED])
+@pytest.mark.parametrize("name", GRAPH_NAMES)
+def test_sending_every_default_back_changes_nothing(monkeypatch, name, env):
+    for variable, value in env.items():
+        monkeypatch.setenv(variable, value)
+    schema, kind = load_graph(name).get_context_jsonschema(), settings_of(name)
+
+    assert in_effect(kind(**as_a_form_sends_it(schema, schema["$defs"]))) == in_effect(kind())
+
+
+@pytest.mark.parametrize(("more", "keyword"), [("", "enum"), (",ollama:*", "examples")])
+def test_the_allowed_models_are_offered(monkeypatch, more, keyword):
+    monkeypatch.setenv("SUREFOOT_ALLOWED_MODELS", f"deepseek:deepseek-v4-pro{more}")
+
+    offered = load_graph("supervisor").get_context_jsonschema()["properties"]["model"]["anyOf"][0]
+
+    assert offered[keyword] == ["deepseek:deepseek-flash", "deepseek:deepseek-v4-pro"]
