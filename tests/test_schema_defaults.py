@@ -54,3 +54,13 @@ def test_the_allowed_models_are_offered(monkeypatch, more, keyword):
     offered = load_graph("supervisor").get_context_jsonschema()["properties"]["model"]["anyOf"][0]
 
     assert offered[keyword] == ["deepseek:deepseek-flash", "deepseek:deepseek-v4-pro"]
+
+
+@pytest.mark.parametrize(
+    ("name", "tool"), [("react-reliable", "calculator"), ("report-keeper", "remove_record")]
+)
+def test_a_graph_s_tools_are_offered_for_approval_and_patterns_still_pass(name, tool):
+    field = load_graph(name).get_context_jsonschema()["properties"]["approve_tools"]
+
+    assert tool in field["items"]["anyOf"][0]["examples"]
+    assert settings_of(name)(approve_tools=["re*"]).approve_tools == ["re*"]

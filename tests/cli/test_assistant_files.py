@@ -150,3 +150,21 @@ def test_a_mistake_is_named_once(read, content, cause):
     (problem,) = raised.value.args
     assert problem.startswith("a.yaml:")
     assert cause in problem
+
+
+def test_own_values_and_a_json_schema_are_read_but_a_near_miss_is_a_typo(read):
+    schema = "{properties: {n: {enum: [1, no, '2']}}, additionalProperties: false}"
+
+    (assistant,) = read(f"{HEAD}tenant_id: 007\n    seats: 7\n    response_format: {schema}")
+
+    assert assistant.settings == {
+        "tenant_id": "007",
+        "seats": 7,
+        "response_format": {
+            "properties": {"n": {"enum": [1, "no", "2"]}},
+            "additionalProperties": False,
+        },
+    }
+    for typo in ("temprature", "max_tokens", "modle", "Tools", "prompt"):
+        with pytest.raises(CommandError, match=f"{typo}: unknown key"):
+            read(f"{HEAD}{typo}: 1")

@@ -17,7 +17,7 @@ from surefoot.loop import events, state
 
 FILE = Path(__file__).with_name("surface.txt")
 MODULES = ("surefoot", "surefoot.middleware", "surefoot.testing", "surefoot.tools")
-PROSE = ("description", "title")
+PROSE = ("description", "title", "examples")
 
 
 def surface():

@@ -10,6 +10,7 @@ from surefoot.report_keeper.records.limits import MAX_METRICS_A_DAY, MAX_NAME_CH
 from surefoot.report_keeper.records.metrics import MetricSettings
 from surefoot.report_keeper.rendering.words import Language
 from surefoot.serving.settings import AgentSettings, studio, system_prompt_field
+from surefoot.tools.names import KEEPER_TOOLS
 
 _Name = Annotated[str, StringConstraints(min_length=1, max_length=MAX_NAME_CHARS)]
 
@@ -37,6 +38,10 @@ class Settings(AgentSettings, RecordSettings):
     """Settings of an assistant, or of one run."""
 
     system_prompt: str = system_prompt_field(SYSTEM_PROMPT)
+
+    @classmethod
+    def tools_to_approve(cls) -> list[str]:
+        return list(KEEPER_TOOLS)
 
     @classmethod
     def feature_defaults(cls, environment: Environment) -> dict[str, dict[str, Any]]:

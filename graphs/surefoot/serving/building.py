@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib import import_module
-from typing import Any, Literal, get_args
+from typing import Any, Literal, cast, get_args
 
 from langchain.agents.middleware import AgentMiddleware
 from langchain_core.tools import BaseTool
@@ -45,14 +45,15 @@ def build_graph(
 
     module = import_module(f"surefoot.{base.replace('-', '_')}.graph")
     graph: CompiledStateGraph[Any, Any, Any, Any] = module.build(
-        name or base, _joined(settings, module.Settings), extension=extension
+        name or base, _joined(settings, module.Settings, names), extension=extension
     )
     return graph
 
 
-def _joined(own: type[BaseModel] | None, stock: type[BaseModel]) -> type[BaseModel]:
-    if own is None or (isinstance(own, type) and issubclass(own, stock)):
-        return own or stock
-    if not (isinstance(own, type) and issubclass(own, BaseModel)):
+def _joined(own: Any, stock: Any, tools: list[str]) -> type[BaseModel]:
+    if own is not None and not (isinstance(own, type) and issubclass(own, BaseModel)):
         raise TypeError(f"settings: expected a pydantic model class, got {own!r}")
-    return create_model(own.__name__, __base__=(own, stock), __module__=own.__module__)
+    bases = (own or stock,) if own is None or issubclass(own, stock) else (own, stock)
+    joined: Any = create_model(bases[0].__name__, __base__=bases, __module__=bases[0].__module__)
+    joined.tools_to_approve = staticmethod(lambda: [*tools, *stock.tools_to_approve()])
+    return cast(type[BaseModel], joined)

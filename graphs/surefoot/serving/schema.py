@@ -1,6 +1,6 @@
 """Making the settings' JSON schema say what this deployment really offers, and really does."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from surefoot.common.concurrency import running_loop
@@ -33,6 +33,14 @@ def offer_models(field: Schema, environment: Environment) -> None:
         for option in field.get("anyOf", [field.get("items", field)]):
             if option.get("type") == "string":
                 option["enum" if exact == names else "examples"] = exact
+
+
+def offer_tools(field: Schema, names: Iterable[str], resolve: Callable[[Schema], Schema]) -> None:
+    """They are only `examples`, since patterns and the tools of MCP servers are accepted too."""
+    exact = [name for name in dict.fromkeys(names) if "*" not in name]
+    items = field.get("items", {})
+    for option in map(resolve, items.get("anyOf", [items])):
+        option.get("properties", {}).get("tool", option)["examples"] = exact
 
 
 class OpenProperties(dict[str, Any]):

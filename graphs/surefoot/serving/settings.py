@@ -22,8 +22,9 @@ from surefoot.policies.limits import DEFAULT_MAX_STEPS
 from surefoot.policies.options import OPTIONS
 from surefoot.reliability.config import ModelName
 from surefoot.reliability.retry import ErrorHandlingConfig
-from surefoot.serving.schema import OpenProperties, offer_models, show_defaults
+from surefoot.serving.schema import OpenProperties, offer_models, offer_tools, show_defaults
 from surefoot.tools.clock import find_zone
+from surefoot.tools.registry import tool_names
 
 
 def studio(*nodes: str, **hints: Any) -> dict[str, Any]:
@@ -117,6 +118,11 @@ class AgentSettings(_WithOptions):
         return options
 
     @classmethod
+    def tools_to_approve(cls) -> list[str]:
+        """The tools that this graph can have, which its schema offers for `approve_tools`."""
+        return tool_names()
+
+    @classmethod
     def feature_defaults(cls, environment: Environment) -> dict[str, dict[str, Any]]:
         """For each feature, what its fields are in this graph when the settings leave them out."""
         errors: dict[str, Any] = {}
@@ -135,6 +141,7 @@ class AgentSettings(_WithOptions):
             fields["max_steps"]["default"] = environment.agent_recursion_limit or DEFAULT_MAX_STEPS
         for name in ("model", "fallback_models"):
             offer_models(fields[name], environment)
+        offer_tools(fields["approve_tools"], cls.tools_to_approve(), handler.resolve_ref_schema)
         return schema
 
     @classmethod

@@ -46,6 +46,10 @@ class MemberSettings(AgentSettings, RecordSettings, StrictConfig):
         default=[], max_length=100, description="Messages that reach it with no model call."
     )
 
+    @classmethod
+    def tools_to_approve(cls) -> list[str]:
+        return member_tool_names()
+
 
 _DEFAULT_TEAM = [
     {
@@ -86,6 +90,10 @@ class Settings(AgentSettings, RecordSettings):
         description="Handoffs in a turn, requests for help included.",
         json_schema_extra=studio("tools"),
     )
+
+    @classmethod
+    def tools_to_approve(cls) -> list[str]:
+        return member_tool_names()
 
     def roster(self, equip: Equip) -> Roster:
         """`equip` builds a member's spec from its settings."""

@@ -114,7 +114,7 @@ class Reader:
         data, fields = {}, shape.fields
         for name, (line, value) in self._pairs(node, path, len(path)).items():
             self._lines[*path, name] = line
-            is_own_value = shape.is_open and not did_you_mean(name, fields, _TYPO)
+            is_own_value = shape.is_open and not _is_like_a_setting(name, fields)
             if fields and name not in fields and not is_own_value:
                 hint = did_you_mean(name, fields) or f" Allowed: {', '.join(fields)}."
                 self.complain((*path, name), f"unknown key.{hint}")
@@ -180,6 +180,15 @@ class Reader:
         self._value_count += 1
         if self._value_count > _MAX_VALUES or depth > _MAX_DEPTH:
             fail("the YAML is too large or too deep once its aliases are expanded")
+
+
+def _is_like_a_setting(name: str, settings: list[str]) -> bool:
+    """It is misspelt, or lacks some of a setting's words, as `prompt` and `max_tokens` do."""
+    words = name.lower().split("_")
+    shortened = (s.split("_") for s in settings)
+    return bool(did_you_mean(name, settings, _TYPO)) or any(
+        set(words) < set(whole) and words[-1] == whole[-1] for whole in shortened
+    )
 
 
 def _as_json(node: ScalarNode) -> Any:
