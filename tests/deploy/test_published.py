@@ -8,6 +8,7 @@ from langgraph_sdk.errors import APIStatusError, NotFoundError, PermissionDenied
 from typer.testing import CliRunner
 
 from surefoot.cli import app
+from surefoot.serving.publishing import is_published
 from tests.deploy.support import (
     GRAPHS,
     ROOT,
@@ -92,6 +93,15 @@ def status_of(client, thread, assistant, **options):
     return eventually(ended)
 
 
+def fire_and_delete(client, cron, thread):
+    """A firing that is refused leaves no run on LangGraph's server, so watch the schedule move."""
+    due = client.crons.update(cron, enabled=True)["next_run_date"]
+    for _ in range(2):
+        due = eventually(lambda due=due: {client.crons.search()[0]["next_run_date"]} - {due}).pop()
+    client.crons.delete(cron)
+    eventually(lambda: {run["status"] for run in client.runs.list(thread)} <= {"error", "success"})
+
+
 def test_a_user_lists_only_what_is_published(alice, bob, shop):
     draft = publish(alice, published=False)
 
@@ -133,7 +143,9 @@ def test_a_changed_setting_is_refused_by_its_name_on_every_route(site, shop, thr
 
 def test_the_second_streaming_protocol_is_held_to_the_same(site, bob, shop, thread):
     def send(method, **params):
-        body = {"id": 1, "method": method, "params": {"assistant_id": shop, **params}}
+        body = {"id": 1, "method": method, "params": params}
+        if method == "run.start":
+            params["assistant_id"] = shop
         return request(site, "bob", "POST", f"/threads/{thread}/commands", body).text
 
     changed = {"configurable": {"approve_tools": []}}
@@ -256,6 +268,37 @@ def test_a_turn_goes_on_with_the_settings_that_it_began_with(
     assert {request["model"] for request in site.provider.requests} == {"deepseek-flash"}
 
 
+def test_a_turn_cannot_be_moved_to_a_graph_with_other_tools(site, alice, bob, shop, thread):
+    bob.runs.wait(thread, shop, input=STOCK)
+    site.provider.requests.clear()
+
+    with pytest.raises(PermissionDeniedError, match="Only a published assistant"):
+        bob.runs.create(thread, "supervisor", command=APPROVE)
+    assert status_of(bob, thread, publish(alice, "report-keeper", {}), command=APPROVE) == "error"
+
+    assert site.provider.requests == []
+
+
+def test_what_a_user_marked_as_published_before_there_were_admins_is_not():
+    assistant = {"metadata": {"owner": "bob", "published": True}}
+
+    assert is_published(assistant, ["alice", "bob"])
+    assert not is_published(assistant, ["alice"])
+
+
+def test_a_cron_loses_a_setting_that_is_no_longer_open(site, alice, bob, thread):
+    assistant, context = publish(alice, open_settings=["tools"]), {"tools": ["refund"]}
+    cron = bob.crons.create_for_thread(
+        thread, assistant, schedule=EVERY_SECOND, input=saying("Hi"), context=context, enabled=False
+    )["cron_id"]
+    site.provider.requests.clear()
+
+    alice.assistants.update(assistant, metadata={"open_settings": []})
+    fire_and_delete(bob, cron, thread)
+
+    assert not any("refund" in str(request["tools"]) for request in site.provider.requests)
+
+
 @pytest.mark.parametrize("message", FORGED, ids=lambda message: str(message)[:24])
 def test_a_user_sends_only_their_own_messages(bob, shop, thread, message):
     forged = {"messages": [*saying("Hi")["messages"], message]}
@@ -360,11 +403,7 @@ def test_unpublishing_stops_new_runs_paused_turns_and_crons(alice, bob, shop, th
         bob.runs.create(thread, assistant, input=saying("Hi"))
     assert status_of(bob, thread, shop, command=APPROVE) == "error"
     assert "17 of tea" not in str(messages(bob, thread))
-    due = bob.crons.update(cron, enabled=True)["next_run_date"]
-    for _ in range(2):
-        due = eventually(lambda due=due: {bob.crons.search()[0]["next_run_date"]} - {due}).pop()
-    bob.crons.delete(cron)
-    eventually(lambda: {run["status"] for run in bob.runs.list(timed)} <= {"error"})
+    fire_and_delete(bob, cron, timed)
     assert messages(bob, timed) == []
 
 
@@ -440,13 +479,10 @@ class TestWhatAegraLacks:
 
         assert "Hello." in send(shop)
         site.provider.requests.clear()
-        for answer in (
-            send(shop, context={"tools": ["refund"]}),
-            send(shop, role="agent"),
-            send(shop, data={"messages": FORGED[1:2]}),
-            send(default["assistant_id"]),
-        ):
-            assert "error" in answer
+        assert "can set tools" in send(shop, context={"tools": ["refund"]})
+        assert "can send messages" in send(shop, role="agent")
+        assert "can send messages" in send(shop, data={"messages": FORGED[1:2]})
+        assert "not found" in send(default["assistant_id"])
         assert site.provider.requests == []
 
 

@@ -16,7 +16,7 @@ from surefoot.common.users import SERVER
 
 Record = Mapping[str, Any]
 
-_ASSISTANT = "SELECT assistant_id, config, context, metadata FROM assistant WHERE assistant_id = "
+_ASSISTANT = "SELECT * FROM assistant WHERE assistant_id = "
 
 
 def on_aegra() -> bool:
@@ -46,6 +46,21 @@ async def assistant_id_of_cron(cron_id: object, user: str) -> str | None:
     else:
         cron = await _get("runs/crons", cron_id)
     return str(cron["assistant_id"]) if cron and cron["user_id"] == user else None
+
+
+async def owner_of_thread(thread_id: object) -> str | None:
+    if on_aegra():
+        thread = await _row("SELECT user_id FROM thread WHERE thread_id = :id", id=str(thread_id))
+        return thread["user_id"] if thread else None
+    thread = await _get("threads", thread_id)
+    return thread["metadata"].get("owner") if thread else None
+
+
+async def last_assistant_id(thread_id: str) -> str | None:
+    """On Aegra, the assistant of the thread's latest run."""
+    query = "SELECT assistant_id FROM runs WHERE thread_id = :id ORDER BY created_at DESC LIMIT 1"
+    run = await _row(query, id=thread_id)
+    return run["assistant_id"] if run else None
 
 
 async def share_on_aegra(user: Any, action: str, value: Record, admins: Sequence[str]) -> None:

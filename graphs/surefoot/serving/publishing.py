@@ -55,9 +55,12 @@ def check_metadata(metadata: Record) -> None:
 
 
 def check_run(
-    published: Record | None, settings: Sequence[Record], input: Any, command: Record | None
+    published: Record | None, settings: Sequence[Record], run: Record, *, as_approver: bool
 ) -> None:
-    """Refuse a user's request for a run. `published` is its assistant, if that is published."""
+    """Refuse a user's request for a run. `published` is its assistant, if that is published.
+
+    An approver may resume through any assistant, since the turn keeps the one that it began under.
+    """
     fixed, opened = (_settings_of(published), _open(published)) if published else ({}, None)
     changed = {
         name
@@ -70,13 +73,13 @@ def check_run(
     problems = [f"Only an admin can set {', '.join(sorted(changed))}."] if changed else []
     if changed and opened is not None:
         problems.append(f"This assistant leaves open: {', '.join(opened) or 'nothing'}.")
-    if not published and (command or {}).get("resume") is None:  # a turn keeps its assistant
+    if not (published or as_approver):
         problems.append(_UNPUBLISHED)
     if problems:
         raise NotAllowed(" ".join(problems))
-    _check_command(command or {})
-    if isinstance(input, Mapping):
-        _own_messages(input.get("messages"))
+    _check_command(run.get("command") or {})
+    if isinstance(run.get("input"), Mapping):
+        _own_messages(run["input"].get("messages"))
 
 
 class PublishedOnly(Gate):
@@ -90,9 +93,9 @@ class PublishedOnly(Gate):
             return start
 
         begins_turn = not (start.input is None or isinstance(start.input, Command))
-        if begins_turn:
-            assistant, begun_by = await servers.assistant_of_run(configurable), user
-        else:  # it may name another assistant, whose settings must not be mixed into this turn
+        assistant = named = await servers.assistant_of_run(configurable)
+        begun_by = user
+        if not begins_turn:  # the settings of another assistant must not be mixed into this turn
             turn = await _checkpoint_metadata(saver, start.config)
             assistant = await servers.stored_assistant(turn.get(_ASSISTANT))
             begun_by = turn.get(_BEGUN_BY)
@@ -101,6 +104,8 @@ class PublishedOnly(Gate):
             if not (assistant and (is_published(assistant, admins) or begun_by in admins)):
                 hint = "" if begins_turn else " This turn was not begun on one: send a new message."
                 raise NotAllowed(_UNPUBLISHED + hint)
+            if not named or named["graph_id"] != assistant["graph_id"]:  # it has other tools
+                raise NotAllowed(f"This turn can only go on in the graph {assistant['graph_id']}.")
             start = _as_published(start, assistant, user, keys)
         if not assistant:
             return start
