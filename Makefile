@@ -6,7 +6,7 @@ WORKERS ?= 3
 PYTHONS ?= 3.11 3.14
 BIN := .venv/bin
 
-.PHONY: dev demo test test-cluster test-install lint check hooks docs bench constraints
+.PHONY: dev demo test test-cluster test-frontend test-install lint check hooks docs bench constraints
 
 dev: .venv/.clients .env  ## Serve the graphs, with Studio. Pass more flags in ARGS.
 	$(BIN)/langgraph dev --n-jobs-per-worker $(JOBS) $(ARGS)
@@ -22,6 +22,9 @@ test-cluster: .venv/.dev .venv/cluster/.done  ## Test on two Aegra instances, an
 	.ci/need initdb postgresql
 	.ci/need redis-server redis-server
 	SUREFOOT_TEST_AEGRA="$(CURDIR)/.venv/cluster/bin/python" $(BIN)/pytest --capture=no tests/cluster $(ARGS)
+
+test-frontend: .venv/.dev tests/frontend/node_modules/.done  ## Test with React's useStream hook.
+	SUREFOOT_TEST_NODE=node $(BIN)/pytest tests/frontend $(ARGS)
 
 test-install: .venv/.dev  ## Install from a wheel and from git into new venvs, and serve from those.
 	SUREFOOT_TEST_PYTHONS="$(PYTHONS)" $(BIN)/pytest --verbose tests/install $(ARGS)
@@ -80,6 +83,12 @@ $(BIN)/pip:
 .venv/cluster/.done: pyproject.toml constraints.txt deploy/aegra.txt | $(BIN)/pip
 	python=$$(.ci/python 3.12) && "$$python" -m venv .venv/cluster
 	.venv/cluster/bin/pip install --quiet --constraint constraints.txt --requirement deploy/aegra.txt --editable .
+	@touch $@
+
+tests/frontend/node_modules/.done: tests/frontend/package.json tests/frontend/package-lock.json
+	.ci/need node nodejs
+	.ci/need npm npm
+	cd tests/frontend && npm ci --ignore-scripts --no-audit --no-fund
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip

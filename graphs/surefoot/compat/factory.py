@@ -89,7 +89,7 @@ def create_react_agent(
         "name": name,
     }
 
-    if not any(chosen.values()) and not sampling_of(chosen):
+    if chosen == read_options(ALL_OFF):
         # Unwrapped, it gives no warning of its deprecation, which is no concern of our callers.
         plain: CompiledStateGraph[Any, Any, Any, Any] = inspect.unwrap(prebuilt.create_react_agent)(
             model,

@@ -27,7 +27,7 @@ from langgraph.types import Command
 from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
 from surefoot.common.schemas import Key, emptied, extend_schema, read, turn_start
 from surefoot.internals.graph import agent_name, is_deep_agent_tool, reducer_of, write_state
-from surefoot.loop import turn
+from surefoot.loop import display, turn
 from surefoot.loop.graph import keys_for, nodes_for
 from surefoot.loop.run import join_run
 from surefoot.loop.stages import Work
@@ -258,6 +258,7 @@ class _ModelCall:
         self, written: list[BaseMessage], results: list[BaseMessage]
     ) -> ExtendedModelResponse[Any]:
         update, structured = self._step.update, self._response.structured_response
+        display.show_as_stored(self._step, written)
         response = ModelResponse([*written, *results], structured)
         return ExtendedModelResponse(response, Command(update=update))
 

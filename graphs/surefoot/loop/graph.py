@@ -21,7 +21,7 @@ from surefoot.internals.graph import (
     tasks_of_node,
     write_state,
 )
-from surefoot.loop import turn
+from surefoot.loop import display, turn
 from surefoot.loop.channels import last_write_wins
 from surefoot.loop.checkpoints import mark_step, whole_history
 from surefoot.loop.guard import Graph
@@ -159,9 +159,12 @@ def _node(
                 step[MODEL] = 0  # the turn may have got as far as a fallback
             await join_run(step)
             try:
-                return await work(step) or step.update or None
+                result = await work(step)
             except NotTheModelsFault as carried:
                 raise carried.args[0] from None
+            if name != "tools":
+                display.show_as_stored(step, step.update.get("messages"))
+            return result or step.update or None
 
     def blocking(given: Any, runtime: Runtime[Any], config: RunnableConfig) -> Any:
         return run_blocking(run(BLOCKING, given, runtime, config))

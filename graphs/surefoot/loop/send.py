@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Hashable, Mapping
+from contextlib import nullcontext
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
@@ -11,7 +12,8 @@ from langgraph.constants import TAG_NOSTREAM
 from langgraph.errors import GraphBubbleUp
 
 from surefoot.common.concurrency import Deadline, DeadlineExceeded
-from surefoot.loop.events import RetractEvent
+from surefoot.internals.streams import without_events
+from surefoot.loop import display
 from surefoot.loop.state import Usage
 from surefoot.loop.step import Step
 from surefoot.providers import PreparedModel
@@ -92,14 +94,17 @@ class Attempt:
         stream: bool,
     ) -> Any:
         step, seen, started = self._step, self._seen, time.monotonic()
-        callbacks, self._is_shown = seen.ahead_of(step.config.get("callbacks")), stream
-        tags = [*step.config.get("tags", ()), *([] if stream else [TAG_NOSTREAM])]
+        callbacks = seen.ahead_of(step.config.get("callbacks"))
+        self._is_shown = stream and step.spec.stream_drafts
+        tags = [*step.config.get("tags", ()), *([] if self._is_shown else [TAG_NOSTREAM])]
         config: RunnableConfig = {**step.config, "callbacks": callbacks, "tags": tags}
         deadline, was_paid_for = self._deadline(seconds, callbacks.handlers), False
         if step.spec.wrap_model:
             runnable = step.spec.wrap_model(step, self.model, runnable)
         try:
-            result = await step.invoke(runnable, messages, config, deadline)
+            # Side calls are hidden too, since a judge is sent the draft.
+            with nullcontext() if step.spec.stream_drafts else without_events(config):
+                result = await step.invoke(runnable, messages, config, deadline)
         except GraphBubbleUp:
             raise
         except Exception as error:
@@ -110,6 +115,8 @@ class Attempt:
         else:
             if seen.received is None and isinstance(result, AIMessage):
                 seen.received = result
+            if self._is_shown and seen.is_streamed and seen.received and seen.message_id:
+                step.streamed[seen.message_id] = seen.received
             self._finish = self._finish_of(seen.received) if seen.received else None
             self.model.health.record(
                 _ABORTED if self._finish == "aborted" else None, self._caller()
@@ -178,9 +185,12 @@ class Attempt:
         """Tell clients to take whatever this attempt streamed off the screen."""
         if self._is_shown and (message_id := self._seen.message_id):
             self._seen.message_id = None
-            self._step.emit(
-                RetractEvent(type="retract", message_id=message_id, reason="failed", claims=[])
-            )
+            display.retract(self._step, message_id, "failed")
+
+    def withdraw(self) -> None:
+        """The reply is good, but it is not stored as a message."""
+        if self._is_shown and self._seen.message_id:
+            display.withdraw(self._step, self._seen.message_id)
 
     def _finish_of(self, reply: AIMessage) -> Defect | None:
         """A stream that gave no reason for its end was cut, unless this model never gives one."""

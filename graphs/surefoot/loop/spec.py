@@ -56,6 +56,8 @@ class Spec:
     wrap_model: WrapModel | None = None
     raw_errors: bool = False
     """Raise the provider's own exception in place of a `ModelRequestError`."""
+    stream_drafts: bool = True
+    """If not, a reply reaches no stream until it has been accepted and checked."""
 
     def policy(self, kind: type[T]) -> T | None:
         return next((policy for policy in self.policies if isinstance(policy, kind)), None)

@@ -64,6 +64,7 @@ GUIDANCE = TurnValue[str | None]("note", None)  # for the next request alone
 HELD_CALLS = TurnValue[Sequence[str]]("to_approve", [])  # ids of calls that wait for `approve`
 FIXED_REPLY = TurnValue[Mapping[str, str]]("reply", {})  # an answer that needs no model
 OWN_STATEMENT = TurnValue("unchecked", False)  # we wrote the answer, so there is nothing to check
+CHECKED = TurnValue("checked", 0)  # a checksum of the answer that `agent` has checked itself
 ENDED = TurnValue("ended", False)  # a tool ended the run
 
 

@@ -41,6 +41,8 @@ class Step:
     nodes: Collection[str] = ()
     """The nodes of the graph, each of which takes a step of its recursion limit."""
     update: dict[str, Any] = field(default_factory=dict)
+    streamed: dict[str, BaseMessage] = field(default_factory=dict, init=False)
+    """Messages as clients have received them, by id."""
 
     @cached_property
     def messages(self) -> list[BaseMessage]:

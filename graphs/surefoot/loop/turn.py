@@ -15,11 +15,11 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
+from zlib import crc32
 
 from langchain_core.messages import (
     AIMessage,
-    AIMessageChunk,
     BaseMessage,
     RemoveMessage,
     ToolMessage,
@@ -27,16 +27,17 @@ from langchain_core.messages import (
 )
 from langgraph.errors import GraphBubbleUp
 from langgraph.graph import END
-from langgraph.graph.message import push_message
 from langgraph.types import Command, Overwrite
 
 from surefoot.common.schemas import read
 from surefoot.internals.graph import calls_of_task, guard_tools, messages_key_of
-from surefoot.loop.events import FallbackEvent, RetractEvent
+from surefoot.loop import display
+from surefoot.loop.events import FallbackEvent
 from surefoot.loop.policy import Objection, Stop, policies_of, set_stop_reason
 from surefoot.loop.request import Request
 from surefoot.loop.send import Attempt
 from surefoot.loop.state import (
+    CHECKED,
     ENDED,
     FIXED_REPLY,
     GUIDANCE,
@@ -70,9 +71,25 @@ MISFIT = "The structured response did not fit its schema."
 async def agent(step: Step) -> None:
     """Store one usable reply from the model, or an answer that says why there is none."""
     if fixed := step[FIXED_REPLY]:
-        reply = own_message(AIMessage(fixed["content"], name=fixed["name"]))
-        step.update.update(messages=[reply], stop_reason="completed")
+        given = own_message(AIMessage(fixed["content"], name=fixed["name"]))
+        step.update.update(messages=[given], stop_reason="completed")
         return
+    reply: BaseMessage | None = await _next_reply(step)
+    # Streams show all that a node stores, so a hidden draft cannot wait for `ground`.
+    while not step.spec.stream_drafts and "ground" in step.nodes and reply and not calls_of(reply):
+        thread = step.messages
+        step.messages = [*thread, reply]
+        with step.keeping_costs():
+            reply = await _checked(step)
+        step.messages = thread
+        if reply:
+            step[CHECKED] = _checksum(reply)
+            break
+        reply = await _next_reply(step)
+    step.update["messages"] = [*step.update.get("messages", ()), reply]
+
+
+async def _next_reply(step: Step) -> BaseMessage:
     from_hook = convert_to_messages(step.read("llm_input_messages", []))
     request = Request(
         history=from_hook or step.messages,
@@ -89,7 +106,7 @@ async def agent(step: Step) -> None:
     set_stop_reason(step, stop_reason)
     for policy in policies_of(step):
         reply = await policy.after_model(step, reply)
-    step.update["messages"] = [*step.update.get("messages", ()), reply]
+    return cast(BaseMessage, reply)
 
 
 async def ask(step: Step, original: Request) -> tuple[Any, StopReason | None]:
@@ -183,6 +200,7 @@ async def _accept(step: Step, shaped: Request, attempt: Attempt, reply: Any) -> 
     if shaped.response_format:
         attempt.require_finish()
         reply = shaped.response_format.checked(reply)
+        attempt.withdraw()
     else:
         tools, was_told = step.spec.tools_by_name, CALL_IN_TEXT in shaped.note
         reply, defect = attempt.settle(reply, tools, may_call=shaped.may_call, was_told=was_told)
@@ -256,36 +274,40 @@ async def reflect(step: Step) -> None:
 
 async def ground(step: Step) -> None:
     """Let the policies check the answer. At the first objection, it goes back to the model."""
-    if not step.messages or step.messages[-1].type != "ai" or step[OWN_STATEMENT]:
+    if not step.messages or (last := step.messages[-1]).type != "ai":
         return
-    await _check_answer(step)
+    if step[CHECKED] != _checksum(last) and (kept := await _checked(step)) is not last:
+        step.update["messages"] = _in_place_of_answer(step, kept)
     if step.read("stop_reason"):
         for policy in policies_of(step):
             await policy.after_answer(step)
 
 
-async def _check_answer(step: Step) -> None:
-    answer = without_postscript(step.messages[-1])
+async def _checked(step: Step) -> BaseMessage | None:
+    """The last message as it is delivered, or `None` if it goes back."""
+    last = step.messages[-1]
+    if step[OWN_STATEMENT]:
+        return last
+    answer = without_postscript(last)
     for policy in policies_of(step):
         if objection := await policy.check_answer(step, answer):
             break
     else:
-        return
+        return last
 
-    if not _goes_back(step, objection):
-        if objection.correction:
-            corrected = with_correction(step.messages[-1], objection.correction)
-            step.update["messages"] = _in_place_of_answer(step, corrected)
-            addition = f"\n\n{objection.correction}"
-            chunk = AIMessageChunk(content=addition, id=answer.id, name=answer.name)
-            push_message(chunk, state_key=None)
-        return
-    step.update.update(messages=_in_place_of_answer(step, None), stop_reason=None)
-    step[GUIDANCE] = objection.guidance
-    claims = list(objection.claims)
-    step.emit(
-        RetractEvent(type="retract", message_id=answer.id or "", reason="ungrounded", claims=claims)
-    )
+    if _goes_back(step, objection):
+        step.update["stop_reason"], step[GUIDANCE] = None, objection.guidance
+        display.retract(step, last.id or "", "ungrounded", objection.claims)
+        return None
+    if not objection.correction:
+        return last
+    display.append(step, last, f"\n\n{objection.correction}")
+    return with_correction(last, objection.correction)
+
+
+def _checksum(message: BaseMessage) -> int:
+    """A `post_model_hook` may change an answer that was checked, and then it is checked again."""
+    return crc32(ascii((message.id, message.text)).encode())
 
 
 def _goes_back(step: Step, objection: Objection) -> bool:

@@ -123,6 +123,8 @@ class Grounding(OptionPolicy):
         score, claims = float(result.score), list(result.ungrounded_claims)
         step.update.update(grounding_score=score, ungrounded_claims=claims)
         verdict = f"Unsupported: {' | '.join(claims)}" if claims else "No unsupported claims."
+        if claims and not step.spec.stream_drafts:  # they quote the draft
+            verdict = f"Unsupported claims: {len(claims)}."
         duration = milliseconds_since(started)
         trace(step, "reflection", verdict, grounding_score=score, duration_ms=duration)
         if not result.should_retry:
@@ -132,9 +134,10 @@ class Grounding(OptionPolicy):
         if retries >= self.config.max_retries:
             return Objection("ungrounded", claims, guidance=None, correction=correction)
         guidance = guidance_for(draft, result, wrong)
-        return Objection(
-            "ungrounded", claims, guidance, {"grounding_retries": retries + 1}, correction
-        )
+        if_sent_back: dict[str, Any] = {"grounding_retries": retries + 1}
+        if not step.spec.stream_drafts:
+            if_sent_back["ungrounded_claims"] = []
+        return Objection("ungrounded", claims, guidance, if_sent_back, correction)
 
     async def _check(self, step: Step, answer: str, evidence: list[str]) -> GroundingResult:
         config, question = self.config, question_in(step.messages)

@@ -22,6 +22,7 @@ from surefoot.policies import (
     trace,
 )
 from surefoot.policies.arguments import Arguments
+from surefoot.policies.drafts import STREAM_DRAFTS
 from surefoot.policies.once import AtMostOnce
 from surefoot.policies.option import Chosen, Option, OptionPolicy
 from surefoot.policies.receipt import Receipt
@@ -47,6 +48,7 @@ class SharedOptions(TypedDict, total=False):
     fallback_models: Annotated[Sequence[str | AnyRunnable] | None, recovery.FALLBACK_MODELS]
     approve_tools: Annotated[Sequence[str | dict[str, Any]] | None, approvals.APPROVE_TOOLS]
     approve_unsourced: Annotated[bool, approvals.APPROVE_UNSOURCED]
+    stream_drafts: Annotated[bool, STREAM_DRAFTS]
     temperature: Annotated[float | None, output.TEMPERATURE]
     max_output_tokens: Annotated[int | None, output.MAX_OUTPUT_TOKENS]
 
@@ -165,6 +167,7 @@ def spec_for(
         tools=tools,
         provider_tools=provider_tools,
         error_handling=options["error_handling"],
+        stream_drafts=options["stream_drafts"],
         policies=[*own_policies, *filter(None, (kind.chosen(options) for kind in POLICIES))],
         **fields,
     )

@@ -4,14 +4,14 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.tools import BaseTool
-from langgraph.graph.message import push_message
 from langgraph.runtime import Runtime
 
 from surefoot.common.concurrency import Runner
 from surefoot.common.schemas import Key, Keys
 from surefoot.common.text import storable
+from surefoot.loop import display
 from surefoot.loop.policy import CallOutcome, Policy, RunCall
 from surefoot.loop.request import Request, as_note
 from surefoot.loop.step import Step
@@ -65,8 +65,7 @@ class Role(Policy):
         addition = f"\n\n{storable(text)}"
         # The stream gets a message of our own as a whole, when the node ends.
         if not (reply.id or "").startswith(OWN_ID):
-            chunk = AIMessageChunk(content=addition, id=reply.id, name=reply.name)
-            push_message(chunk, state_key=None)
+            display.append(step, reply, addition)
         metadata = {**reply.response_metadata, POSTSCRIPT_AT: len(reply.text)}
         return reply.model_copy(
             update={"content": reply.text + addition, "response_metadata": metadata}

@@ -92,7 +92,8 @@ class Trace(OptionPolicy):
         trace(
             step,
             "thinking",
-            reasoning_text(reply) or reply.text,
+            # Streams show the trace, and this reply may yet be discarded.
+            (reasoning_text(reply) or reply.text) if step.spec.stream_drafts else "",
             model=attempt.model.name,
             duration_ms=attempt.duration_ms,
             **({"errors_before": errors} if errors else {}),
