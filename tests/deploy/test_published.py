@@ -23,10 +23,11 @@ from tests.deploy.support import (
 from tests.deploy.test_users import EVERY_SECOND, YEARLY, ids, request
 
 GRAPH = "react-reliable"
+TOOLS = ("tools/shop.py:TOOLS", "deploy/tenants.py:whereabouts")
 ENV = {
     **keys_for("alice", "ali", "bob", "carol"),
     "SUREFOOT_ADMINS": "alice, ali",
-    "SUREFOOT_TOOLS": f"{ROOT}/tests/tools/shop.py:TOOLS",
+    "SUREFOOT_TOOLS": ",".join(f"{ROOT}/tests/{name}" for name in TOOLS),
 }
 SETTINGS = {"tools": ["stock", "get_current_time"], "approve_tools": ["stock"], "tenant": "north"}
 APPROVE = {"resume": {"decisions": [{"type": "approve"}]}}
@@ -173,6 +174,16 @@ def test_the_time_zone_is_open_and_an_unchanged_setting_may_be_sent_back(bob, sh
     state = bob.runs.wait(None, shop, input=calling("get_current_time"), context=context)
 
     assert "Asia/Tokyo" in state["messages"][-2]["content"]
+
+
+def test_tools_get_the_assistants_own_values_and_the_open_ones_after_a_pause(alice, bob, thread):
+    settings = {"tools": ["whereabouts"], "approve_tools": ["whereabouts"], "tenant": "north"}
+    assistant = publish(alice, settings=settings, open_settings=["branch"])
+    bob.runs.wait(thread, assistant, input=calling("whereabouts"), context={"branch": "quay"})
+
+    bob.runs.wait(thread, publish(alice, settings={"tenant": "south"}), command=APPROVE)
+
+    assert messages(bob, thread)[-2]["content"] == "north/quay north/quay"
 
 
 def test_an_assistant_says_what_is_open(site, alice, bob):

@@ -7,13 +7,14 @@ from langgraph_sdk.client import SyncLangGraphClient
 from langgraph_sdk.schema import Assistant
 
 from surefoot.cli.assistants.difference import differences
-from surefoot.cli.assistants.file import Definition, read_file
+from surefoot.cli.assistants.file import Definition, publishing, read_file
 from surefoot.cli.assistants.finding import list_assistants, with_name
 from surefoot.cli.deployment import connected
 from surefoot.cli.output import counted, fail, write
 from surefoot.environment import read_environment
 
 _COLOURS = {"+": "green", "-": "red"}
+_UNSET = {"published": False, "open_settings": None}  # an update cannot remove a key
 
 
 def apply_file(path: Path, url: str | None, headers: list[str], *, dry_run: bool) -> None:
@@ -58,7 +59,7 @@ def _save(client: SyncLangGraphClient, stored: Assistant | None, wanted: Definit
         "description": wanted.description,
         "config": {**(stored["config"] or {}), "configurable": {}},
         "context": wanted.settings,
-        "metadata": wanted.metadata,
+        "metadata": {key: _UNSET[key] for key in publishing(stored["metadata"])} | wanted.metadata,
     }
     saved: Assistant = client.http.patch(f"/assistants/{stored['assistant_id']}", json=changes)
     if left := differences(saved, wanted):

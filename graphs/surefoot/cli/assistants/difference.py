@@ -6,7 +6,7 @@ from typing import Any
 
 from langgraph_sdk.schema import Assistant
 
-from surefoot.cli.assistants.file import Definition
+from surefoot.cli.assistants.file import Definition, publishing
 from surefoot.common.text import json_text
 
 _ABSENT = object()
@@ -20,15 +20,9 @@ def differences(stored: Assistant | None, wanted: Definition) -> list[str]:
         configurable = (stored["config"] or {}).get("configurable") or {}
         context: Any = stored["context"] or {}
         old = _fields(stored["graph_id"], stored["description"], {**configurable, **context})
-        old |= _publishing(stored["metadata"] or {})
-    new = _fields(wanted.graph, wanted.description, wanted.settings) | _publishing(wanted.metadata)
+        old |= publishing(stored["metadata"])
+    new = _fields(wanted.graph, wanted.description, wanted.settings) | wanted.metadata
     return list(_compare("", old, new))
-
-
-def _publishing(metadata: dict[str, Any]) -> dict[str, Any]:
-    """An empty `open_settings` counts, since it closes what is open by default."""
-    fields = {name: metadata.get(name) for name in ("published", "open_settings")}
-    return {name: value for name, value in fields.items() if value or value == []}
 
 
 def _fields(graph: str, description: str | None, settings: dict[str, Any]) -> dict[str, Any]:

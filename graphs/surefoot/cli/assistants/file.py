@@ -1,5 +1,6 @@
 """A YAML file of assistants."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -41,7 +42,16 @@ class Definition:
 
     @property
     def metadata(self) -> dict[str, Any]:
-        return {"published": self.published, "open_settings": self.open_settings}
+        return publishing({"published": self.published, "open_settings": self.open_settings})
+
+
+def publishing(metadata: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The part of an assistant's metadata that a file sets, less what is at its default."""
+    given = metadata or {}
+    fields: dict[str, Any] = {"published": True} if given.get("published") is True else {}
+    if given.get("open_settings") is not None:
+        fields["open_settings"] = given["open_settings"]
+    return fields
 
 
 def read_file(path: Path) -> list[Definition]:
