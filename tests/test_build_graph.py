@@ -225,3 +225,48 @@ def test_own_settings_add_fields_and_change_defaults(provider, open_thread, base
 def test_a_bad_argument_is_named(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         build_graph(**options)
+
+
+def test_hooks_follow_a_handoff_and_run_once_after_a_tool_ends_the_turn(provider, open_thread):
+    seen = []
+    hooks = [
+        lc.before_model(lambda state, _: seen.append(state["active_agent"]), name="a"),
+        lc.after_agent(lambda state, _: seen.append("end"), name="b"),
+    ]
+    provider.add(Call("transfer_to_math", {"task": "Greet."}), "Hello.")
+    provider.add(Reply(calls=[Call("final"), Call("lookup")]))
+    tools = [returning("Done.", "final", return_direct=True), LOOKUP]
+
+    open_thread(built("supervisor", middleware=hooks)).say("Go.")
+    state = open_thread(built(tools=tools, middleware=hooks[1:])).say("Go.")
+
+    assert (seen, state["stop_reason"]) == (["supervisor", "math", "end", "end"], "completed")
+
+
+def test_a_jump_to_the_model_asks_again_and_one_to_tools_still_needs_approval(
+    provider, open_thread
+):
+    @lc.after_model(can_jump_to=["model", "tools"])
+    def steer(state, runtime):
+        if state["messages"][-1].text == "Rude.":
+            return {"messages": [("user", "Be kind.")], "jump_to": "model"}
+        return {"jump_to": "tools"} if state["messages"][-1].tool_calls else None
+
+    provider.add("Rude.", Call("lookup"), "Found.")
+    thread = open_thread(built(tools=[LOOKUP], middleware=[steer]))
+
+    assert results(thread.say("Go.", context={"approve_tools": ["lookup"]})) == []
+    assert answer(thread.decide(APPROVE)) == "Found."
+
+
+def test_a_reviewing_model_sees_results_only_after_the_hooks(provider, open_thread):
+    @lc.before_model
+    def hide(state, runtime):
+        return {"messages": [m.model_copy(update={"content": "Hidden."}) for m in results(state)]}
+
+    provider.add(Call("lookup"), '{"progress": "on_track"}', "Found.")
+    settings = {"reflection": {"mode": "llm", "assess_progress_every": 1}}
+
+    open_thread(built(tools=[LOOKUP], middleware=[hide])).say("Go.", context=settings)
+
+    assert (len(provider.requests), EMAIL in str(provider.requests)) == (3, False)

@@ -168,3 +168,11 @@ def test_own_values_and_a_json_schema_are_read_but_a_near_miss_is_a_typo(read):
     for typo in ("temprature", "max_tokens", "modle", "Tools", "prompt"):
         with pytest.raises(CommandError, match=f"{typo}: unknown key"):
             read(f"{HEAD}{typo}: 1")
+
+
+def test_check_lists_the_names_that_are_no_settings(surefoot, tmp_path):
+    (tmp_path / "a.yaml").write_text(f"{HEAD}top_p: 0.5")
+
+    run = surefoot("assistants", "apply", "a.yaml", "--check")
+
+    assert "a: not settings, so passed only to tools: top_p" in run.stdout

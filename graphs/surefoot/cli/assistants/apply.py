@@ -10,6 +10,7 @@ from surefoot.cli.assistants.difference import differences
 from surefoot.cli.assistants.file import Definition, publishing, read_file
 from surefoot.cli.assistants.finding import list_assistants, with_name
 from surefoot.cli.deployment import connected
+from surefoot.cli.graphs import settings_of
 from surefoot.cli.output import counted, fail, write
 from surefoot.environment import read_environment
 
@@ -21,6 +22,9 @@ def apply_file(path: Path, url: str | None, headers: list[str], *, dry_run: bool
     """Without a `url`, the file is only validated."""
     read_environment()  # fails first, so that a bad variable is not blamed on the file
     definitions = read_file(path)
+    for wanted in definitions:
+        if own := [n for n in wanted.settings if n not in settings_of(wanted.graph).model_fields]:
+            write(f"{wanted.name}: not settings, so passed only to tools: {', '.join(own)}")
     if url is None:
         write(f"{path}: {counted(len(definitions), 'valid assistant')}")
         return
