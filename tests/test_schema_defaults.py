@@ -64,3 +64,11 @@ def test_a_graph_s_tools_are_offered_for_approval_and_patterns_still_pass(name, 
 
     assert tool in field["items"]["anyOf"][0]["examples"]
     assert settings_of(name)(approve_tools=["re*"]).approve_tools == ["re*"]
+
+
+def test_a_reserve_is_checked_against_the_graph_s_own_budget():
+    budget = {"reserve_for_output": 10_000}
+
+    assert settings_of("react-reliable")(token_budget=budget).token_budget.input_limit == 54_000
+    with pytest.raises(ValueError, match=r"less than max_tokens \(8000\)"):
+        settings_of("report-keeper")(token_budget=budget)

@@ -153,6 +153,16 @@ class AgentSettings(_WithOptions):
 
     @model_validator(mode="before")
     @classmethod
+    def _reserve_is_part_of_this_graph_s_budget(cls, given: Any) -> Any:
+        """Alone, it would be checked against the smaller default of `TokenBudgetConfig`."""
+        budget = given.get("token_budget") if isinstance(given, dict) else None
+        if not isinstance(budget, dict) or "reserve_for_output" not in budget:
+            return given
+        size = cls.feature_defaults(read_environment())["token_budget"]["max_tokens"]
+        return {**given, "token_budget": {"max_tokens": size, **budget}}
+
+    @model_validator(mode="before")
+    @classmethod
     def _null_means_unset(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
