@@ -22,7 +22,7 @@ from surefoot.common import records
 from surefoot.policies.ledger import KEPT_SECONDS, MAX_RESULT_CHARS
 from surefoot.serving.savers import open_sqlite_store
 from surefoot.testing import Call, Reply
-from tests.support import agent, answer, last, results, weather
+from tests.support import agent, answer, last, results, returning, weather
 
 pytestmark = pytest.mark.usefixtures("either_loop")
 
@@ -121,6 +121,14 @@ def test_only_a_write_that_surely_failed_may_be_tried_again(provider, on, bank, 
     assert outcomes(state) == [outcome, "done" if outcome == "failed" else "refused"]
     assert len(bank.paid) == (2 if outcome == "failed" else 1)
     assert len(set(bank.keys)) == 1
+
+
+def test_a_marked_write_that_returns_an_obstacle_has_failed(provider, on):
+    thermostat = returning("Device not found", "thermostat")
+    thermostat.metadata = WRITE
+    provider.add(Call("thermostat"), "I could not reach it.")
+
+    assert outcomes(on(thermostat).say("Make it warmer.")) == ["failed"]
 
 
 def test_a_call_that_is_not_run_is_on_the_receipt(provider, on, bank):

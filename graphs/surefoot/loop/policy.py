@@ -12,7 +12,7 @@ from surefoot.loop.request import Request
 from surefoot.loop.send import Attempt
 from surefoot.loop.state import StopReason
 from surefoot.loop.step import Step
-from surefoot.reliability.actions import Ending, ending_of
+from surefoot.reliability.actions import Ending
 from surefoot.reliability.errors import Failure
 from surefoot.reliability.history import AnyCall
 from surefoot.reliability.results import Output, results_in
@@ -62,14 +62,9 @@ class CallOutcome:
     attempts: int = 0
     is_answer: bool = False
     """The tool has `return_direct`, so its result ends the turn."""
-    known_ending: Ending | None = None
-    """How the call ended, where its results would not show that."""
+    ending: Ending = "done"
     was_cut_short: bool = False
     """An earlier run started the call, and nobody saw it end."""
-
-    @property
-    def ending(self) -> Ending:
-        return self.known_ending or ending_of(self.results)
 
     @property
     def results(self) -> list[ToolMessage]:

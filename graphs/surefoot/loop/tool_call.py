@@ -15,7 +15,8 @@ from surefoot.internals.graph import ToolAttempt
 from surefoot.loop.policy import CallOutcome, RunCall, policies_of, set_stop_reason
 from surefoot.loop.state import ENDED
 from surefoot.loop.step import Step
-from surefoot.reliability.actions import OUTCOME_UNKNOWN
+from surefoot.reliability.abilities import ability_of
+from surefoot.reliability.actions import OUTCOME_UNKNOWN, effect_of, ending_of
 from surefoot.reliability.errors import Failure, diagnose, may_have_arrived
 from surefoot.reliability.history import EVIDENCE, AnyCall, pending_calls
 from surefoot.reliability.replies import refusal_text
@@ -67,7 +68,7 @@ def refuse(step: Step, call: AnyCall, text: str) -> CallOutcome:
     step.record("tool", call["name"] or "", Failure("permanent", text))
     result = _error(call, text)
     result.response_metadata[EVIDENCE] = []  # it may quote the model's own arguments
-    return CallOutcome([result], known_ending="refused")
+    return CallOutcome([result], ending="refused")
 
 
 async def _run(
@@ -88,7 +89,8 @@ async def _run(
                 raise
         step.record("tool", name, failure)
         if (delay := retries.delay_after(failure)) is None:
-            return CallOutcome([_error(call, failure_text(name, failure, attempts))], attempts)
+            result = _error(call, failure_text(name, failure, attempts))
+            return CallOutcome([result], attempts, ending=ending_of([result]))
         await step.wait_to_retry("tool", name, failure, attempts, delay)
 
     outputs = outputs_of(output, call)
@@ -102,7 +104,8 @@ async def _run(
     is_answer = bool(tool and tool.return_direct) and all(r.status != "error" for r in results)
     if is_answer and step.spec.direct_only_alone:
         is_answer = len(pending_calls(step.messages)) == 1
-    return CallOutcome(outputs, attempts, is_answer)
+    ability = ability_of(name, tool.description, effect_of(tool.metadata)) if tool else None
+    return CallOutcome(outputs, attempts, is_answer, ending_of(results, ability))
 
 
 def _failure_of(step: Step, error: BaseException) -> Failure | None:

@@ -96,7 +96,7 @@ class Ledger:
         if not (is_same_call or ending == "done" or (ending == "unknown" and self.writes)):
             return None
         outputs = _SERIALIZER.loads_typed(("msgpack", b64decode(record["outputs"])))
-        outcome = CallOutcome(outputs, is_answer=record["is_answer"], known_ending=ending)
+        outcome = CallOutcome(outputs, is_answer=record["is_answer"], ending=ending)
         for result in outcome.results:
             if result.tool_call_id == record["call_id"]:
                 result.tool_call_id, result.id = self.call["id"] or "", None
@@ -106,7 +106,7 @@ class Ledger:
 
     def _unknown(self) -> CallOutcome:
         outcome = refuse(self.step, self.call, _UNKNOWN)
-        return replace(outcome, known_ending="unknown", was_cut_short=True)
+        return replace(outcome, ending="unknown", was_cut_short=True)
 
     async def _finish(self, record: Record | None) -> None:
         """If this fails, the call stays on record as started, which errs on the safe side."""

@@ -69,8 +69,8 @@ def _remedy(tools: Iterable[ToolFacts]) -> str:
     if not reads:
         return "Ask the user for the right value."
     return (
-        f"Call a tool that may know the right value now ({', '.join(reads[:_MOST_NAMED])}), "
-        "and then make this call again. Ask the user only if no tool knows it."
+        f"Call a tool that may know the right value now ({', '.join(reads[:_MOST_NAMED])}), and "
+        "use the value from its result in place of yours. Ask the user only if no tool knows it."
     )
 
 

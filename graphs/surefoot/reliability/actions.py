@@ -9,6 +9,7 @@ from langchain_core.messages import BaseMessage, ToolMessage
 from langchain_core.tools import BaseTool
 from typing_extensions import TypedDict
 
+from surefoot.reliability.abilities import Ability
 from surefoot.reliability.arguments import parameters_of
 from surefoot.reliability.failures import has_failed
 from surefoot.reliability.history import AnyCall, calls_of
@@ -125,11 +126,11 @@ def calls_made(messages: Sequence[BaseMessage]) -> list[MadeCall]:
     return made
 
 
-def ending_of(results: Sequence[ToolMessage]) -> Ending:
+def ending_of(results: Sequence[ToolMessage], tool: Ability | None = None) -> Ending:
     """How a call that ran has ended."""
     if any(isinstance(r.artifact, dict) and r.artifact.get(DECLINED) for r in results):
         return "refused"
-    failures = [result.text[:2000] for result in results if has_failed(result)]
+    failures = [result.text[:2000] for result in results if has_failed(result, tool)]
     if any(OUTCOME_UNKNOWN in text for text in failures):
         return "unknown"
     return "failed" if failures else "done"
