@@ -45,5 +45,6 @@ def test_the_trace_accumulates_and_usage_does_not(provider, any_thread):
         "input_tokens": reported["input_tokens"],
         "cached_tokens": reported["input_token_details"]["cache_read"],
         "output_tokens": reported["output_tokens"],
+        "cost": state["usage"]["cost"],
     }
     assert state["usage"]["cached_tokens"] > 0

@@ -2,7 +2,7 @@
 
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -96,6 +96,28 @@ def audit(
         is_remote(url, header or [])
         conversations = in_file(file) if file else on_deployment(url or "", header or [])
         audit(islice(conversations, limit), writes or [], as_json=as_json)
+
+
+def stats(
+    since: Annotated[str, typer.Option(help="Such as 12h, 7d or 2026-12-01.")] = "7d",
+    by: Annotated[
+        Literal["stop_reason", "user", "assistant", "model", "tool"],
+        typer.Option(help="What each row of the table stands for."),
+    ] = "stop_reason",
+    url: Url = None,
+    header: Headers = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Count turns, faults, tokens and cost, and name the threads to look at."""
+    with running():
+        from surefoot.cli.stats import reading, report
+
+        start = reading.read_since(since)
+        if is_remote(url, header or []):
+            records = reading.on_deployment(url or "", header or [], start, named=by == "assistant")
+        else:
+            records = reading.in_database(start)
+        report.stats(records, start, by, as_json=as_json)
 
 
 def doctor() -> None:

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 from time import time
 from typing import Any
 
@@ -19,6 +20,7 @@ Record = dict[str, Any]
 
 _SWEEP_SECONDS = 600
 _SWEPT_AT_ONCE = 200
+_PAGE = 1000
 _KEPT_IN_MEMORY = 1000
 _next_sweep: dict[tuple[int, tuple[str, ...]], float] = {}
 
@@ -35,10 +37,23 @@ class StoredRecords:
     store: BaseStore
     namespace: tuple[str, ...]
     seconds: int
+    swept: tuple[str, ...] | None = None
+    """A wider namespace to sweep, so that records go even if their own is never written again."""
+    deadline: float | None = None
 
     async def get(self, key: str) -> Record | None:
         (item,) = await self._batch([GetOp(self.namespace, key, refresh_ttl=False)])
         return item.value if item and item.value["expires"] > time() else None
+
+    async def all(self) -> list[Record]:
+        found: dict[str, Record] = {}
+        for offset in count(0, _PAGE):
+            search = SearchOp(self.namespace, None, _PAGE, offset, refresh_ttl=False)
+            (items,) = await self._batch([search])
+            found |= {item.key: item.value for item in items}
+            if len(items) < _PAGE:
+                break
+        return [record for record in found.values() if record["expires"] > time()]
 
     async def put(self, key: str, record: Record | None) -> None:
         """`None` removes the record."""
@@ -46,7 +61,7 @@ class StoredRecords:
         value = record and {**record, "expires": now + self.seconds}
         minutes = self.seconds / 60 if self.store.supports_ttl else None
         await self._batch([PutOp(self.namespace, key, value, index=False, ttl=minutes)])
-        place = id(self.store), self.namespace
+        place = id(self.store), self.swept or self.namespace
         if _next_sweep.get(place, 0) <= now:
             _next_sweep[place] = now + _SWEEP_SECONDS
             if await self._sweep(now) == _SWEPT_AT_ONCE:
@@ -55,7 +70,9 @@ class StoredRecords:
     async def _sweep(self, now: int) -> int:
         expired = {"expires": {"$lt": now}}
         try:
-            search = SearchOp(self.namespace, expired, _SWEPT_AT_ONCE, refresh_ttl=False)
+            search = SearchOp(
+                self.swept or self.namespace, expired, _SWEPT_AT_ONCE, refresh_ttl=False
+            )
             (items,) = await self._batch([search])
             if items:
                 await self._batch([PutOp(item.namespace, item.key, None) for item in items])
@@ -65,11 +82,11 @@ class StoredRecords:
         return len(items)
 
     async def _batch(self, ops: Sequence[Op]) -> list[Any]:
-        blocking = partial(self.store.batch, ops)
+        call = partial(self.runner.call, partial(self.store.batch, ops), deadline=self.deadline)
         try:
-            return await self.runner.call(blocking, partial(self.store.abatch, ops))
+            return await call(partial(self.store.abatch, ops))
         except NotImplementedError:  # such as `SqliteStore`, under an async caller
-            return await self.runner.call(blocking)
+            return await call()
 
 
 class MemoryRecords:

@@ -1,5 +1,6 @@
 """What the servers, the owner rules and the users of the store have to agree on about users."""
 
+from hashlib import sha256
 from typing import Any
 
 SERVER = "system"
@@ -7,6 +8,11 @@ SERVER = "system"
 
 OWN_RECORDS = "surefoot"
 """This part of a user's namespace is the loop's. The user may read it, but not change it."""
+
+TURNS = (OWN_RECORDS, "turns")
+"""The records of turns are under this, then their day or `UNFINISHED`, then a `user_label`."""
+UNFINISHED = "unfinished"
+MOST_RECORD_DAYS = 400
 
 
 def user_of(runtime: Any) -> str | None:
@@ -18,3 +24,8 @@ def user_of(runtime: Any) -> str | None:
 def user_namespace(user: str) -> tuple[str, ...]:
     """A user's own part of the store. Its labels cannot hold a full stop."""
     return ("users", user.replace("%", "%25").replace(".", "%2E"))
+
+
+def user_label(user: str | None) -> str:
+    """Names a user in a namespace that is not their own. No label is the start of another."""
+    return sha256(repr(user).encode()).hexdigest()[:32]

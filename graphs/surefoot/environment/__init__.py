@@ -7,8 +7,10 @@ from surefoot.environment.variables import (
     clients_version,
     configured_providers,
     expand_variables,
+    own_prices,
     provider_of,
     read_environment,
+    record_days,
     without_own_variables,
 )
 
@@ -19,7 +21,9 @@ __all__ = [
     "clients_version",
     "configured_providers",
     "expand_variables",
+    "own_prices",
     "provider_of",
     "read_environment",
+    "record_days",
     "without_own_variables",
 ]

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
@@ -16,6 +17,9 @@ from pydantic import (
     SecretStr,
     ValidationError,
 )
+
+from surefoot.common.users import MOST_RECORD_DAYS
+from surefoot.environment.prices import Price, price_pairs
 
 DEFAULT_DEEPSEEK_MODEL = "deepseek-flash"
 _SHORTEST_USER_KEY = 16
@@ -95,6 +99,10 @@ _UserKeys = Annotated[
     BeforeValidator(_items),
     AfterValidator(_one_user_each),
 ]
+_Prices = Annotated[
+    tuple[tuple[str, Price], ...],
+    BeforeValidator(lambda text: price_pairs(text, PROVIDER_VARIABLES)),
+]
 _Url = Annotated[str, AfterValidator(_http_url)]
 _Tokenizer = Annotated[Literal["tiktoken", "estimate"], BeforeValidator(str.lower)]
 _Checkpoints = Annotated[Literal["standalone", "compact"], BeforeValidator(str.lower)]
@@ -132,6 +140,10 @@ class Environment(BaseModel):
     surefoot_approve_tools: _Words = ()
     surefoot_max_steps: int | None = Field(None, ge=1)
     surefoot_max_run_tokens: int | None = Field(None, ge=1)
+    surefoot_max_run_cost: float | None = Field(None, gt=0, allow_inf_nan=False)
+    surefoot_daily_allowance: float | None = Field(None, ge=0, allow_inf_nan=False)
+    surefoot_prices: _Prices = ()
+    surefoot_record_days: int = Field(30, ge=0, le=MOST_RECORD_DAYS)
     surefoot_max_token_budget: int | None = Field(None, ge=1, le=10_000_000)
     surefoot_api_keys: _UserKeys = ()
     surefoot_admins: Annotated[tuple[str, ...], BeforeValidator(_items)] = ()
@@ -147,8 +159,25 @@ def read_environment() -> Environment:
 
 
 def checkpoint_mode() -> str:
-    """One variable alone, since every step of a run asks for it."""
-    return _read(["surefoot_checkpoints"]).surefoot_checkpoints
+    return _only("surefoot_checkpoints").surefoot_checkpoints
+
+
+def own_prices() -> tuple[tuple[str, Price], ...]:
+    return _only("surefoot_prices").surefoot_prices
+
+
+def record_days() -> int:
+    return _only("surefoot_record_days").surefoot_record_days
+
+
+def _only(name: str) -> Environment:
+    """One variable alone, for those that every turn asks for. It is validated when it changes."""
+    return _validated(name, _get(name.upper()))
+
+
+@lru_cache(maxsize=16)
+def _validated(name: str, _value: str) -> Environment:
+    return _read([name])
 
 
 def _read(names: Iterable[str]) -> Environment:

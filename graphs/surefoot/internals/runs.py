@@ -45,6 +45,17 @@ def answers_a_pause(config: RunnableConfig) -> bool:
     return any(channel == INTERRUPT for _, channel, _ in run.checkpoint_pending_writes)
 
 
+def replayed_pause(config: RunnableConfig) -> str | None:
+    """The id of the pause that the run answers, if the caller named the checkpoint to run from."""
+    run = _run_of(config)
+    pauses = (task for task, channel, _ in run.checkpoint_pending_writes if channel == INTERRUPT)
+    return min(pauses, default=None) if run.is_replaying else None
+
+
+def has_new_input(config: RunnableConfig) -> bool:
+    return not isinstance(_run_of(config).input, Command | None)
+
+
 def task_of(config: RunnableConfig) -> str:
     return str(config[CONF].get(CONFIG_KEY_TASK_ID))
 

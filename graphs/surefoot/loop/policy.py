@@ -10,7 +10,7 @@ from langchain_core.tools import BaseTool
 from surefoot.common.schemas import Keys
 from surefoot.loop.request import Request
 from surefoot.loop.send import Attempt
-from surefoot.loop.state import StopReason
+from surefoot.loop.state import StopReason, Usage
 from surefoot.loop.step import Step
 from surefoot.reliability.actions import Ending
 from surefoot.reliability.errors import Failure
@@ -115,6 +115,9 @@ class Policy:
         A cure spends no retry, so a policy has to run out of cures by itself.
         """
         return None
+
+    async def on_spend(self, step: Step, usage: Usage) -> None:
+        """Hear what a model call used, be it a side call, or one that failed or was cancelled."""
 
     def on_reply(self, step: Step, shaped: Request, reply: AIMessage, attempt: Attempt) -> None:
         """See each reply that arrives, whether or not it can be used."""

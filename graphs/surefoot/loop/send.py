@@ -1,6 +1,7 @@
 """Sending one request to one model: under a deadline, watched as it streams, and paid for."""
 
 import time
+from asyncio import CancelledError
 from collections.abc import Hashable, Mapping
 from contextlib import nullcontext
 from typing import Any
@@ -18,6 +19,7 @@ from surefoot.loop.state import Usage
 from surefoot.loop.step import Step
 from surefoot.providers import PreparedModel
 from surefoot.providers.known import diagnose_model, finish_of
+from surefoot.providers.prices import cost_of, load_prices
 from surefoot.providers.watcher import Watcher
 from surefoot.providers.wire import WRITTEN_BY
 from surefoot.reliability.actions import is_safe
@@ -93,6 +95,7 @@ class Attempt:
         seconds: float | None,
         stream: bool,
     ) -> Any:
+        await load_prices(self._step.runner)
         step, seen, started = self._step, self._seen, time.monotonic()
         callbacks = seen.ahead_of(step.config.get("callbacks"))
         self._is_shown = stream and step.spec.stream_drafts
@@ -106,6 +109,9 @@ class Attempt:
             with nullcontext() if step.spec.stream_drafts else without_events(config):
                 result = await step.invoke(runnable, messages, config, deadline)
         except GraphBubbleUp:
+            raise
+        except (CancelledError, KeyboardInterrupt):
+            was_paid_for = True  # the provider has the request
             raise
         except Exception as error:
             self.failure = self.diagnose(error)
@@ -127,7 +133,9 @@ class Attempt:
             self.duration_ms = round((time.monotonic() - started) * 1000)
             if seen.received is not None or was_paid_for:
                 self.usage = self._usage(messages)
-                step.spend(self.usage)
+                if (cost := cost_of(self.model, self.usage, seen.received)) is not None:
+                    self.usage["cost"] = cost
+                await step.spend(self.usage)
 
     def settle(
         self,

@@ -23,6 +23,7 @@ StopReason = Literal[
     "loop",
     "step_limit",
     "token_limit",
+    "cost_limit",
     "ungrounded",
     "truncated",
     "filtered",
@@ -66,6 +67,7 @@ FIXED_REPLY = TurnValue[Mapping[str, str]]("reply", {})  # an answer that needs 
 OWN_STATEMENT = TurnValue("unchecked", False)  # we wrote the answer, so there is nothing to check
 CHECKED = TurnValue("checked", 0)  # a checksum of the answer that `agent` has checked itself
 ENDED = TurnValue("ended", False)  # a tool ended the run
+CONSULTED = TurnValue("consulted", False)  # this is a member's part of its supervisor's turn
 
 
 class Fault(TypedDict):
@@ -83,6 +85,11 @@ class Usage(TypedDict, total=False):
     input_tokens: int
     cached_tokens: int
     output_tokens: int
+    cost: float
+    """US dollars. It is absent if any call went to a model with no price."""
+
+
+_COUNTS = [key for key in Usage.__annotations__ if key != "cost"]
 
 
 class Latest(LastValue[T]):
@@ -92,8 +99,15 @@ class Latest(LastValue[T]):
         return super().update(values[-1:])
 
 
-def add_usage(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, int]:
-    return {key: old.get(key, 0) + new.get(key, 0) for key in Usage.__annotations__}
+def add_usage(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+    total = {key: old.get(key, 0) + new.get(key, 0) for key in _COUNTS}
+    if ("cost" in old or "cost" in new) and not (is_unpriced(old) or is_unpriced(new)):
+        total["cost"] = round(old.get("cost", 0) + new.get("cost", 0), 12)
+    return total
+
+
+def is_unpriced(usage: Mapping[str, Any]) -> bool:
+    return "cost" not in usage and any(usage.values())
 
 
 def _merge(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:

@@ -77,7 +77,7 @@ class Step:
         self.update[THREAD] = {**agents, name: own}
 
     @property
-    def usage(self) -> dict[str, int]:
+    def usage(self) -> dict[str, Any]:
         return add_usage(read(self.state, "usage", {}), self.update.get("usage", {}))
 
     @property
@@ -104,8 +104,10 @@ class Step:
             deadline=deadline,
         )
 
-    def spend(self, usage: Usage) -> None:
+    async def spend(self, usage: Usage) -> None:
         self.update["usage"] = add_usage(self.update.get("usage", {}), usage)
+        for policy in self.spec.policies:
+            await policy.on_spend(self, usage)
 
     def record(self, source: str, name: str, failure: Failure) -> None:
         fault = Fault(

@@ -1,17 +1,24 @@
-"""Limits: the model calls and tokens that a turn may use, and the graph's recursion limit."""
+"""Limits: the model calls, tokens and dollars that a turn may use, and the recursion limit."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import partial
+from math import inf
 from typing import Annotated, Any, Self
+
+from langchain_core.runnables import Runnable
 
 from surefoot.common.schemas import read
 from surefoot.loop.policy import Stop
+from surefoot.loop.request import Request
 from surefoot.loop.spec import Spec
-from surefoot.loop.state import REPLIES, TURN, TurnValue, steps_left
+from surefoot.loop.state import REPLIES, TURN, TurnValue, is_unpriced, steps_left
 from surefoot.loop.step import Step
 from surefoot.loop.turn import STRUCTURED
 from surefoot.policies.option import Chosen, Option, OptionPolicy, read_count, setting
+from surefoot.providers import PreparedModel, prepare_model
+from surefoot.providers.prices import load_prices, require_price
 
 DEFAULT_MAX_STEPS = 40
 
@@ -19,6 +26,7 @@ DEFAULT_MAX_STEPS = 40
 STUCK = TurnValue("stop", "")  # why the agents are getting nowhere, which ends the turn as `loop`
 TURN_MAX_STEPS = TurnValue("max_steps", 0)  # after a handoff, it allows for the new agent's own
 TURN_MAX_TOKENS = TurnValue("max_run_tokens", 0)  # a consultation's share of what the turn has left
+TURN_MAX_COST = TurnValue("max_run_cost", 0.0)  # likewise, in dollars
 TURN_STEP_CAP = TurnValue("step_cap", 0)  # likewise, its share of the deployment's cap on steps
 _CONSULTED = "steps_of:"  # and a call's id, since consultations that run at once each add their own
 
@@ -51,17 +59,60 @@ MAX_RUN_TOKENS = Option(
 )
 
 
+def _read_dollars(given: Any) -> float | None:
+    is_number = isinstance(given, int | float | Decimal) and not isinstance(given, bool)
+    if given is not None and not (is_number and 0 < float(given) < inf):
+        raise ValueError(f"expected US dollars as a number above 0, got {given!r}")
+    return None if given is None else float(given)
+
+
+MAX_RUN_COST = Option(
+    _read_dollars,
+    Annotated[
+        float | None,
+        setting(
+            None,
+            "Once a turn has cost this many US dollars, its next call is the last.",
+            "agent",
+            gt=0,
+            le=1_000_000,
+        ),
+    ],
+)
+
+
 @dataclass(frozen=True)
 class Limits(OptionPolicy):
     max_steps: int
     max_run_tokens: int | None
     step_cap: int | None = None
     """The deployment's limit. Unlike `max_steps`, it also counts the steps of consulted agents."""
+    max_run_cost: float | None = None
+    has_allowance: bool = False
+    side_models: Sequence[PreparedModel] = ()
+    """Those that the features name, which need a price too if dollars are limited."""
 
     @classmethod
     def chosen(cls, options: Chosen) -> Self:
         max_steps = options["max_steps"] or DEFAULT_MAX_STEPS
-        return cls(max_steps, options["max_run_tokens"], options.get("step_cap"))
+        named = (getattr(value, "model", None) for value in options.values())
+        return cls(
+            max_steps,
+            options["max_run_tokens"],
+            options.get("step_cap"),
+            options["max_run_cost"],
+            options.get("allowance") is not None,
+            [prepare_model(m, loop_retries=True) for m in named if isinstance(m, Runnable)],
+        )
+
+    async def shape(self, step: Step, request: Request) -> Request:
+        is_capped = step[TURN_MAX_COST] or self.max_run_cost
+        if is_capped or self.has_allowance:
+            await load_prices(step.runner)
+            for model in (request.model, *step.spec.fallback_models, *self.side_models):
+                if model:
+                    require_price(model, "max_run_cost" if is_capped else "The daily allowance")
+        return request
 
     def steps_under_cap(self, state: Any) -> int | None:
         """How many more replies the whole team may get in this turn, if there is a cap."""
@@ -72,11 +123,12 @@ class Limits(OptionPolicy):
         max_steps = step[TURN_MAX_STEPS] or self.max_steps
         max_tokens = step[TURN_MAX_TOKENS] or self.max_run_tokens
         out_of_tokens = max_tokens is not None and tokens_in(step.usage) >= max_tokens
+        out_of_money = _cost_reached(step, step[TURN_MAX_COST] or self.max_run_cost)
         # Each node takes a step of the recursion limit. This is what one more answer would leave.
         answer = _count(step, "pre_model_hook", "agent", "post_model_hook")
         ending = _count(step, "post_model_hook", "ground", STRUCTURED)
         spare = steps_left(step.state) - answer - ending
-        exhausted = step[REPLIES] >= max_steps or out_of_tokens or spare < 0
+        exhausted = step[REPLIES] >= max_steps or out_of_tokens or bool(out_of_money) or spare < 0
         left = self.steps_under_cap(
             {TURN: {**read(step.state, TURN, {}), REPLIES.name: step[REPLIES]}}
         )
@@ -93,9 +145,20 @@ class Limits(OptionPolicy):
             )
         if out_of_tokens:
             return stop("token_limit", f"the limit of {max_tokens} tokens was reached")
+        if out_of_money:
+            return stop("cost_limit", out_of_money)
         if spare < _count(step, "approve", "tools", "reflect"):
             return stop("step_limit", "the graph's recursion limit was reached")
         return None
+
+
+def _cost_reached(step: Step, most: float | None) -> str | None:
+    if most is None:
+        return None
+    if is_unpriced(usage := step.usage):  # such as by a member that has no cap, before a handoff
+        return "the turn has a limit on its cost, and part of that cost is unknown"
+    # The amount is the operator's business, and this text may reach the user.
+    return "the limit on its cost was reached" if usage.get("cost", 0) >= most else None
 
 
 def limits_of(spec: Spec) -> Limits:

@@ -21,12 +21,14 @@ from surefoot.policies import (
     reflection,
     trace,
 )
+from surefoot.policies.allowance import Allowance
 from surefoot.policies.arguments import Arguments
 from surefoot.policies.drafts import STREAM_DRAFTS
 from surefoot.policies.once import AtMostOnce
 from surefoot.policies.option import Chosen, Option, OptionPolicy
 from surefoot.policies.receipt import Receipt
 from surefoot.policies.sources import Sources
+from surefoot.policies.turn_record import TurnRecord
 from surefoot.providers import AnyRunnable, load_chat_model, prepare_model
 from surefoot.reliability.actions import effect_of
 from surefoot.reliability.config import FeatureConfig
@@ -45,6 +47,7 @@ class SharedOptions(TypedDict, total=False):
     error_handling: Annotated[ErrorHandlingConfig | bool | None, recovery.ERROR_HANDLING]
     max_steps: Annotated[int | None, limits.MAX_STEPS]
     max_run_tokens: Annotated[int | None, limits.MAX_RUN_TOKENS]
+    max_run_cost: Annotated[float | None, limits.MAX_RUN_COST]
     fallback_models: Annotated[Sequence[str | AnyRunnable] | None, recovery.FALLBACK_MODELS]
     approve_tools: Annotated[Sequence[str | dict[str, Any]] | None, approvals.APPROVE_TOOLS]
     approve_unsourced: Annotated[bool, approvals.APPROVE_UNSOURCED]
@@ -60,6 +63,8 @@ class Options(SharedOptions, total=False):
 # The loop asks them in this order. The budget is last, because it measures the finished request.
 POLICIES: list[type[OptionPolicy]] = [
     limits.Limits,
+    Allowance,
+    TurnRecord,
     reflection.Reflection,
     grounding.Grounding,
     output.StructuredResponse,

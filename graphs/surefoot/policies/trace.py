@@ -97,7 +97,9 @@ class Trace(OptionPolicy):
             model=attempt.model.name,
             duration_ms=attempt.duration_ms,
             **({"errors_before": errors} if errors else {}),
-            **{key: value for key, value in (attempt.usage or {}).items() if key != "model_calls"},
+            **{
+                key: value for key, value in (attempt.usage or {}).items() if key.endswith("tokens")
+            },
         )
 
     async def after_model(self, step: Step, reply: AIMessage) -> AIMessage:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import (
@@ -29,6 +29,14 @@ _TOOL_OPTIONS = ("tools", "tool_choice", "parallel_tool_calls")
 _MIXED = replace(UNKNOWN, name="mixed", verbatim=never, reasoning="any", result_images="text")
 
 
+class Endpoint(NamedTuple):
+    """A model that may get a request. `package` is its client's, without `langchain_`."""
+
+    package: str
+    url: str
+    model: str
+
+
 @dataclass(frozen=True)
 class PreparedModel:
     given: AnyRunnable
@@ -52,6 +60,14 @@ class PreparedModel:
     def author(self) -> str:
         """What its replies are signed with, so that it alone gets their signatures back."""
         return f"{self.native.name}:{self.name}"
+
+    @cached_property
+    def endpoints(self) -> list[Endpoint]:
+        """There are several in a chain of LangChain's own fallbacks."""
+        parts: list[AnyRunnable] = []
+        _rewrite(self.given, lambda part: parts.append(part) or part)  # type: ignore[func-returns-value]
+        clients = [_endpoint(part) for part in parts if isinstance(part, BaseChatModel)]
+        return clients or [Endpoint("", "", self.name)]
 
     @cached_property
     def forms(self) -> list[Self]:
@@ -151,8 +167,7 @@ def prepare_model(
     profile = profiles.pop() if len(profiles) == 1 else _MIXED if profiles else UNKNOWN
 
     client = _chat_model_in(model) or model
-    names = (getattr(client, name, None) for name in ("model_name", "model", "model_id"))
-    name = next((name for name in names if isinstance(name, str)), type(client).__name__)
+    name = _name_of(client)
     url = profile.url(client)
     health = health_at(str(url), name, hash(tuple(keys))) if url else health_of(client)
     prepared = PreparedModel(
@@ -160,6 +175,18 @@ def prepare_model(
     )
     prepared.runnable(may_call=True)  # some SDKs read files when their client is first used
     return prepared
+
+
+def _name_of(client: AnyRunnable) -> str:
+    names = (getattr(client, name, None) for name in ("model_name", "model", "model_id"))
+    return next((name for name in names if isinstance(name, str)), type(client).__name__)
+
+
+def _endpoint(client: BaseChatModel) -> Endpoint:
+    packages = (kind.__module__.partition(".")[0] for kind in type(client).__mro__)
+    package = next(name for name in packages if name.startswith("langchain_"))
+    url = profile_of(client, {}).url(client)
+    return Endpoint(package.removeprefix("langchain_"), str(url or ""), _name_of(client))
 
 
 def _bind_tools(model: AnyRunnable, tools: Sequence[BindableTool]) -> AnyRunnable:

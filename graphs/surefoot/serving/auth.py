@@ -10,11 +10,11 @@ import hmac
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from hashlib import sha256
-from typing import Any
+from typing import Any, cast
 
 from langgraph_sdk import Auth
 
-from surefoot.common.users import OWN_RECORDS, SERVER, user_namespace
+from surefoot.common.users import OWN_RECORDS, SERVER, TURNS, user_label, user_namespace
 from surefoot.environment import read_environment
 from surefoot.internals import servers
 from surefoot.serving.publishing import NotAllowed, check_metadata, check_run, is_published
@@ -52,7 +52,9 @@ async def authenticate(headers: Mapping[Any, Any]) -> Auth.types.MinimalUserDict
         raise _refusal("Send one user's key, as X-Api-Key or as Authorization: Bearer.")
     if SERVER in users:  # Aegra would let everyone run this user's assistants
         raise _refusal(f"The name {SERVER} is the server's own: change it in SUREFOOT_API_KEYS.")
-    return {"identity": users.pop()}
+    # Aegra keeps each user to their own namespace, except where a scope names such an attribute.
+    signed_in = {"identity": users.pop(), "surefoot_records": TURNS[-1]}
+    return cast(Auth.types.MinimalUserDict, signed_in)
 
 
 @auth.on
@@ -106,7 +108,19 @@ async def own_namespace_only(ctx: Auth.types.AuthContext, value: Any) -> bool:
     namespace = tuple(value[field] or ())
     if ctx.action in ("put", "delete") and namespace[len(own) : len(own) + 1] == (OWN_RECORDS,):
         return False  # without its record, a payment could be made again
+    if ctx.action in ("search", "get") and namespace[: len(TURNS)] == TURNS:
+        return _may_read_turns(ctx.user.identity, namespace)
     return namespace[: len(own)] == own
+
+
+def _may_read_turns(user: str, namespace: tuple[str, ...]) -> bool:
+    """The refusal has the user's own label, with which `surefoot stats` asks again."""
+    label = user_label(user)
+    if user in read_environment().surefoot_admins or namespace[len(TURNS) + 1 :] == (label,):
+        return True
+    raise Auth.exceptions.HTTPException(
+        403, f"Only admins read the turns of all users. The namespaces of yours end in {label}."
+    )
 
 
 async def _published_only(ctx: Auth.types.AuthContext, value: Any) -> None:

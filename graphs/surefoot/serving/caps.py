@@ -15,11 +15,13 @@ def capped(options: Chosen, environment: Environment, prompt_tokens: int) -> Cho
         limited["token_budget"] = _budget_within(cap, budget, prompt_tokens)
         if (options["max_output_tokens"] or 0) >= cap:
             limited["max_output_tokens"] = cap // 2
-    for name, cap in (
+    for name, most in (
+        ("max_run_cost", environment.surefoot_max_run_cost),
         ("max_steps", environment.surefoot_max_steps),
         ("max_run_tokens", environment.surefoot_max_run_tokens),
     ):
-        limited[name] = min(filter(None, [options[name], cap]), default=None)
+        limited[name] = min(filter(None, [options[name], most]), default=None)
+    limited["allowance"] = environment.surefoot_daily_allowance
     limited["step_cap"] = environment.surefoot_max_steps
     limited["approve_tools"] = [*options["approve_tools"], *environment.surefoot_approve_tools]
     return limited

@@ -19,9 +19,10 @@ from langgraph.types import Command, Overwrite
 
 from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
 from surefoot.loop.spec import FixedSpec
-from surefoot.loop.state import TURN, add_usage
+from surefoot.loop.state import CONSULTED, TURN, add_usage
 from surefoot.loop.step import update_before
 from surefoot.policies.limits import (
+    TURN_MAX_COST,
     TURN_MAX_TOKENS,
     TURN_STEP_CAP,
     Limits,
@@ -48,6 +49,8 @@ CONSULT = "consult"
 MAX_AT_ONCE = 16
 _POSTSCRIPT = "consulted_postscript"
 _TOKEN_SHARE = "token_share"
+_COST_SHARE = "cost_share"
+_LEAST_SHARE = 1e-12  # a share of 0 would mean no limit
 _STEP_SHARE = "step_share"
 
 
@@ -55,13 +58,16 @@ class ConsultedSpec(FixedSpec):
     def begin_turn(
         self, state: Any, runtime: Runtime[Any], config: RunnableConfig
     ) -> dict[str, Any]:
-        shares, limits = state["messages"][-1].response_metadata, {}
+        shares = state["messages"][-1].response_metadata
+        limits: dict[str, Any] = {CONSULTED.name: True}
+        if cost := shares.get(_COST_SHARE):
+            limits[TURN_MAX_COST.name] = min(limits_of(self.get()).max_run_cost or cost, cost)
         if tokens := shares.get(_TOKEN_SHARE):
             own = limits_of(self.get()).max_run_tokens or tokens
             limits[TURN_MAX_TOKENS.name] = min(own, tokens)
         if steps := shares.get(_STEP_SHARE):
             limits[TURN_STEP_CAP.name] = steps
-        return {TURN: Overwrite(limits)} if limits else {}
+        return {TURN: Overwrite(limits)}
 
 
 @dataclass(frozen=True)
@@ -150,9 +156,11 @@ class Consulting:
 
 def _shares(
     limits: Limits, state: dict[str, Any], calls: list[str | None], call_id: str | None
-) -> dict[str, int]:
+) -> dict[str, float]:
     """This call's part of what the turn has left. The calls run at once, so it is fixed."""
-    shares = {}
+    shares: dict[str, float] = {}
+    if cost := TURN_MAX_COST.read(state) or limits.max_run_cost:
+        shares[_COST_SHARE] = max(_LEAST_SHARE, (cost - state["usage"].get("cost", 0)) / len(calls))
     if tokens := TURN_MAX_TOKENS.read(state) or limits.max_run_tokens:
         shares[_TOKEN_SHARE] = max(1, (tokens - tokens_in(state["usage"])) // len(calls))
     if (steps := limits.steps_under_cap(state)) is not None:
@@ -161,7 +169,7 @@ def _shares(
     return shares
 
 
-def _task(text: str, state: dict[str, Any], shares: dict[str, int]) -> HumanMessage:
+def _task(text: str, state: dict[str, Any], shares: dict[str, float]) -> HumanMessage:
     """A model wrote the task. It counts as the user's word only if the thread bears it out."""
     thread = state["messages"]
     metadata: dict[str, Any] = {**shares}

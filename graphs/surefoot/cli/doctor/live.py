@@ -20,7 +20,7 @@ from surefoot.reliability.errors import ModelRequestError
 _MAX_STEPS = 6
 _QUESTION = "Use the calculator tool to work out 48271 * 7919, then give the result in digits."
 _PRODUCT = str(48271 * 7919)
-_LIMITS = ("loop", "step_limit", "token_limit")
+_LIMITS = ("loop", "step_limit", "token_limit", "cost_limit")
 
 State = dict[str, Any]
 

@@ -1,0 +1,1 @@
+"""`surefoot stats`: the records of turns, added up."""
