@@ -24,7 +24,7 @@ test-cluster: .venv/.dev .venv/cluster/.done  ## Test on two Aegra instances, an
 	SUREFOOT_TEST_AEGRA="$(CURDIR)/.venv/cluster/bin/python" $(BIN)/pytest --capture=no tests/cluster $(ARGS)
 
 test-frontend: .venv/.dev tests/frontend/node_modules/.done  ## Test with React's useStream hook.
-	SUREFOOT_TEST_NODE=node $(BIN)/pytest tests/frontend $(ARGS)
+	node=$$(.ci/node) && SUREFOOT_TEST_NODE="$$node" $(BIN)/pytest tests/frontend $(ARGS)
 
 test-install: .venv/.dev  ## Install from a wheel and from git into new venvs, and serve from those.
 	SUREFOOT_TEST_PYTHONS="$(PYTHONS)" $(BIN)/pytest --verbose tests/install $(ARGS)
@@ -86,9 +86,7 @@ $(BIN)/pip:
 	@touch $@
 
 tests/frontend/node_modules/.done: tests/frontend/package.json tests/frontend/package-lock.json
-	.ci/need node nodejs
-	.ci/need npm npm
-	cd tests/frontend && npm ci --ignore-scripts --no-audit --no-fund
+	node=$$(.ci/node) && cd tests/frontend && PATH="$$(dirname "$$node"):$$PATH" npm ci --ignore-scripts --no-audit --no-fund
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip

@@ -1,11 +1,12 @@
 """What each kind of stream shows of drafts. `tests/frontend` has the real hook."""
 
 import pytest
+from langchain.agents.middleware import PIIMiddleware, wrap_model_call
 from langchain_core.messages import AIMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from pydantic import BaseModel
 
-from surefoot import Agent, create_react_agent, load_chat_model
+from surefoot import Agent, build_graph, create_react_agent, load_chat_model
 from surefoot.testing import Call, Reply
 from tests.support import agent, answer, weather
 
@@ -76,6 +77,21 @@ def test_a_structured_response_does_not_stay_on_screen(provider):
     graph = agent(response_format=Forecast)
 
     assert displayed(graph.stream_events(ASK, CONFIG, version="v3")) == stored(graph)
+
+
+def test_a_v3_stream_shows_a_reply_as_middleware_has_changed_it(provider):
+    @wrap_model_call
+    def swap(request, handler):
+        handler(request)
+        return AIMessage("Write to ada@example.org.", id="swapped")
+
+    provider.add("Hello.")
+    middleware = [swap, PIIMiddleware("email", apply_to_output=True)]
+    graph = build_graph("react-reliable", middleware=middleware)
+    graph.checkpointer = InMemorySaver()
+
+    assert displayed(graph.stream_events(ASK, CONFIG, version="v3")) == stored(graph)
+    assert stored(graph)[-1] == "Write to [REDACTED_EMAIL]."
 
 
 def test_other_streams_get_no_state_that_was_not_stored(provider):

@@ -10,6 +10,7 @@ from typing import Literal
 
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langgraph.graph.message import push_message
+from langgraph.types import Overwrite
 
 from surefoot.common.schemas import read
 from surefoot.internals.streams import send_message, send_values
@@ -25,13 +26,14 @@ def retract(
     event = RetractEvent(type="retract", message_id=message_id, reason=reason, claims=list(claims))
     if _may_be_shown(step, message_id):
         step.emit(event)
-        withdraw(step, message_id)
+        _withdraw(step, message_id)
     elif step.span:
         step.span.event(event)  # the operator still learns that a draft went back
 
 
-def withdraw(step: Step, message_id: str) -> None:
+def _withdraw(step: Step, message_id: str) -> None:
     """Make `useStream` drop a message."""
+    step.streamed.pop(message_id, None)
     send_values(step.config, message_id, AIMessage("", id=message_id))
     send_values(step.config, message_id, None)
 
@@ -45,8 +47,13 @@ def append(step: Step, shown: BaseMessage, addition: str) -> None:
 
 def show_as_stored(step: Step, stored: object) -> None:
     """Call it with the messages that a node is about to store, which are now final."""
-    for message in stored if isinstance(stored, list) else ():
-        if not isinstance(message, AIMessage) or not message.id:
+    messages = stored if isinstance(stored, list) else []
+    replies = [message for message in messages if isinstance(message, AIMessage)]
+    if not isinstance(stored, Overwrite):
+        for message_id in step.streamed.keys() - {reply.id for reply in replies}:
+            _withdraw(step, message_id)  # a structured response, or a reply that was swapped
+    for message in replies:
+        if not message.id:
             continue
         shown = step.streamed.get(message.id)
         if not _may_be_shown(step, message.id):

@@ -195,11 +195,6 @@ class Attempt:
             self._seen.message_id = None
             display.retract(self._step, message_id, "failed")
 
-    def withdraw(self) -> None:
-        """The reply is good, but it is not stored as a message."""
-        if self._is_shown and self._seen.message_id:
-            display.withdraw(self._step, self._seen.message_id)
-
     def _finish_of(self, reply: AIMessage) -> Defect | None:
         """A stream that gave no reason for its end was cut, unless this model never gives one."""
         health, ending = self.model.health, self.model.profile.streams_end_with

@@ -200,7 +200,6 @@ async def _accept(step: Step, shaped: Request, attempt: Attempt, reply: Any) -> 
     if shaped.response_format:
         attempt.require_finish()
         reply = shaped.response_format.checked(reply)
-        attempt.withdraw()
     else:
         tools, was_told = step.spec.tools_by_name, CALL_IN_TEXT in shaped.note
         reply, defect = attempt.settle(reply, tools, may_call=shaped.may_call, was_told=was_told)
