@@ -1,12 +1,12 @@
 // A chat page with nothing but the stock hook. Each line of stdin is a command in JSON, and each
-// line of stdout says what the page displays once that command's run has ended.
+// line of stdout says what the page displays after that command.
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { useStream } from "@langchain/react";
 import { createElement } from "react";
 import { create } from "react-test-renderer";
 
-let page, stream, renders, onCompleted;
+let page, stream, renders;
 
 const displayed = () =>
   stream.messages.map(({ id, type, name, text, tool_calls }) => ({
@@ -18,15 +18,9 @@ const displayed = () =>
   }));
 
 function Chat(options) {
-  stream = useStream({ ...options, onCompleted: () => onCompleted?.() });
+  stream = useStream(options);
   renders.push(displayed());
   return null;
-}
-
-async function run(start) {
-  const completed = new Promise((resolve) => (onCompleted = resolve));
-  await start();
-  await completed;
 }
 
 const commands = {
@@ -36,8 +30,8 @@ const commands = {
     page = create(createElement(Chat, options));
     while (!stream || stream.isThreadLoading) await sleep(5);
   },
-  say: (content) => run(() => stream.submit({ messages: [{ type: "human", content }] })),
-  respond: (response) => run(() => stream.respond(response)),
+  say: (content) => stream.submit({ messages: [{ type: "human", content }] }),
+  respond: (response) => stream.respond(response),
   look: () => sleep(50),
 };
 

@@ -11,7 +11,7 @@ from langchain_core.messages import convert_to_messages
 from langgraph_sdk import get_sync_client
 
 from surefoot.testing import Call, DevServer, Reply, ScriptedProvider
-from tests.deploy.support import KEYS, config_in, key_of
+from tests.deploy.support import KEYS, config_in, eventually, key_of
 
 NODE = os.environ.get("SUREFOOT_TEST_NODE")
 pytestmark = pytest.mark.skipif(not NODE, reason="needs Node: run `make test-frontend`")
@@ -97,7 +97,14 @@ class Page:
 
     def settled(self):
         """The messages on the page, which must become those of the thread."""
-        stored = self.client.threads.get_state(self.state["threadId"])["values"]["messages"]
+        self.do("look")
+        thread = self.state["threadId"]
+        eventually(
+            lambda: {"pending", "running"}.isdisjoint(
+                run["status"] for run in self.client.runs.list(thread)
+            )
+        )
+        stored = self.client.threads.get_state(thread)["values"]["messages"]
         expected = [
             {
                 "id": m.id,
@@ -165,7 +172,4 @@ def test_a_reloaded_page_does_not_bring_back_an_earlier_turns_drafts(site):
     assert site.has_shown_a_draft
     site.reload()
     site.do("say", "Thanks.", [CUT, "You are welcome."])
-    site.client.runs.join(
-        thread := site.state["threadId"], site.client.runs.list(thread)[0]["run_id"]
-    )
     assert site.settled()[-1]["text"] == "You are welcome."
