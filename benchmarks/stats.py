@@ -1,6 +1,8 @@
-"""How long `surefoot stats` takes over a week of 100,000 records, on the dev server or in SQLite.
+"""How long `surefoot stats` takes over a week of 100,000 records, on each kind of store.
 
-python benchmarks/stats.py [dev|sqlite]
+python -m benchmarks.stats [dev|sqlite|aegra]
+
+For Aegra on PostgreSQL, set SUREFOOT_TEST_AEGRA as `make test-cluster` does.
 """
 
 import os
@@ -8,13 +10,14 @@ import subprocess
 import sys
 import time
 from datetime import UTC, datetime
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from langgraph.config import get_store
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.store.base import PutOp
+from langgraph.store.base import BaseStore, PutOp
 from langgraph_sdk import get_sync_client
 
 from surefoot.common.users import TURNS, user_label
@@ -54,15 +57,32 @@ def measure(folder: str, *options: str) -> None:
     print(f"{time.monotonic() - started:.1f} s")
 
 
+def on_aegra(folder: str) -> None:
+    from langgraph.store.postgres import PostgresStore
+
+    key = "the-key-of-the-admin"
+    env = {"SUREFOOT_API_KEYS": f"admin:{key}", "SUREFOOT_ADMINS": "admin"}
+    with import_module("tests.cluster.cluster").running_cluster(Path(folder), env, 1) as cluster:
+        with PostgresStore.from_conn_string(cluster.database_url) as store:
+            put_all(store)
+        measure(folder, "--url", cluster.instances[0].url, "-H", f"X-Api-Key: {key}")
+
+
+def put_all(store: BaseStore) -> None:
+    everything = writes()
+    for start in range(0, RECORDS, 50):  # a busy server writes several records together
+        store.batch(everything[start : start + 50])
+
+
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         if sys.argv[1:] == ["sqlite"]:
             os.environ["AGENT_SQLITE_PATH"] = place = f"{scratch}/agent.sqlite"
             with open_sqlite_store(place) as store:
-                everything = writes()
-                for start in range(0, RECORDS, 1000):
-                    store.batch(everything[start : start + 1000])
+                put_all(store)
             measure(scratch)
+        elif sys.argv[1:] == ["aegra"]:
+            on_aegra(scratch)
         else:
             with DevServer(graphs={"fill": f"{Path(__file__).resolve()}:graph"}) as server:
                 get_sync_client(url=server.url).runs.wait(None, "fill", input={"messages": []})

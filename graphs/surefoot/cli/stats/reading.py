@@ -19,6 +19,7 @@ Search = Callable[[Sequence[str], int], dict[str, Record]]
 """A page of the records under a namespace, from an offset, by a key that no other has."""
 
 _LARGE_PAGE, _SMALL_PAGE = 50_000, 1000  # Aegra refuses more than the small one
+_OVERLAP = 100  # PostgreSQL orders records that were written together differently on each page
 _UNITS = {"m": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
 _OWN_PART = re.compile(r"yours end in (\w+)")
 
@@ -93,7 +94,7 @@ def _records(search: Search, since: float) -> Iterator[Record]:
         offset = 0
         while page := search((*TURNS, part), offset):
             found |= page
-            offset += len(page)
+            offset += len(page) - _OVERLAP
             if len(page) < _SMALL_PAGE:
                 break
         yield from (r for r in found.values() if r["at"] >= int(since) and r["expires"] > now)
