@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from surefoot.reliability.grounding import GroundingStrategy as GroundingStrategy
     from surefoot.reliability.grounding import check_grounding as check_grounding
     from surefoot.reliability.history import repair_history as repair_history
+    from surefoot.reliability.inbox import decide_approval as decide_approval
+    from surefoot.reliability.inbox import waiting_approvals as waiting_approvals
     from surefoot.reliability.retry import ErrorHandlingConfig as ErrorHandlingConfig
     from surefoot.reliability.tokens import count_tokens as count_tokens
     from surefoot.serving.building import build_graph as build_graph
@@ -59,10 +61,12 @@ _HOMES = {
     "classify_error": "providers.known",
     "count_tokens": "reliability.tokens",
     "create_react_agent": "compat.factory",
+    "decide_approval": "reliability.inbox",
     "fit_to_budget": "policies.budget",
     "idempotency_key": "policies.once",
     "load_chat_model": "providers",
     "repair_history": "reliability.history",
+    "waiting_approvals": "reliability.inbox",
     "ABIAgentState": "supervisor.embedded.shared_state",
     "AIMessageEvent": "supervisor.embedded.events",
     "Agent": "supervisor.embedded.agent",

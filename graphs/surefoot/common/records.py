@@ -42,14 +42,14 @@ class StoredRecords:
     deadline: float | None = None
 
     async def get(self, key: str) -> Record | None:
-        (item,) = await self._batch([GetOp(self.namespace, key, refresh_ttl=False)])
+        (item,) = await self.batch([GetOp(self.namespace, key, refresh_ttl=False)])
         return item.value if item and item.value["expires"] > time() else None
 
     async def all(self) -> list[Record]:
         found: dict[str, Record] = {}
         for offset in count(0, _PAGE):
             search = SearchOp(self.namespace, None, _PAGE, offset, refresh_ttl=False)
-            (items,) = await self._batch([search])
+            (items,) = await self.batch([search])
             found |= {item.key: item.value for item in items}
             if len(items) < _PAGE:
                 break
@@ -60,7 +60,7 @@ class StoredRecords:
         now = int(time())
         value = record and {**record, "expires": now + self.seconds}
         minutes = self.seconds / 60 if self.store.supports_ttl else None
-        await self._batch([PutOp(self.namespace, key, value, index=False, ttl=minutes)])
+        await self.batch([PutOp(self.namespace, key, value, index=False, ttl=minutes)])
         place = id(self.store), self.swept or self.namespace
         if _next_sweep.get(place, 0) <= now:
             _next_sweep[place] = now + _SWEEP_SECONDS
@@ -73,15 +73,15 @@ class StoredRecords:
             search = SearchOp(
                 self.swept or self.namespace, expired, _SWEPT_AT_ONCE, refresh_ttl=False
             )
-            (items,) = await self._batch([search])
+            (items,) = await self.batch([search])
             if items:
-                await self._batch([PutOp(item.namespace, item.key, None) for item in items])
+                await self.batch([PutOp(item.namespace, item.key, None) for item in items])
         except Exception:
             logger.warning("Expired records could not be removed from the store.", exc_info=True)
             return 0
         return len(items)
 
-    async def _batch(self, ops: Sequence[Op]) -> list[Any]:
+    async def batch(self, ops: Sequence[Op]) -> list[Any]:
         call = partial(self.runner.call, partial(self.store.batch, ops), deadline=self.deadline)
         try:
             return await call(partial(self.store.abatch, ops))

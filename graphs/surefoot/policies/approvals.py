@@ -5,31 +5,41 @@ Its types are not imported, since that would load all of `langchain.agents` with
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from typing import Annotated, Any, Literal, NotRequired, Self
+from typing import Annotated, Any, Self
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 from langchain_core.tools import BaseTool
+from langgraph.errors import GraphInterrupt
 from langgraph.types import interrupt
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Discriminator, StringConstraints
-from typing_extensions import TypedDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, StringConstraints
 
 from surefoot.common.text import json_text, plain_text, storable
 from surefoot.loop.policy import CallOutcome, RunCall
 from surefoot.loop.request import Request
-from surefoot.loop.state import HELD_CALLS, TurnValue
+from surefoot.loop.state import HELD_CALLS, REPLIES, TurnValue
 from surefoot.loop.step import Step
 from surefoot.loop.tool_call import refuse
 from surefoot.policies.once import APPROVED, digest, recorded
 from surefoot.policies.option import Chosen, Option, OptionPolicy, read_list, setting
 from surefoot.policies.receipt import UNSOURCED, add_action
+from surefoot.policies.review import (
+    approvers_of,
+    covering,
+    drop_stale_requests,
+    fingerprint,
+    question,
+    review,
+)
 from surefoot.policies.sources import is_insisted_on, named
 from surefoot.policies.trace import trace
 from surefoot.reliability.actions import Ending, identity
 from surefoot.reliability.approval_rules import ApprovalRule, Entry, as_rules, tools_under
 from surefoot.reliability.arguments import parameters_of
+from surefoot.reliability.decisions import Decision, fitting
 from surefoot.reliability.errors import Failure
 from surefoot.reliability.history import (
     USER_WORDS,
@@ -43,6 +53,8 @@ from surefoot.tools.registry import load_registry
 
 # What each approved call asked for, so that the approval cannot pass to other arguments.
 _APPROVED_AS = TurnValue[Mapping[str, str]]("approved_as", {})
+# The fingerprints of the calls that approvers other than the user have let through.
+_REVIEWED = TurnValue[Sequence[str]]("reviewed", [])
 
 
 def _read(given: object) -> list[Entry]:
@@ -117,28 +129,6 @@ def refuse_unknown_arguments(entries: Sequence[Entry], tools: Iterable[BaseTool]
                 raise ValueError(f"approve_tools: {tool.name} has no argument {path!r}. {problem}")
 
 
-class ApproveDecision(TypedDict):
-    type: Literal["approve"]
-
-
-class EditedCall(TypedDict):
-    name: str
-    args: dict[str, Any]
-
-
-class EditDecision(TypedDict):
-    type: Literal["edit"]
-    edited_action: EditedCall
-
-
-class RejectDecision(TypedDict):
-    type: Literal["reject"]
-    message: NotRequired[str | None]
-
-
-Decision = ApproveDecision | EditDecision | RejectDecision
-
-
 @dataclass(frozen=True)
 class Approvals(OptionPolicy):
     rules: Sequence[ApprovalRule]
@@ -151,11 +141,12 @@ class Approvals(OptionPolicy):
 
     async def shape(self, step: Step, request: Request) -> Request:
         """The middleware's tools, and those of an MCP server, are not known any earlier."""
-        tools = map(step.spec.tool_named, step.spec.tools_by_name)
-        refuse_unknown_arguments(self.rules, filter(None, tools))
+        refuse_unknown_arguments(self.rules, step.spec.tools_by_name.values())
         return request
 
     async def after_model(self, step: Step, reply: AIMessage) -> AIMessage:
+        if step[REPLIES] == 1:
+            await drop_stale_requests(step, self.rules)
         for call in reply.tool_calls:
             tool = step.spec.tool_named(call["name"])
             is_guarded = self._guards(step, call, tool)
@@ -164,23 +155,38 @@ class Approvals(OptionPolicy):
         return reply
 
     async def before_tools(self, step: Step, held: list[ToolCall]) -> None:
+        """The user decides first, so that approvers see each call as it would run."""
         approved: dict[str, str] = {}
         edited: dict[str | None, dict[str, Any]] = {}
         written: list[BaseMessage] = []
-        for call, decision in zip(held, _ask(step, held), strict=True):
-            name, choice = call["name"], decision["type"]
-            chose = f"The user chose to {choice} {name}."
-            trace(step, "reflection", chose, tool=name, tool_call_id=call["id"], decision=choice)
+        calls = {call["id"] or "": call for call in held}  # those that are not rejected, as edited
+
+        async def apply(call: ToolCall, decision: Decision, by: Sequence[str] | None) -> None:
+            name, key, choice = call["name"], call["id"] or "", decision["type"]
+            who = "the user" if by is None else "an approver"
+            facts: dict[str, Any] = {"decision": choice, **({"by": list(by)} if by else {})}
+            chose = f"{who.capitalize()} chose to {choice} {name}."
+            trace(step, "reflection", chose, tool=name, tool_call_id=call["id"], **facts)
+            approved.setdefault(key, "")
             if decision["type"] == "reject":
-                written += await _rejected(step, call, decision.get("message"))
-                continue
-            approved[call["id"] or ""] = ""
-            if decision["type"] == "edit":
+                written.extend(await _rejected(step, call, who, decision.get("message")))
+                calls.pop(key, None)
+                del approved[key]
+            elif decision["type"] == "edit":
                 edited[call["id"]] = arguments = storable(decision["edited_action"]["args"])
-                approved[call["id"] or ""] = (
-                    f"[The user changed this call's arguments to {json_text(arguments)}, "
+                calls[key] = {**call, "args": arguments}
+                approved[key] = (
+                    f"[{who.capitalize()} changed this call's arguments to {json_text(arguments)}, "
                     "on purpose.]"
                 )
+
+        own = [c for c in held if self._asks_user(step, c) or not covering(self.rules, c)]
+        for call, decision in zip(own, _ask(step, self.rules, own), strict=True):
+            await apply(call, decision, None)
+        others = [call for call in calls.values() if covering(self.rules, call)]
+        for call, decision, by in await _reviewed(step, self.rules, others):
+            await apply(call, decision, by)
+
         if edited:
             reply = next(m for m in reversed(step.messages) if isinstance(m, AIMessage))
             written.insert(0, _with_edits(reply, edited))
@@ -191,15 +197,16 @@ class Approvals(OptionPolicy):
         }
         step[APPROVED] = approved
         step[_APPROVED_AS] = {
-            call["id"] or "": digest(identity(call["name"], edited.get(call["id"], call["args"])))
-            for call in held
-            if call["id"] in approved
+            key: digest(identity(call["name"], call["args"])) for key, call in calls.items()
         }
+        step[_REVIEWED] = [fingerprint(step, c) for c in calls.values() if covering(self.rules, c)]
 
     async def around_tool(
         self, step: Step, call: AnyCall, tool: BaseTool | None, run: RunCall
     ) -> CallOutcome:
         notice = step[APPROVED].get(call["id"] or "") if _is_unchanged(step, call) else None
+        if covering(self.rules, call) and fingerprint(step, call) not in step[_REVIEWED]:
+            notice = None
         if notice is None and self._guards(step, call, tool):  # it has not been to `approve`
             refusal = Failure("permanent", "it needs approval, and was not run")
             return refuse(step, call, failure_text(call["name"] or "", refusal, 0))
@@ -212,10 +219,15 @@ class Approvals(OptionPolicy):
     def _guards(self, step: Step, call: AnyCall, tool: BaseTool | None) -> bool:
         """A call that cannot run is not worth a person's time."""
         can_run = tool is not None and isinstance(call["args"], dict)
+        return can_run and (self._asks_user(step, call) or bool(covering(self.rules, call)))
+
+    def _asks_user(self, step: Step, call: AnyCall) -> bool:
         is_doubtful = self.of_unsourced and is_insisted_on(step, call)
-        return can_run and (
-            is_doubtful or any(r.covers(call["name"], call["args"]) for r in self.rules)
-        )
+        return is_doubtful or bool(_for_user(self.rules, call))
+
+
+def _for_user(rules: Sequence[ApprovalRule], call: AnyCall) -> list[ApprovalRule]:
+    return [r for r in rules if not r.approvers and r.covers(call["name"], call["args"])]
 
 
 def _is_unchanged(step: Step, call: AnyCall) -> bool:
@@ -226,43 +238,73 @@ def _is_unchanged(step: Step, call: AnyCall) -> bool:
     return approved_as == digest(identity(call["name"], stored["args"]))
 
 
-def _ask(step: Step, calls: list[ToolCall]) -> list[Decision]:
+def _ask(step: Step, rules: Sequence[ApprovalRule], calls: list[ToolCall]) -> list[Decision]:
     """An answer that does not fit is refused and not stored, so it can be given again."""
     if not calls:
         return []
-    request = {
-        "action_requests": [
-            {"name": c["name"], "args": c["args"], "description": _question(step, c)} for c in calls
-        ],
-        "review_configs": [
-            {"action_name": c["name"], "allowed_decisions": ["approve", "edit", "reject"]}
-            for c in calls
-        ],
-    }
+    actions = [_action(step, _for_user(rules, call), call) for call in calls]
 
     class Approval(BaseModel):
-        decisions: Annotated[
-            list[Annotated[Decision, Discriminator("type")]],
-            AfterValidator(partial(_fitting, calls)),
-        ]
+        decisions: Annotated[list[Decision], AfterValidator(partial(_fitting, calls))]
 
+    request = _request(actions, ["approve", "edit", "reject"])
     return interrupt(request, response_schema=Approval).decisions
 
 
-def _question(step: Step, call: ToolCall) -> str:
-    if call["id"] not in step[UNSOURCED]:
-        return f"Run {call['name']}?"
-    return f"Run {call['name']}? Nothing in the conversation gives {named(step, call)}."
+async def _reviewed(
+    step: Step, rules: Sequence[ApprovalRule], calls: list[ToolCall]
+) -> list[tuple[ToolCall, Decision, Sequence[str] | None]]:
+    """Each call's decision, and who made it. The run pauses again until there is one for each.
+
+    Whatever the user resumes with only makes it look again, except that they may withdraw a call.
+    """
+    if not calls:
+        return []
+    request = _request([_action(step, covering(rules, c), c) for c in calls], ["reject"])
+    withdrawn: dict[int, Decision] = {}
+    try:
+        while True:  # `interrupt` returns each answer so far, and then raises
+            answer = interrupt(request)
+            with suppress(ValueError):
+                decisions = _fitting(calls, _Answer.model_validate(answer).decisions)
+                withdrawn |= {at: d for at, d in enumerate(decisions) if d["type"] == "reject"}
+    except GraphInterrupt as raised:
+        pause = raised
+    decided: list[tuple[ToolCall, Decision, Sequence[str] | None]] = []
+    for at, call in enumerate(calls):
+        verdict = await review(step, rules, call, is_withdrawn=at in withdrawn)
+        if at in withdrawn:
+            decided.append((call, withdrawn[at], None))
+        elif verdict:
+            decided.append((call, verdict.decision, verdict.by))
+    if len(decided) < len(calls):
+        raise pause
+    return decided
+
+
+class _Answer(BaseModel):
+    decisions: list[Decision]
+
+
+def _request(actions: list[dict[str, Any]], allowed: list[str]) -> dict[str, Any]:
+    configs = [{"action_name": action["name"], "allowed_decisions": allowed} for action in actions]
+    return {"action_requests": actions, "review_configs": configs}
+
+
+def _action(step: Step, rules: Sequence[ApprovalRule], call: ToolCall) -> dict[str, Any]:
+    description = question(rules, call)
+    if call["id"] in step[UNSOURCED]:
+        description += f" Nothing in the conversation gives {named(step, call)}."
+    action = {"name": call["name"], "args": call["args"], "description": description}
+    extras = {"agent": step.spec.name, "approvers": approvers_of(step, rules)}
+    return action | {name: value for name, value in extras.items() if value}
 
 
 def _fitting(calls: list[ToolCall], decisions: list[Decision]) -> list[Decision]:
     if len(decisions) != len(calls):
         names = ", ".join(call["name"] for call in calls)
         raise ValueError(f"expected one decision for each of these calls, in order: {names}")
-    for call, decision in zip(calls, decisions, strict=True):
-        if decision["type"] == "edit" and decision["edited_action"]["name"] != call["name"]:
-            raise ValueError(f"an edit may change the arguments of {call['name']}, not the tool")
-    return decisions
+    return [fitting(call["name"], d) for call, d in zip(calls, decisions, strict=True)]
 
 
 def _with_edits(reply: AIMessage, edited: dict[str | None, dict[str, Any]]) -> AIMessage:
@@ -274,14 +316,15 @@ def _with_edits(reply: AIMessage, edited: dict[str | None, dict[str, Any]]) -> A
     return reply.model_copy(update={"response_metadata": metadata})
 
 
-async def _rejected(step: Step, call: ToolCall, reason: str | None) -> list[ToolMessage]:
+async def _rejected(step: Step, call: ToolCall, who: str, reason: str | None) -> list[ToolMessage]:
     """A rejection comes too late for a call that ran in a run which was then rolled back."""
     why = f" They said: {storable(reason)}" if reason else ""
-    text = f"Error: not run, because the user rejected it. Do not repeat it unless asked to.{why}"
+    text = f"Error: not run, because {who} rejected it. Do not repeat it unless asked to.{why}"
     ending: Ending = "rejected"
     if (earlier := await recorded(step, call)) and earlier.ending in ("done", "unknown"):
         text = " ".join(plain_text(result.content) for result in earlier.results)
-        text += f"\n[The user has now rejected this call, but it was started before that.{why}]"
+        text += f"\n[{who.capitalize()} has now rejected this call, but it was started before that."
+        text += f"{why}]"
         ending = earlier.ending
     result = ToolMessage(
         text,

@@ -6,13 +6,14 @@ over a call again, after a crash, a cancellation or a fork: the state knows noth
 call is also recorded outside the thread before it runs (`ledger.py`).
 """
 
+import json
 import uuid
 from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from hashlib import sha256
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, ToolCall
 from langchain_core.tools import BaseTool
 
 from surefoot.common.text import plain_text
@@ -91,7 +92,7 @@ class AtMostOnce(OptionPolicy):
     async def after_model(self, step: Step, reply: AIMessage) -> AIMessage:
         tools = ((call["name"], step.spec.tool_named(call["name"])) for call in reply.tool_calls)
         if not step[_ORIGIN] and any(effect_in(step, *tool) != "read" for tool in tools):
-            step[_ORIGIN] = _thread(step) or str(uuid.uuid4())
+            step[_ORIGIN] = thread_of(step) or str(uuid.uuid4())
         return reply
 
     async def around_tool(
@@ -124,6 +125,14 @@ async def recorded(step: Step, call: AnyCall) -> CallOutcome | None:
     return (
         await Ledger(step, call, scope.call, writes=True).earlier() if _can_resume(step) else None
     )
+
+
+def occasion_of(step: Step, tool: str | None) -> tuple[str, str]:
+    """Digests of the request and of the tool's writes so far. With a write's arguments, these are
+    all that its key depends on."""
+    request = _scope(step, ToolCall(name=tool or "", args={}, id=None), None).request
+    writes = [action for action in _effective(step) if action["tool"] == tool]
+    return request, digest(json.dumps(writes, sort_keys=True, default=repr))
 
 
 def _is_duplicate(step: Step, call: AnyCall, tool: BaseTool) -> bool:
@@ -195,7 +204,7 @@ def _scope(step: Step, call: AnyCall, tool: BaseTool | None, *, is_approved: boo
     """
     at = question_index(step.messages)
     question = step.messages[max(0, at)]
-    origin = step[_ORIGIN] or _thread(step) or uuid.uuid4()
+    origin = step[_ORIGIN] or thread_of(step) or uuid.uuid4()
     # The same words at the same point are the same request, as when a client sends one again.
     point = step.messages[at - 1].id if at > 0 else question.id
     request = digest(origin, point or at, plain_text(question.content))
@@ -220,7 +229,7 @@ def _can_resume(step: Step) -> bool:
     return checkpointer_of(step.config) is not None
 
 
-def _thread(step: Step) -> str | None:
+def thread_of(step: Step) -> str | None:
     info = step.runtime.execution_info
     return str(info.thread_id) if info and info.thread_id is not None else None
 

@@ -42,6 +42,9 @@ def _decide(action: Mapping[str, Any], allowed: Sequence[str]) -> dict[str, Any]
     offered = [decision for decision in _DECISIONS if decision in allowed]
     discard_typeahead()
     _show_action(action)
+    if "approve" not in offered and "approvers" in action:
+        typed = read_line("Enter to see whether they have decided, or [w]ithdraw? ").lower()
+        return {"type": "reject" if typed in ("w", "withdraw") else "approve"}
     while True:
         typed = read_line(", ".join(f"[{word[0]}]{word[1:]}" for word in offered) + "? ").lower()
         decision = next((word for word in offered if typed in (word, word[0])), None)
@@ -73,3 +76,9 @@ def _actions(question: Any) -> Sequence[Mapping[str, Any]]:
 def _show_action(action: Mapping[str, Any]) -> None:
     # The arguments are never shortened, because the user has to see all that they approve.
     say("needs approval", f"{action['name']}({json_text(action['args'])})")
+    if action.get("description", "") not in ("", f"Run {action['name']}?"):
+        say("why", action["description"])
+    if "agent" in action:
+        say("asked by", action["agent"])
+    if "approvers" in action:
+        say("waits for", ", ".join(action["approvers"]))

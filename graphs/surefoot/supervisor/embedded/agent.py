@@ -13,6 +13,7 @@ from langchain_core.messages import AnyMessage, HumanMessage
 from langchain_core.tools import BaseTool
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph.state import CompiledStateGraph
+from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
 from surefoot.common.text import storable
@@ -20,7 +21,7 @@ from surefoot.environment import read_environment
 from surefoot.policies.approvals import refuse_typos, refuse_unknown_arguments
 from surefoot.policies.options import ALL_ON, Options, takes_options
 from surefoot.providers import AnyRunnable
-from surefoot.reliability.approval_rules import Entry
+from surefoot.reliability.approval_rules import Entry, as_rules
 from surefoot.serving.graph import full_loop
 from surefoot.supervisor.embedded.checkpointer import create_checkpointer, store_beside
 from surefoot.supervisor.embedded.configuration import AgentConfiguration, notify_callbacks
@@ -97,6 +98,10 @@ class Agent:
             for agent in self._everyone():
                 refuse_unknown_arguments(guarded, agent._equipment.tools)
         self._memory = create_checkpointer() if memory is None else memory
+        self._store = store_beside(self._memory)
+        entries = (e for a in self._everyone() for e in a._equipment.options["approve_tools"])
+        if self._store is None and any(rule.approvers for rule in as_rules(entries)):
+            self._store = InMemoryStore()  # for their decisions
         self._queue = event_queue
         self._built: tuple[str | None, Team, CompiledStateGraph[Any, Any, Any, Any]] | None = None
         self._state = state or AgentSharedState()
@@ -183,7 +188,7 @@ class Agent:
                 yield from as_sse(part)
             yield {"event": "message", "data": turn.answer()}
         except Exception as error:
-            yield error_sse(error)
+            yield from error_sse(error)
         yield dict(DONE)
 
     async def astream_invoke(self, prompt: Prompt) -> AsyncIterator[dict[str, str]]:
@@ -194,7 +199,8 @@ class Agent:
                     yield event
             yield {"event": "message", "data": turn.answer()}
         except Exception as error:
-            yield error_sse(error)
+            for event in error_sse(error):
+                yield event
         yield dict(DONE)
 
     def reset(self) -> None:
@@ -290,7 +296,7 @@ class Agent:
                 inherits_structure=True,
             )
             graph = full_loop(team, own_keys=TEAM_KEYS).compile(
-                self._memory, store=store_beside(self._memory), name=self.name
+                self._memory, store=self._store, name=self.name
             )
             self._built = supervisor, team, graph
         return self._built[1:]

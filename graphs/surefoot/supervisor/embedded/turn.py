@@ -8,7 +8,9 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, Interrupt, StateSnapshot
+from pydantic_core import to_jsonable_python
 
+from surefoot.common.text import json_text
 from surefoot.loop.events import messages_in
 from surefoot.reliability.errors import diagnose
 from surefoot.reliability.history import calls_of, words_of
@@ -37,6 +39,10 @@ class AgentInterrupted(RuntimeError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.interrupts,)
+
+
+class NothingToResume(ValueError):
+    """The thread is not waiting for an answer."""
 
 
 class TurnRun:
@@ -131,10 +137,19 @@ def as_sse(part: Part) -> list[dict[str, str]]:
     return []
 
 
-def error_sse(error: Exception) -> dict[str, str]:
-    return {"event": "error", "data": diagnose(error).message}
+def error_sse(error: Exception) -> list[dict[str, str]]:
+    events = [{"event": "error", "data": diagnose(error).message}]
+    if isinstance(error, AgentInterrupted):
+        events.insert(0, {"event": "interrupt", "data": json_text(questions_of(error))})
+    return events
+
+
+def questions_of(paused: AgentInterrupted) -> Any:
+    """What the turn waits for, as JSON."""
+    questions = [{"id": each.id, "value": each.value} for each in paused.interrupts]
+    return to_jsonable_python(questions, fallback=str, inf_nan_mode="strings")
 
 
 def _require_interrupt(thread: StateSnapshot) -> None:
     if not thread.interrupts:
-        raise ValueError("There is nothing to resume: no turn on this thread is interrupted.")
+        raise NothingToResume("There is nothing to resume: no turn on this thread is interrupted.")
