@@ -12,8 +12,8 @@ from pydantic import BaseModel
 
 from surefoot import Agent, create_react_agent, decide_approval, load_chat_model, waiting_approvals
 from surefoot.cli.settings.reader import Reader, compose
+from surefoot.policies.approval_rules import ApprovalRule
 from surefoot.react_reliable.settings import Settings
-from surefoot.reliability.approval_rules import ApprovalRule
 from surefoot.supervisor.graph import graph as supervisor
 from surefoot.testing import Call, Reply
 from tests.supervisor.support import consult, play

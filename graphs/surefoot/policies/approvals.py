@@ -23,6 +23,7 @@ from surefoot.loop.request import Request
 from surefoot.loop.state import HELD_CALLS, REPLIES, TurnValue
 from surefoot.loop.step import Step
 from surefoot.loop.tool_call import refuse
+from surefoot.policies.approval_rules import ApprovalRule, Entry, as_rules, tools_under
 from surefoot.policies.once import APPROVED, digest, recorded
 from surefoot.policies.option import Chosen, Option, OptionPolicy, read_list, setting
 from surefoot.policies.receipt import UNSOURCED, add_action
@@ -37,7 +38,6 @@ from surefoot.policies.review import (
 from surefoot.policies.sources import is_insisted_on, named
 from surefoot.policies.trace import trace
 from surefoot.reliability.actions import Ending, identity
-from surefoot.reliability.approval_rules import ApprovalRule, Entry, as_rules, tools_under
 from surefoot.reliability.arguments import parameters_of
 from surefoot.reliability.decisions import Decision, fitting
 from surefoot.reliability.errors import Failure

@@ -13,9 +13,9 @@ from surefoot.loop.events import ActionEvent
 from surefoot.loop.policy import CallOutcome, Policy, RunCall
 from surefoot.loop.state import TurnValue
 from surefoot.loop.step import Step
+from surefoot.policies.approval_rules import tools_under
 from surefoot.policies.option import Chosen, OptionPolicy
 from surefoot.reliability.actions import ACTIONS, Action, Effect, Ending, actions_in, effect_of
-from surefoot.reliability.approval_rules import tools_under
 from surefoot.reliability.history import AnyCall
 from surefoot.tools.names import refers_to
 

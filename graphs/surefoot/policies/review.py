@@ -20,9 +20,9 @@ from surefoot.common.records import Record, StoredRecords, namespace_of
 from surefoot.common.text import storable
 from surefoot.common.users import user_of
 from surefoot.loop.step import Step
+from surefoot.policies.approval_rules import ApprovalRule
 from surefoot.policies.ledger import KEPT_SECONDS
 from surefoot.policies.once import digest, occasion_of, thread_of
-from surefoot.reliability.approval_rules import ApprovalRule
 from surefoot.reliability.arguments import parameters_of
 from surefoot.reliability.decisions import Decision
 from surefoot.reliability.history import AnyCall

@@ -12,12 +12,12 @@ from surefoot.loop.policy import CallOutcome, RunCall
 from surefoot.loop.state import TurnValue
 from surefoot.loop.step import Step
 from surefoot.loop.tool_call import refuse
+from surefoot.policies.approval_rules import ApprovalRule, as_rules
 from surefoot.policies.evidence import as_told, tools_of
 from surefoot.policies.option import Chosen, OptionPolicy
 from surefoot.policies.receipt import UNSOURCED, effect_in, receipt_of
 from surefoot.reliability.abilities import ability_of
 from surefoot.reliability.actions import ToolFacts
-from surefoot.reliability.approval_rules import ApprovalRule, as_rules
 from surefoot.reliability.history import AnyCall
 from surefoot.reliability.sources import evidence_for_write, unsourced
 

@@ -19,10 +19,10 @@ from surefoot.common.schemas import read
 from surefoot.environment import Environment, clients_version, read_environment
 from surefoot.internals.graph import with_runtime
 from surefoot.loop.spec import FixedSpec, Spec, SpecSource
+from surefoot.policies.approval_rules import tools_under
 from surefoot.policies.options import read_options, spec_for
 from surefoot.policies.role import Role
 from surefoot.providers import load_configured_model
-from surefoot.reliability.approval_rules import tools_under
 from surefoot.reliability.tokens import text_tokens
 from surefoot.serving.caps import capped
 from surefoot.serving.extension import NO_EXTENSION, Extension

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from surefoot.loop.spec import Spec
+from surefoot.policies.approval_rules import Entry, tools_under
 from surefoot.policies.role import Role
-from surefoot.reliability.approval_rules import Entry, tools_under
 from surefoot.reliability.config import StrictConfig
 from surefoot.report_keeper.rendering.words import Language
 from surefoot.report_keeper.settings import RecordSettings

@@ -18,10 +18,10 @@ from langgraph.types import Command
 
 from surefoot.common.text import storable
 from surefoot.environment import read_environment
+from surefoot.policies.approval_rules import Entry, as_rules
 from surefoot.policies.approvals import refuse_typos, refuse_unknown_arguments
 from surefoot.policies.options import ALL_ON, Options, takes_options
 from surefoot.providers import AnyRunnable
-from surefoot.reliability.approval_rules import Entry, as_rules
 from surefoot.serving.graph import full_loop
 from surefoot.supervisor.embedded.checkpointer import create_checkpointer, store_beside
 from surefoot.supervisor.embedded.configuration import AgentConfiguration, notify_callbacks

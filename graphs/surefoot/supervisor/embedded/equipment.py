@@ -13,11 +13,11 @@ from langgraph.prebuilt import ToolNode
 
 from surefoot.compat.hooks import read_prompt
 from surefoot.loop.spec import Spec
+from surefoot.policies.approval_rules import Entry
 from surefoot.policies.option import Chosen
 from surefoot.policies.options import read_options, spec_for
 from surefoot.policies.role import Role
 from surefoot.providers import AnyRunnable, load_chat_model
-from surefoot.reliability.approval_rules import Entry
 from surefoot.reliability.history import HANDOFF
 from surefoot.supervisor.consultation import CONSULT
 from surefoot.supervisor.embedded.configuration import AgentConfiguration
