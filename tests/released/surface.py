@@ -33,8 +33,15 @@ def surface():
         schema = graph.get_context_jsonschema()
         for owner, part in {name: schema, **schema["$defs"]}.items():
             for key, field in part["properties"].items():
-                lines.append(f"setting {owner}.{key} {json.dumps(shape(field), sort_keys=True)}")
+                for form in forms(shape(field)):
+                    lines.append(f"setting {owner}.{key} {json.dumps(form, sort_keys=True)}")
     return sorted(set(lines))
+
+
+def forms(field):
+    """A list that takes several kinds of item still takes each, so it may gain a kind."""
+    kinds = field.get("items", {}).get("anyOf")
+    return [{**field, "items": kind} for kind in kinds] if kinds else [field]
 
 
 def shape(field):

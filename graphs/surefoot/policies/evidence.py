@@ -32,6 +32,7 @@ def tools_of(step: Step) -> dict[str, ToolFacts]:
     spec = step.spec
     facts = facts_of([*spec.provider_tools, *spec.tools.tools_by_name.values()])
     return {
-        name: replace(tool, effect=effect_in(step, name, spec.tool_named(name)))
+        # A read that waits for approval is on the receipt, but there is no deed to misreport.
+        name: replace(tool, effect=tool.effect or effect_in(step, name, spec.tool_named(name)))
         for name, tool in facts.items()
     }

@@ -99,8 +99,10 @@ class Conversation:
         return ability_of(tool, facts.description, facts.effect)
 
     def may_write(self, call: MadeCall) -> bool:
-        """A handoff is no deed, and a call that a person rejected is a write by any name."""
+        """A handoff is no deed, and a rejected call is a write unless its tool is marked as a read."""
         if call.result and not is_finding(call.result):
+            return False
+        if call.tool in self.tools and self.tools[call.tool].effect == "read":
             return False
         return self.ability(call.tool).kind != "read" or call.outcome == "rejected"
 
