@@ -67,6 +67,7 @@ class Replay:
     """One thread of `graph`, inside a `with` block. No tool runs, and no retry waits.
 
     `tools` has the deployment's own tools, each with its metadata, so they need not be installed.
+    It may also have `return_direct`, and `arguments` if the tool takes only those names.
     The block replaces the process's environment and parts of Surefoot, so run one at a time.
     """
 
@@ -217,10 +218,14 @@ class Replay:
 
 
 def _stand_in(name: str, marks: Mapping[str, Any]) -> BaseTool:
+    metadata = dict(marks)
+    schema: dict[str, Any] = {"type": "object", "additionalProperties": True}
+    if (names := metadata.pop("arguments", None)) is not None:
+        schema |= {"properties": {name: {} for name in names}, "additionalProperties": False}
     return StructuredTool(
         name=name,
         description=name,
-        args_schema={"type": "object", "properties": {}, "additionalProperties": True},
-        metadata={key: value for key, value in marks.items() if key != "return_direct"},
-        return_direct=marks.get("return_direct", False),
+        args_schema=schema,
+        return_direct=metadata.pop("return_direct", False),
+        metadata=metadata,
     )

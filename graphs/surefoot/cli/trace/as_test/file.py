@@ -7,11 +7,10 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage, convert_to_openai_messages
 
-from surefoot.cli.graphs import DEFAULT_GRAPH, GRAPH_NAMES
 from surefoot.cli.output import fail
 from surefoot.cli.threads.thread import Thread
 from surefoot.cli.trace.as_test.recording import Recording, record
-from surefoot.cli.trace.as_test.setup import settings_for, tools_for
+from surefoot.cli.trace.as_test.setup import graph_for, settings_for, tools_for
 from surefoot.cli.trace.as_test.source import INDENT, WIDTH, call, equality, literal
 from surefoot.cli.trace.secrets import without_secrets
 from surefoot.cli.trace.turns import RecordedTurn, checkpoints_of
@@ -39,8 +38,8 @@ def as_test(thread: Thread, turns: list[RecordedTurn], keys: Sequence[str]) -> s
         record(turn, checkpoints_of(thread, turn), with_tokens=_counts_tokens(turn))
         for turn in turns
     ]
-    settings = [settings_for(recording, thread.graph) for recording in recordings]
-    graph = thread.graph if thread.graph in GRAPH_NAMES else DEFAULT_GRAPH
+    graph = graph_for(thread.graph, turns[-1].values)
+    settings = [settings_for(recording, graph) for recording in recordings]
     if graph != thread.graph:
         recordings[0].notes.append(f"The thread's graph is your own. This runs {graph} instead.")
     tools = tools_for(recordings, settings)
@@ -114,7 +113,7 @@ class _Writer:
         if agent := values.get("active_agent"):
             yield self._equals('replay.state["active_agent"]', agent)
         actions = [(action["tool"], action["outcome"]) for action in values.get("actions") or ()]
-        # A stand-in has no schema, so it cannot refuse the arguments that its tool refused.
+        # A stand-in lacks its tool's schema, on which a refusal may depend.
         if actions and all(outcome != "refused" for _, outcome in actions):
             yield 'actions = [(a["tool"], a["outcome"]) for a in replay.state["actions"]]'
             yield self._equals("actions", actions)

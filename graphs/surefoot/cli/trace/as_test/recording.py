@@ -8,9 +8,10 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 
 from surefoot.cli.threads.thread import Snapshot
 from surefoot.cli.trace.as_test.faults import LOST, model_fault
@@ -30,7 +31,7 @@ from surefoot.testing import Call, Reply
 from surefoot.testing.replay import Raises, Result
 
 Faults = list[Mapping[str, Any]]
-_EDIT_NOTICE = re.compile(r"\n\[The user changed this call's arguments to .*, on purpose\.\]$")
+_EDIT_NOTICE = re.compile(r"\n\[[A-Z][a-z ]+ changed this call's arguments to .*, on purpose\.\]$")
 
 
 @dataclass
@@ -45,7 +46,7 @@ class Recording:
     """What each attempt at a call gave, by the call's id."""
     resumptions: list[list[dict[str, Any]] | None] = field(default_factory=list)
     """The decisions with which each later run went on, or `None` if it followed a failure."""
-    guarded: list[str] = field(default_factory=list)
+    held: list[ToolCall] = field(default_factory=list)
     faults: list[tuple[str, str]] = field(default_factory=list)
     added: int = 0
     """How many messages the turn added, drafts included."""
@@ -95,8 +96,8 @@ class _Reader:
             if isinstance(message, AIMessage):
                 self._reply(message)
             elif isinstance(message, ToolMessage):
-                is_last = message is [r for r in results if r.name == message.name][-1]
-                self._result(message, of_tools, is_last)
+                results.remove(message)
+                self._result(message, of_tools, [r for r in results if r.name == message.name])
         for pause in checkpoint.interrupts.values():
             self._pause(pause)
         has_failed = "ModelRequestError" in (checkpoint.failure or "")
@@ -139,15 +140,18 @@ class _Reader:
         if message.id not in self._kept:
             recording.drafts.append(message.text)
 
-    def _result(self, result: ToolMessage, faults: Faults, is_last: bool) -> None:
-        """Take this call's own out of its step's `faults`. A tool's last call gets the rest."""
+    def _result(self, result: ToolMessage, faults: Faults, later: list[ToolMessage]) -> None:
+        """Take this call's own out of its step's `faults`. `later` calls are of the same tool."""
         failed, text = result.status == "error", plain_text(result.content)
         own = [fault for fault in faults if fault["name"] == result.name]
         if traced := self._traced.get(("observation", result.tool_call_id)):
             own = own[: max(0, traced["metadata"].get("attempts", 1) - 1) + failed]
-        elif not is_last:
-            tries = re.match(r"Error: \S+ [a-z ]+ after (\d+) attempts", text)
-            own = own[: int(tries[1]) if tries else failed]
+        elif failed:
+            own = own[: _failures_in(result)]
+        else:  # with no trace, nothing says which of the calls that succeeded was retried
+            spare = own[: max(0, len(own) - sum(map(_failures_in, later)))]
+            own = list(takewhile(lambda fault: fault["category"] != "permanent", spare))
+            own = own[: -(-len(own) // (1 + sum(r.status != "error" for r in later)))]
         for fault in own:
             faults.remove(fault)
         self._recording.faults += [("tool", fault["category"]) for fault in own]
@@ -167,14 +171,16 @@ class _Reader:
             same = (c for c in calls if (c["name"], c["args"]) == (asked["name"], asked["args"]))
             if call := next(same, None):
                 held.append(calls.pop(calls.index(call)))
-        self._decided(held)
+        # The user and an approver may each have had a pause. The replay has one for both.
+        made = self._recording.replies[-1].tool_calls
+        self._decided([c for c in made if c in held or ("reflection", c["id"]) in self._traced])
 
     def _decisions_from_trace(self) -> None:
         for reply in self._recording.replies:
             self._decided([c for c in reply.tool_calls if ("reflection", c["id"]) in self._traced])
 
     def _decided(self, held: list[Any]) -> None:
-        self._recording.guarded += [call["name"] for call in held]
+        self._recording.held += held
         decisions = list(self._decisions(held))
         if decisions and held[0]["id"] not in self._paused:
             self._paused.add(held[0]["id"])
@@ -212,6 +218,11 @@ class _Reader:
                 else "There is no reasoning trace either, so the drafts are left out."
             )
         )
+
+
+def _failures_in(result: ToolMessage) -> int:
+    tries = re.match(r"Error: \S+ [a-z ]+ after (\d+) attempts", result.text)
+    return int(tries[1]) if tries else int(result.status == "error")
 
 
 def _is_given_in(answer: str, response: Any) -> bool:
