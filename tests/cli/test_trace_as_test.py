@@ -152,6 +152,7 @@ def test_unusable_replies_fallbacks_judges_and_limits_replay(surefoot, provider)
         "Hi.",
     )
     turn("max_steps=2", MULTIPLY, MULTIPLY, "It is 7006652.")
+    turn("max_steps=3", MULTIPLY, MULTIPLY, HttpError(402))
     turn("grounding.strategy=llm", MULTIPLY, "It is 7006652.", "Not a verdict")
     turn("grounding.max_retries=0", MULTIPLY, "It is 7,999,111.")
     turn("max_run_tokens=50000", Reply(calls=[MULTIPLY], tokens=(50_000, 0, 9)), "It is 7006652.")

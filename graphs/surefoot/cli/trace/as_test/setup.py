@@ -10,7 +10,7 @@ from langchain_core.messages import ToolCall
 
 from surefoot.cli.graphs import DEFAULT_GRAPH, GRAPH_NAMES, settings_of
 from surefoot.cli.trace.as_test.recording import Recording
-from surefoot.loop.state import REPLIES
+from surefoot.loop.state import OWN_STATEMENT, REPLIES
 from surefoot.policies.role import BRIEFINGS
 from surefoot.reliability.arguments import UNKNOWN_ARGUMENT
 from surefoot.reliability.history import calls_of, describe_call
@@ -58,7 +58,9 @@ def settings_for(recording: Recording, graph: str) -> dict[str, Any]:
         settings["approve_tools"] = [*settings.get("approve_tools", ()), *unlisted]
         notes.append("The deployment asked for an approval, which is a setting here.")
     if values.get("stop_reason") == "step_limit" and "agents" not in settings:
-        steps = REPLIES.read(values)
+        stated = re.search(r"the limit of (\d+) model calls", recording.turn.messages[-1].text)
+        # The last call may have had no reply, and then the loop's own answer names the limit.
+        steps = int(stated[1]) if stated and OWN_STATEMENT.read(values) else REPLIES.read(values)
         if 0 < steps < (settings.get("max_steps") or known["max_steps"].default or 0):
             settings["max_steps"] = steps
             notes.append("The deployment limited the steps, which is a setting here.")
