@@ -183,7 +183,8 @@ def _task(text: str, state: dict[str, Any], shares: dict[str, float]) -> HumanMe
 
 def _possible_writes(state: dict[str, Any]) -> list[dict[str, Any]]:
     """The member's calls, but for plain lookups, by which the supervisor's answer is judged."""
-    written = {action["call_id"] for action in state.get(ACTIONS, ())}
+    # A lookup that a person rejected is on the receipt too.
+    written = {a["call_id"] for a in state.get(ACTIONS, ()) if a["outcome"] != "rejected"}
     return [
         {"tool": c.tool, "args": c.args, "call_id": c.call_id, "outcome": c.outcome}
         for c in calls_made(state.get("messages", []))

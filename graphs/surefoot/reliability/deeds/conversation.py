@@ -99,7 +99,7 @@ class Conversation:
         return ability_of(tool, facts.description, facts.effect)
 
     def may_write(self, call: MadeCall) -> bool:
-        """A handoff is no deed, and a rejected call is a write unless its tool is marked as a read."""
+        """A handoff is no deed. A rejected call is a write, unless it is marked as a read."""
         if call.result and not is_finding(call.result):
             return False
         if call.tool in self.tools and self.tools[call.tool].effect == "read":
