@@ -48,14 +48,6 @@ async def assistant_id_of_cron(cron_id: object, user: str) -> str | None:
     return str(cron["assistant_id"]) if cron and cron["user_id"] == user else None
 
 
-async def owner_of_thread(thread_id: object) -> str | None:
-    if on_aegra():
-        thread = await _row("SELECT user_id FROM thread WHERE thread_id = :id", id=str(thread_id))
-        return thread["user_id"] if thread else None
-    thread = await _get("threads", thread_id)
-    return thread["metadata"].get("owner") if thread else None
-
-
 async def last_assistant_id(thread_id: str) -> str | None:
     """On Aegra, the assistant of the thread's latest run."""
     query = "SELECT assistant_id FROM runs WHERE thread_id = :id ORDER BY created_at DESC LIMIT 1"

@@ -133,7 +133,7 @@ async def _published_only(ctx: Auth.types.AuthContext, value: Any) -> None:
         configurable = _fields(run.get("config")).get("configurable")
         settings = [configurable, run.get("context"), run.get("checkpoint")]
         if value.get("method", "run.start") != "run.start":  # it answers an interrupt
-            run = {**run, "command": {**run, "resume": True}}
+            run = {**run, "command": run}
             if not run.get("assistant_id"):  # Aegra then takes that of the thread's last run
                 run["assistant_id"] = await servers.last_assistant_id(value["thread_id"])
     elif ctx.resource == "crons":
@@ -150,11 +150,8 @@ async def _published_only(ctx: Auth.types.AuthContext, value: Any) -> None:
             return  # a cron can be switched off even when its assistant is no longer published
     assistant = await servers.stored_assistant(assistant_id)
     published = assistant if is_published(assistant, admins) else None
-    as_approver = False
-    if not published and _fields(run.get("command")).get("resume") is not None:
-        as_approver = await servers.owner_of_thread(value.get("thread_id")) not in (None, user)
     try:
-        check_run(published, [*map(_fields, settings)], run, as_approver=as_approver)
+        check_run(published, [*map(_fields, settings)], run)
     except NotAllowed as refusal:
         status = 404 if _is_hidden(assistant, user, admins) else 403
         if status == 403 and "a2a" in _fields(value.get("metadata")):

@@ -30,8 +30,8 @@ _USERS_BLOCKS = (
     *("text", "text-plain", "image", "image_url", "audio", "input_audio", "video", "media"),
     *("file", "document", "input_text", "input_image", "input_file"),
 )
-# A checkpoint's metadata says under which assistant its turn began, and who began it.
-_ASSISTANT, _BEGUN_BY = "surefoot_assistant", "surefoot_begun_by"
+# A checkpoint's metadata says under which assistant its turn began.
+_ASSISTANT = "surefoot_assistant"
 
 _UNPUBLISHED = "Only a published assistant can be run."
 
@@ -54,13 +54,8 @@ def check_metadata(metadata: Record) -> None:
         raise NotAllowed("metadata.open_settings must be a list of the names of settings.")
 
 
-def check_run(
-    published: Record | None, settings: Sequence[Record], run: Record, *, as_approver: bool
-) -> None:
-    """Refuse a user's request for a run. `published` is its assistant, if that is published.
-
-    An approver may resume through any assistant, since the turn keeps the one that it began under.
-    """
+def check_run(published: Record | None, settings: Sequence[Record], run: Record) -> None:
+    """Refuse a user's request for a run. `published` is its assistant, if that is published."""
     fixed, opened = (_settings_of(published), _open(published)) if published else ({}, None)
     changed = {
         name
@@ -73,7 +68,7 @@ def check_run(
     problems = [f"Only an admin can set {', '.join(sorted(changed))}."] if changed else []
     if changed and opened is not None:
         problems.append(f"This assistant leaves open: {', '.join(opened) or 'nothing'}.")
-    if not (published or as_approver):
+    if not published:
         problems.append(_UNPUBLISHED)
     if problems:
         raise NotAllowed(" ".join(problems))
@@ -94,14 +89,12 @@ class PublishedOnly(Gate):
 
         begins_turn = not (start.input is None or isinstance(start.input, Command))
         assistant = named = await servers.assistant_of_run(configurable)
-        begun_by = user
         if not begins_turn:  # the settings of another assistant must not be mixed into this turn
             turn = await _checkpoint_metadata(saver, start.config)
             assistant = await servers.stored_assistant(turn.get(_ASSISTANT))
-            begun_by = turn.get(_BEGUN_BY)
 
         if user not in admins:
-            if not (assistant and (is_published(assistant, admins) or begun_by in admins)):
+            if not (assistant and is_published(assistant, admins)):
                 hint = "" if begins_turn else " This turn was not begun on one: send a new message."
                 raise NotAllowed(_UNPUBLISHED + hint)
             if not named or named["graph_id"] != assistant["graph_id"]:  # it has other tools
@@ -109,7 +102,7 @@ class PublishedOnly(Gate):
             start = _as_published(start, assistant, user, keys)
         if not assistant:
             return start
-        marks = {_ASSISTANT: str(assistant["assistant_id"]), _BEGUN_BY: begun_by}
+        marks = {_ASSISTANT: str(assistant["assistant_id"])}
         metadata = {**(start.config.get("metadata") or {}), **marks}
         return start._replace(config={**start.config, "metadata": metadata})
 
