@@ -18,6 +18,7 @@ from langgraph.types import Command, Send, StateUpdate
 
 from surefoot.internals.graph import writes_of
 
+Compiled = CompiledStateGraph[Any, Any, Any, Any]
 Supersteps = Sequence[Sequence[StateUpdate]]
 
 
@@ -32,8 +33,8 @@ class Start(NamedTuple):
 class Gate(Protocol):
     """What a served graph asks before a server, which is always async, runs or updates it."""
 
-    async def admit(self, start: Start, keys: Collection[str], saver: object) -> Start:
-        """Return what to run with, or raise. `keys` are the state's, and `saver` holds it."""
+    async def admit(self, start: Start, graph: Compiled) -> Start:
+        """Return what to run with, or raise."""
 
     def check_update(self, config: RunnableConfig) -> None:
         """Raise if this caller may not update the state."""
@@ -45,7 +46,7 @@ class Graph(StateGraph[Any, Any, Any, Any]):
     guarded: Collection[str] = ()
     gate: Gate | None = None
 
-    def compile(self, *args: Any, **kwargs: Any) -> CompiledStateGraph[Any, Any, Any, Any]:
+    def compile(self, *args: Any, **kwargs: Any) -> Compiled:
         compiled = super().compile(*args, **kwargs)
         compiled.__class__ = _Guarded  # a server's copies keep the class
         return compiled
@@ -66,8 +67,7 @@ class _Guarded(CompiledStateGraph[Any, Any, Any, Any]):
     ) -> AsyncIterator[Any]:
         if config and (gate := self.builder.gate):
             start = Start(input, config, kwargs.get("context"))
-            saver = config.get("configurable", {}).get("__pregel_checkpointer", self.checkpointer)
-            input, config, kwargs["context"] = await gate.admit(start, self.builder.channels, saver)
+            input, config, kwargs["context"] = await gate.admit(start, self)
         chunks: Any = super().astream(self._input(input), config, **kwargs)
         async with aclosing(chunks):
             async for chunk in chunks:

@@ -18,7 +18,7 @@ from langgraph.types import Command
 from surefoot.environment import read_environment
 from surefoot.internals import servers
 from surefoot.internals.servers import Record
-from surefoot.loop.guard import Gate, Start
+from surefoot.loop.guard import Compiled, Gate, Start
 
 OPEN_BY_DEFAULT = ("timezone",)
 
@@ -78,7 +78,7 @@ def check_run(published: Record | None, settings: Sequence[Record], run: Record)
 
 
 class PublishedOnly(Gate):
-    async def admit(self, start: Start, keys: Collection[str], saver: object) -> Start:
+    async def admit(self, start: Start, graph: Compiled) -> Start:
         configurable = start.config.get("configurable") or {}
         user = getattr(configurable.get("langgraph_auth_user"), "identity", None)
         is_nested = callable(configurable.get("__pregel_read"))  # the deployment's code calls it
@@ -87,6 +87,7 @@ class PublishedOnly(Gate):
         if not (admins := read_environment().surefoot_admins):
             return start
 
+        saver = configurable.get("__pregel_checkpointer", graph.checkpointer)
         begins_turn = not (start.input is None or isinstance(start.input, Command))
         assistant = named = await servers.assistant_of_run(configurable)
         if not begins_turn:  # the settings of another assistant must not be mixed into this turn
@@ -99,7 +100,9 @@ class PublishedOnly(Gate):
                 raise NotAllowed(_UNPUBLISHED + hint)
             if not named or named["graph_id"] != assistant["graph_id"]:  # it has other tools
                 raise NotAllowed(f"This turn can only go on in the graph {assistant['graph_id']}.")
-            start = _as_published(start, assistant, user, keys)
+            start = _as_published(start, assistant, user, graph.builder.channels)
+            if begins_turn and isinstance(saver, BaseCheckpointSaver):
+                await _refuse_replacements(start, graph)
         if not assistant:
             return start
         marks = {_ASSISTANT: str(assistant["assistant_id"])}
@@ -120,6 +123,16 @@ async def _checkpoint_metadata(saver: object, config: RunnableConfig) -> Record:
     place = {"checkpoint_ns": "", **config["configurable"]}
     saved = await saver.aget_tuple({"configurable": place})
     return saved.metadata if saved else {}
+
+
+async def _refuse_replacements(start: Start, graph: Compiled) -> None:
+    """A message takes the place of one with its id, such as the result of a refund."""
+    if not (ids := {message.id for message in start.input["messages"]} - {None}):
+        return
+    place = {**start.config["configurable"], "checkpoint_ns": ""}
+    thread = (await graph.aget_state({"configurable": place})).values.get("messages", ())
+    if any(message.id in ids and message.type != "human" for message in thread):
+        raise NotAllowed("Only an admin can replace messages that are not the user's own.")
 
 
 def _as_published(start: Start, assistant: Record, user: str, keys: Collection[str]) -> Start:
