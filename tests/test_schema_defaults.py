@@ -47,6 +47,30 @@ def test_sending_every_default_back_changes_nothing(monkeypatch, name, env):
     assert in_effect(kind(**as_a_form_sends_it(schema, schema["$defs"]))) == in_effect(kind())
 
 
+@pytest.mark.parametrize("env", [{}, TUNED])
+@pytest.mark.parametrize("spelt_out", [True, False])
+def test_a_member_s_defaults_do_not_override_its_supervisor(monkeypatch, env, spelt_out):
+    for variable, value in env.items():
+        monkeypatch.setenv(variable, value)
+    definitions = load_graph("supervisor").get_context_jsonschema()["$defs"]
+    fields = {
+        k: v for k, v in definitions["MemberSettings"]["properties"].items() if "default" in v
+    }
+    form = {name: field["default"] for name, field in fields.items()}
+    if spelt_out:
+        form = as_a_form_sends_it({"properties": fields}, definitions)
+    custom = {"stream_drafts": False, "max_steps": 5, "token_budget": 9000, "language": "en"}
+
+    def member(**own):
+        agents = [{"name": "clerk", "description": "Files.", **own}]
+        team = settings_of("supervisor")(**custom, error_handling=False, agents=agents)
+        clerk = team.roster(lambda settings, _: settings).find("clerk").equip(None)
+        return clerk.model_dump()
+
+    assert member(**form | {"timezone": "Asia/Tokyo"}) == member(timezone="Asia/Tokyo")
+    assert member(stream_drafts=True)["stream_drafts"] is True
+
+
 @pytest.mark.parametrize(("more", "keyword"), [("", "enum"), (",ollama:*", "examples")])
 def test_the_allowed_models_are_offered(monkeypatch, more, keyword):
     monkeypatch.setenv("SUREFOOT_ALLOWED_MODELS", f"deepseek:deepseek-v4-pro{more}")

@@ -25,6 +25,17 @@ def show_defaults(
                 inner[name]["default"] = shown[name]
 
 
+def is_default(value: object, field: Schema, definitions: Mapping[str, Schema]) -> bool:
+    """Whether a form that nobody has touched may send this value. It spells out objects."""
+    for option in field.get("anyOf", ()):
+        if "$ref" in option and isinstance(value, dict):
+            inner = definitions[option["$ref"].rpartition("/")[2]]["properties"]
+            return all(
+                k in inner and is_default(v, inner[k], definitions) for k, v in value.items()
+            )
+    return value == field.get("default")
+
+
 def offer_models(field: Schema, environment: Environment) -> None:
     """A closed list is an `enum`. Beside a pattern, the names can only be `examples`."""
     if allowed := environment.surefoot_allowed_models:

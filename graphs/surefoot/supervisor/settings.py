@@ -13,6 +13,7 @@ from surefoot.policies.role import Role
 from surefoot.reliability.config import StrictConfig
 from surefoot.report_keeper.rendering.words import Language
 from surefoot.report_keeper.settings import RecordSettings
+from surefoot.serving.schema import is_default
 from surefoot.serving.settings import AgentSettings, studio, system_prompt_field
 from surefoot.supervisor.prompt import SYSTEM_PROMPT
 from surefoot.supervisor.roster import MAX_MEMBERS, NAME_PATTERN, SUPERVISOR, Intent, Member, Roster
@@ -49,6 +50,21 @@ class MemberSettings(AgentSettings, RecordSettings, StrictConfig):
     @classmethod
     def tools_to_approve(cls) -> list[str]:
         return member_tool_names()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_of_a_whole_form_are_inherited(cls, given: Any) -> Any:
+        """A form sends every setting, so one that is at its default there was not chosen."""
+        always_sent = {name for name in _INHERITED if cls.model_fields[name].default is not None}
+        if not (isinstance(given, dict) and always_sent <= given.keys()):
+            return given
+        definitions = cls.model_json_schema()["$defs"]
+        fields = definitions[cls.__name__]["properties"]
+        return {
+            name: value
+            for name, value in given.items()
+            if name not in _INHERITED or not is_default(value, fields[name], definitions)
+        }
 
 
 _DEFAULT_TEAM = [
