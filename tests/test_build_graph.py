@@ -270,3 +270,15 @@ def test_a_reviewing_model_sees_results_only_after_the_hooks(provider, open_thre
     open_thread(built(tools=[LOOKUP], middleware=[hide])).say("Go.", context=settings)
 
     assert (len(provider.requests), EMAIL in str(provider.requests)) == (3, False)
+
+
+@pytest.mark.parametrize("limit", range(8, 17))
+def test_a_turn_with_hooks_gives_a_last_answer_within_the_recursion_limit(provider, limit):
+    hooks = [lc.PIIMiddleware("email"), lc.ModelCallLimitMiddleware(run_limit=50)]
+    hooks.append(lc.after_agent(lambda state, runtime: None, name="Last"))
+    provider.otherwise = lambda request: Call("lookup") if tool_names(request) else "So far."
+    graph = build_graph(tools=[LOOKUP], middleware=hooks)
+
+    state = graph.invoke({"messages": [("user", "Look.")]}, {"recursion_limit": limit})
+
+    assert (answer(state), state["stop_reason"]) == ("So far.", "step_limit")

@@ -126,7 +126,8 @@ class Limits(OptionPolicy):
         out_of_money = _cost_reached(step, step[TURN_MAX_COST] or self.max_run_cost)
         # Each node takes a step of the recursion limit. This is what one more answer would leave.
         answer = _count(step, "pre_model_hook", "agent", "post_model_hook")
-        ending = _count(step, "post_model_hook", "ground", STRUCTURED)
+        answer += _count(step, "before_model", "after_model")
+        ending = _count(step, "post_model_hook", "after_model", "ground", STRUCTURED, "after_agent")
         spare = steps_left(step.state) - answer - ending
         exhausted = step[REPLIES] >= max_steps or out_of_tokens or bool(out_of_money) or spare < 0
         left = self.steps_under_cap(
@@ -184,4 +185,5 @@ def tokens_in(usage: Mapping[str, int]) -> int:
 
 
 def _count(step: Step, *nodes: str) -> int:
-    return sum(node in step.nodes for node in nodes)
+    """A middleware's node is named after it and its hook, as in `Redaction.after_model`."""
+    return sum(node.rpartition(".")[2] in nodes for node in step.nodes)
