@@ -234,6 +234,19 @@ def test_approvers_need_a_store(provider, under):
         under(SAM, has_store=False).say("Go.")
 
 
+def test_a_new_message_takes_back_a_consulted_member_s_request(provider, open_thread):
+    play(provider, supervisor=[consult("billing"), "Fine."], billing=[refund(80)])
+    member = {"name": "billing", "description": "Pays.", "tools": ["refund"]}
+    team = supervisor.copy({"checkpointer": InMemorySaver(), "store": InMemoryStore()})
+    thread = open_thread(team, context={"agents": [member], "approve_tools": [SAM]})
+    thread.say("Refund 80 on order 1.")
+    assert waiting_approvals(team.store, "sam")
+
+    thread.say("Never mind.")
+
+    assert waiting_approvals(team.store, "sam") == []
+
+
 def test_a_member_is_named_and_cannot_replace_its_supervisor_s_rule(provider, open_thread, ran):
     play(provider, supervisor=[consult("billing"), "Done."], billing=[refund(80), "Done."])
     own = {**OVER_50, "approvers": ["bea"]}

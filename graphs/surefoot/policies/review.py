@@ -87,7 +87,9 @@ async def drop_stale_requests(step: Step, rules: Sequence[ApprovalRule]) -> None
     """A new message drops the calls that waited, so nobody needs to decide them any more."""
     if not (approvers := approvers_of(step, rules)) or step.runtime.store is None:
         return
-    ours = {"thread": thread_of(step) or "", "agent": step.spec.name or ""}
+    ours = {"thread": thread_of(step) or ""}
+    if not step.spec.perspective:  # outside a team, other agents in the thread have their own turns
+        ours["agent"] = step.spec.name or ""
     searches = [SearchOp(requests_to(name), ours, _DROPPED_AT_ONCE) for name in approvers]
     turn, _ = occasion_of(step, None)
     try:
