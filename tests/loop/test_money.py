@@ -10,14 +10,14 @@ from langchain_core.messages import AIMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
-from surefoot import ModelRequestError, load_chat_model
+from surefoot import Agent, ModelRequestError, load_chat_model
 from surefoot.cli.stats.report import stats
 from surefoot.common import records
 from surefoot.providers import prepare_model
 from surefoot.providers.prices import cost_of
 from surefoot.supervisor.graph import graph as team
 from surefoot.testing import Call, HttpError, Reply, Stall
-from tests.supervisor.support import consult
+from tests.supervisor.support import consult, transfer
 from tests.support import agent, answer, tool_names
 
 OSLO = Call("weather", {"city": "Oslo"})
@@ -138,6 +138,13 @@ def test_consultations_share_what_is_left_to_spend(provider, open_thread, served
     state = open_thread(served).say("Count.", context={"max_run_cost": 50})
     # One reply, then each member's share of 20 and its last answer, then the supervisor's.
     assert (state["stop_reason"], state["usage"]["cost"]) == ("cost_limit", 10 + 2 * 30 + 10)
+
+
+def test_an_agents_limit_holds_after_a_handoff(provider):
+    member = Agent("clerk", "Files.", load_chat_model())
+    lead = Agent("lead", "Leads.", load_chat_model(), agents=[member], max_run_cost=1e-9)
+    provider.add(transfer("clerk"), "So far.")
+    assert lead.graph.invoke(HELLO, {"thread_id": "1"})["stop_reason"] == "cost_limit"
 
 
 def test_expired_records_are_removed(provider, open_thread, served, monkeypatch):

@@ -267,11 +267,12 @@ class Agent:
             tags,
         )
 
-    def _as_member(self, guarded: Sequence[Entry] = ()) -> Member:
-        """A member cannot drop the approvals that its supervisor asks for."""
+    def _as_member(self, guarded: Sequence[Entry] = (), cost: float | None = None) -> Member:
+        """A member keeps its supervisor's approvals, and its limit on cost unless it has one."""
         guarded = [*guarded, *self._equipment.options["approve_tools"]]
-        members = [agent._as_member(guarded) for agent in self._agents]
-        equip = partial(self._equipment.spec, guarded)
+        cost = self._equipment.options["max_run_cost"] or cost
+        members = [agent._as_member(guarded, cost) for agent in self._agents]
+        equip = partial(self._equipment.spec, {"approve_tools": guarded, "max_run_cost": cost})
         return Member(self.name, self.description, equip, members, self._intents, "Europe/Paris")
 
     def _tool_names(self) -> list[str]:

@@ -13,7 +13,6 @@ from langgraph.prebuilt import ToolNode
 
 from surefoot.compat.hooks import read_prompt
 from surefoot.loop.spec import Spec
-from surefoot.policies.approval_rules import Entry
 from surefoot.policies.option import Chosen
 from surefoot.policies.options import read_options, spec_for
 from surefoot.policies.role import Role
@@ -57,8 +56,8 @@ class Equipment:
         chosen = {**chosen, "fallback_models": list(map(_chat_model, chosen["fallback_models"]))}
         return cls(name, model, own, list(native_tools), configuration, chosen, can_bind)
 
-    def spec(self, guarded: Sequence[Entry], place: Role) -> Spec:
-        """`guarded` are the tools that need approval, its supervisors' choice included."""
+    def spec(self, guards: Chosen, place: Role) -> Spec:
+        """`guards` are the options in which its supervisors have a say."""
         reserved = {
             t.name for t in place.tools if t.name == CONSULT or HANDOFF in (t.metadata or ())
         }
@@ -74,7 +73,7 @@ class Equipment:
             return [*([SystemMessage(text)] if text else []), *state["messages"]]
 
         return spec_for(
-            {**self.options, "approve_tools": guarded},
+            {**self.options, **guards},
             self.model,
             ToolNode(tools),
             provider_tools=native,
