@@ -27,7 +27,8 @@ _BOUNDS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": oper
 _PLAIN = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, serialize_by_alias=True)
 
 _Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
-_Number = StrictInt | StrictFloat
+_STORABLE = Field(ge=-(2**63), le=2**63 - 1)  # a checkpoint holds no larger whole number
+_Number = Annotated[StrictInt, _STORABLE] | Annotated[StrictFloat, _STORABLE]
 _Value = StrictBool | _Number | StrictStr
 _Values = Annotated[list[_Value], Field(min_length=1, max_length=1000)]
 

@@ -144,7 +144,11 @@ class _Reader:
         """Take this call's own out of its step's `faults`. `later` calls are of the same tool."""
         failed, text = result.status == "error", plain_text(result.content)
         own = [fault for fault in faults if fault["name"] == result.name]
-        if traced := self._traced.get(("observation", result.tool_call_id)):
+        # Calls that ran at once leave their faults in any order, but a result quotes its last one.
+        if quoted := [fault for fault in own if failed and fault["message"] in text]:
+            retried = [f for f in own if f["category"] != "permanent" and f is not quoted[-1]]
+            own = [*retried[: _failures_in(result) - 1], quoted[-1]]
+        elif traced := self._traced.get(("observation", result.tool_call_id)):
             own = own[: max(0, traced["metadata"].get("attempts", 1) - 1) + failed]
         elif failed:
             own = own[: _failures_in(result)]
