@@ -60,7 +60,7 @@ class Role(Policy):
         return replace(request, context=(*request.context, *briefing_of(step)))
 
     async def after_model(self, step: Step, reply: AIMessage) -> AIMessage:
-        if not step.read("stop_reason") or not (text := self._postscript(step)):
+        if not step.read("stop_reason") or not (text := self._postscript(step, reply)):
             return reply
         addition = f"\n\n{storable(text)}"
         # The stream gets a message of our own as a whole, when the node ends.
@@ -80,8 +80,8 @@ class Role(Policy):
             return replace(outcome, is_answer=False)
         return outcome
 
-    def _postscript(self, step: Step) -> str:
-        return self.postscript(current_turn(step.messages)) if self.postscript else ""
+    def _postscript(self, step: Step, *answer: AIMessage) -> str:
+        return self.postscript([*current_turn(step.messages), *answer]) if self.postscript else ""
 
 
 def briefing_of(step: Step) -> tuple[BaseMessage, ...]:
