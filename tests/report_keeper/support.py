@@ -12,12 +12,13 @@ from langgraph.prebuilt import ToolRuntime
 
 from surefoot.report_keeper.records.metrics import MetricSettings
 from surefoot.report_keeper.role import keeper_role
+from surefoot.report_keeper.settings import DAY_STARTS_AT
 
 FITNESS = "运动健身"
 
 
 def days_ago(count):
-    return str(datetime.now(UTC).date() - timedelta(count))
+    return str((datetime.now(UTC) - timedelta(count, hours=DAY_STARTS_AT)).date())
 
 
 @cache

@@ -55,7 +55,7 @@ def test_a_second_save_merges_by_metric_and_keeps_what_it_replaced(keeper):
     assert result["replaced"] == ["跑步_km: 5 → 8"]
     (report,) = keeper.read()["reports"]
     assert report["metrics"] == {"体重_kg": 71.8, "跑步_km": 8, "步数": 0}
-    assert (report["assessment"], report["recommendations"]) == ("晚上", "多喝水")
+    assert (report["assessment"], report["recommendations"]) == ("早上\n\n晚上", "多喝水")
     assert "- 跑步_km: 5 → 8" in keeper.report(DAY)
 
 

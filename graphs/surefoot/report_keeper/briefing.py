@@ -8,19 +8,23 @@ from typing import Any
 from langgraph.runtime import Runtime
 
 from surefoot.common.concurrency import Runner
-from surefoot.quantities.numbers import plain
 from surefoot.reliability.clipping import clip_text
 from surefoot.report_keeper.options import KeeperOptions
 from surefoot.report_keeper.records.history import History, Series
+from surefoot.report_keeper.records.kinds import shown
 from surefoot.report_keeper.records.limits import RecordError
+from surefoot.report_keeper.records.names import split_name
+from surefoot.report_keeper.rendering.tables import goal_row
+from surefoot.report_keeper.rendering.words import WORDS
 from surefoot.report_keeper.trends.status import metric_status
 
 logger = logging.getLogger(__name__)
 
 _TOKENS = 1800
 _DETAILED_METRICS = 16
-_RECENT_VALUES = 3
+_RECENT_VALUES = 2
 _PROBLEMS = 3
+_ENTRIES = 6
 _SECONDS = 30
 _LANGUAGES = {"zh": "Chinese", "en": "English"}
 
@@ -42,9 +46,16 @@ async def briefing(options: KeeperOptions, runner: Runner, runtime: Runtime[Any]
     except Exception:
         logger.exception("Could not read the records for the briefing")
         records = "The records could not be read just now. Call list_verticals before saving."
+    now = options.now()
+    day = f"Today is {today:%A} {today} in {options.zone.key}"
+    if now.date() != today:
+        day = (
+            f"The clock says {now:%H:%M} on {now.date()} in {options.zone.key}, but the person's "
+            f"day has not ended: today is {today:%A} {today}"
+        )
     heading = (
-        f"Briefing. Today is {today:%A} {today} in {options.zone.key}; yesterday was "
-        f"{today - timedelta(1)}. Records are kept in {_LANGUAGES[options.language]}."
+        f"Briefing. {day}; yesterday was {today - timedelta(1)}. Records are kept in "
+        f"{_LANGUAGES[options.language]}."
     )
     return f"{heading}\n{clip_text(records, _TOKENS)}"
 
@@ -62,20 +73,30 @@ def _records(histories: list[History], today: date) -> Iterator[str]:
     for history in histories:
         yield f"## {history.vertical}"
         yield from (_metric(one, today) for one in history.series.values() if one in recent)
+        if today in history.days and history.days[today].entries:
+            entries = list(enumerate(history.entries(today), 1))[-_ENTRIES:]
+            yield f"- today's entries: {'; '.join(f'{n}. {str(e)[:80]}' for n, e in entries)}"
         if others := [name for name, one in history.series.items() if one not in recent]:
             yield f"- also: {', '.join(others)}"
 
 
 def _metric(series: Series, today: date) -> str:
     latest = zip(series.dates[-_RECENT_VALUES:], series.values[-_RECENT_VALUES:], strict=True)
-    facts = [", ".join(f"{plain(value)} on {on}" for on, value in latest)]
+    facts = [", ".join(f"{shown(value)} on {on}" for on, value in latest)]
     if now := metric_status(series, today):
         figures = now.figures
-        facts.append(f"7-day mean {plain(figures.week.value)}, trend {plain(figures.trend)}")
+        facts.append(f"7-day mean {shown(figures.week.value)}")
         if figures.weekly_rate is not None:
-            facts.append(f"{plain(figures.weekly_rate)} a week")
+            facts.append(f"{shown(figures.weekly_rate)} a week")
         if now.streak > 1:
-            facts.append(f"streak {now.streak} days")
-        if now.goal:
-            facts.append(f"goal {plain(now.goal.target)}, {plain(now.goal.percent)}% reached")
-    return f"- {series.name} ({series.aggregation}): {'; '.join(facts)}"
+            facts.append(f"streak {now.streak} {series.goal_period}s")
+        if goal := now.goal:
+            _, target, progress, _ = goal_row("", goal, WORDS["en"])
+            reached = "" if goal.percent is None else " reached"
+            facts.append(f"goal {target.removeprefix('≥ ')}, {progress}{reached}")
+    unit = (
+        f", {series.unit.symbol}"
+        if series.unit and series.unit is not split_name(series.name).unit
+        else ""
+    )
+    return f"- {series.name} ({series.kind}{unit}): {'; '.join(facts)}"

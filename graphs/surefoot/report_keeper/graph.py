@@ -10,7 +10,10 @@ from surefoot.serving.served import served_graph
 
 def _role(settings: Settings) -> Role:
     return keeper_role(
-        timezone=settings.timezone, language=settings.language, metrics=settings.metrics
+        timezone=settings.timezone,
+        language=settings.language,
+        metrics=settings.metrics,
+        day_starts_at=settings.day_starts_at,
     )
 
 

@@ -1,25 +1,18 @@
 """One person's records: what the tools and the commands can do with them."""
 
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass
-from datetime import date
-from decimal import Decimal
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 
-from surefoot.report_keeper.records.days import Change, changed
+from surefoot.report_keeper.records.days import Change
 from surefoot.report_keeper.records.history import History
 from surefoot.report_keeper.records.limits import (
-    MAX_METRICS_A_DAY,
-    MAX_PROSE_CHARS,
     RecordError,
-    quoted,
 )
-from surefoot.report_keeper.records.names import checked_name, checked_vertical, fold, is_one_metric
-from surefoot.report_keeper.records.values import read_value
+from surefoot.report_keeper.records.metrics import MetricSettings
+from surefoot.report_keeper.records.names import checked_vertical, fold
+from surefoot.report_keeper.records.units import symbol_of
 from surefoot.report_keeper.rendering.renderer import Renderer
 from surefoot.report_keeper.storage.store import Committed, RecordStore
-
-_UNSTORABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -41,9 +34,47 @@ class Journal:
         )
         return [history for history in found if history.days or history.problems]
 
-    def save(self, vertical: str, change: Change) -> Committed:
-        """Make a change and rebuild the overview. If only the rebuild fails, that is a warning."""
-        committed = self.store.commit(vertical, {change.date: change}, self.renderer)
+    def define(self, vertical: str, metrics: Mapping[str, MetricSettings]) -> History:
+        """Store the kinds, units or goals that the person chose. `goal=None` clears a goal."""
+        vertical = self.history(vertical).vertical
+        self.store.define(vertical, "chosen", metrics)
+        return self.history(vertical)
+
+    def preview(self, vertical: str, metrics: Mapping[str, MetricSettings]) -> History:
+        """Return the history as `define` would leave it, and store nothing."""
+        history = self.history(vertical)
+        if not metrics:
+            return history
+        stored = self.store.read_vertical(history.vertical)
+        definitions = stored.definitions.with_layer("chosen", metrics)
+        return self.renderer.history(replace(stored, definitions=definitions))
+
+    def commit(
+        self,
+        vertical: str,
+        changes: Iterable[Change],
+        found: Mapping[str, MetricSettings] | None = None,
+    ) -> Committed:
+        """Make changes, at most one a day, and store each metric's kind, unit and goal.
+
+        `found` has the kinds and units that the values or their source showed.
+        """
+        by_day = {change.date: change for change in changes}
+        if found:
+            self.store.define(vertical, "found", found)
+        committed = self.store.commit(vertical, by_day, self.renderer)
+        try:
+            if unstored := _unstored(committed.history):
+                self.store.define(vertical, "found", unstored)
+        except RecordError as error:
+            committed.warnings.append(f"{error}, so kinds and goals were not stored")
+        return committed
+
+    def save(
+        self, vertical: str, *changes: Change, found: Mapping[str, MetricSettings] | None = None
+    ) -> Committed:
+        """Commit, and rebuild the overview. If only the rebuild fails, that is a warning."""
+        committed = self.commit(vertical, changes, found)
         try:
             self.store.publish(self.renderer)
         except RecordError as error:
@@ -53,47 +84,18 @@ class Journal:
     def refresh(self, summary: str) -> list[str]:
         """Update whatever hand edits left stale, and warn of each report that cannot be updated."""
         verticals = (history.vertical for history in self.histories() if history.days)
-        commits = [self.store.commit(vertical, {}, self.renderer) for vertical in verticals]
+        commits = [self.commit(vertical, ()) for vertical in verticals]
         self.store.publish(self.renderer, summary)
         return [warning for committed in commits for warning in committed.warnings]
 
 
-def draft_change(
-    history: History,
-    on: date,
-    metrics: Mapping[str, object],
-    assessment: str = "",
-    recommendations: str = "",
-) -> Change:
-    """Validate a change, and put each value under the vertical's own name and unit for it."""
-    _check_count(len(metrics))
-    values: dict[str, Decimal] = {}
-    for key, given in metrics.items():
-        key = checked_name(key.rstrip(": "), "metric")
-        try:
-            measurement = read_value(key, "" if given is None else str(given))
-        except RecordError as error:
-            raise RecordError(f"{quoted(key)}: {error}") from None
-        if measurement:
-            name, value = history.in_own_unit(measurement)
-            if duplicates := [other for other in values if is_one_metric(name, other)]:
-                raise RecordError(f"{duplicates[0]} is given twice; give it once, in any unit")
-            values[checked_name(name, "metric")] = value
-    change = Change(on, values, checked_prose(assessment), checked_prose(recommendations))
-    if day := changed(history.days.get(on), change):
-        _check_count(len(day.values))
-    return change
-
-
-def checked_prose(text: str) -> str:
-    if len(text) > MAX_PROSE_CHARS:
-        raise RecordError(
-            f"a text of {len(text):,} characters is over the limit of {MAX_PROSE_CHARS:,}"
-        )
-    lines = _UNSTORABLE.sub("\ufffd", text).strip().splitlines()
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines))
-
-
-def _check_count(count: int) -> None:
-    if count > MAX_METRICS_A_DAY:
-        raise RecordError(f"{count} metrics is over the limit of {MAX_METRICS_A_DAY} a day")
+def _unstored(history: History) -> dict[str, MetricSettings]:
+    """Return what is known of each metric from guesses and settings, where the store lacks it."""
+    unstored = {}
+    for name, series in history.series.items():
+        known = history.settings_of(name, with_chosen=False)
+        unit = None if series.kind == "time_of_day" else series.unit
+        guesses = MetricSettings(kind=series.kind, unit=known.unit or symbol_of(unit))
+        if (settings := guesses.under(known)) != history.definitions.found.get(name):
+            unstored[name] = settings
+    return unstored

@@ -1,7 +1,7 @@
 """The keeper's options, and opening the records of the person who made a run."""
 
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -26,9 +26,14 @@ class KeeperOptions:
     zone: ZoneInfo
     language: Language
     preferences: Preferences
+    day_starts_at: int
+
+    def now(self) -> datetime:
+        return datetime.now(self.zone)
 
     def today(self) -> date:
-        return datetime.now(self.zone).date()
+        """Return the person's day, which lasts past midnight until the next one starts."""
+        return (self.now() - timedelta(hours=self.day_starts_at)).date()
 
     def journal(self, run: Runtime[Any] | ToolRun) -> Journal:
         """Open the journal of the user whom the server authenticated."""

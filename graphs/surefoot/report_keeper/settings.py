@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
 from surefoot.environment import Environment
 from surefoot.report_keeper.prompt import SYSTEM_PROMPT
@@ -13,6 +13,12 @@ from surefoot.serving.settings import AgentSettings, studio, system_prompt_field
 from surefoot.tools.names import KEEPER_TOOLS
 
 _Name = Annotated[str, StringConstraints(min_length=1, max_length=MAX_NAME_CHARS)]
+
+DAY_STARTS_AT = 4
+
+
+def _as_hour(given: object) -> object:
+    return given.removesuffix(":00") if isinstance(given, str) else given
 
 
 class RecordSettings(BaseModel):
@@ -25,10 +31,18 @@ class RecordSettings(BaseModel):
         description="The language of new files' names and headings. Both are always read.",
         json_schema_extra=studio("agent", "tools"),
     )
+    day_starts_at: Annotated[int, BeforeValidator(_as_hour)] = Field(
+        default=DAY_STARTS_AT,
+        ge=0,
+        le=12,
+        description='The hour at which a new day starts. Before it, "today" is the day that is '
+        "ending.",
+        json_schema_extra=studio("agent", "tools"),
+    )
     metrics: dict[_Name, MetricSettings] = Field(
         default={},
         max_length=MAX_METRICS_A_DAY,
-        description="A unit, an aggregation and a goal for any metric, by name, such as "
+        description="A unit, a kind and a goal for any metric, by name, such as "
         '{"weight_kg": {"goal": 70}}.',
         json_schema_extra=studio("agent", "tools"),
     )

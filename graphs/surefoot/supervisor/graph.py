@@ -19,7 +19,9 @@ from surefoot.supervisor.toolkits import role_with
 
 def _team(settings: Settings, deployment: Deployment) -> Team:
     def equip(member: MemberSettings, place: Role) -> Spec:
-        own = role_with(member.tools, member.timezone, member.language, member.metrics)
+        own = role_with(
+            member.tools, member.timezone, member.language, member.metrics, member.day_starts_at
+        )
         if member.name == SUPERVISOR:
             own = Role(deployment.extension.tools).joined(own)
         return deployment.spec(member, own.joined(place), member.name)

@@ -9,16 +9,18 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from surefoot.quantities.dates import date_readings
-from surefoot.quantities.numbers import plain
 from surefoot.report_keeper.notes.blocks import find_block, unescape, was_edited, without_markers
+from surefoot.report_keeper.notes.entries import with_entries
 from surefoot.report_keeper.notes.fields import Field, find_fields, top_level
 from surefoot.report_keeper.notes.frontmatter import Frontmatter
 from surefoot.report_keeper.notes.sections import find_sections
 from surefoot.report_keeper.records.days import Day
+from surefoot.report_keeper.records.kinds import shown
 from surefoot.report_keeper.records.limits import MAX_METRICS_A_DAY, RecordError, quoted
+from surefoot.report_keeper.records.metrics import usual_kind
 from surefoot.report_keeper.records.names import checked_name, is_one_metric, split_name
 from surefoot.report_keeper.records.units import convert
-from surefoot.report_keeper.records.values import Measurement, NotANumber, is_blank, read_value
+from surefoot.report_keeper.records.values import Measurement, NotANumber, is_blank, read_as
 
 _TABLE_BODY = re.compile(r"^\|[-:| ]+\r?\n((?:\|.*\n)*)", re.MULTILINE)
 _ROW = re.compile(r"^\|([^|\n]*)\|([^|\n]*)\|", re.MULTILINE)
@@ -62,20 +64,24 @@ def read_note(text: str, on: date) -> Note:
     day = Day(
         values, prose("assessment"), prose("recommendations"), replaced, non_numeric | unclear
     )
+    day = with_entries(day, front)
     return Note(day, tuple(problems), trends["stamp"] if trends else None, tuple(non_numeric))
 
 
 def read_field(field: Field) -> Measurement | None:
     """Read a field's value. A blank gives `None`, as does the person's text, like `mood: fine`."""
+    is_metric = field.place == "metrics" or split_name(field.key).unit
     try:
-        measurement = read_value(field.key, field.text)
+        reading = read_as(field.key, field.text)
     except NotANumber:
-        if field.place == "metrics" or split_name(field.key).unit:
+        if is_metric:
             raise
         return None
-    if measurement:
-        checked_name(field.key, "metric")
-    return measurement
+    # Elsewhere, `publish: true` and `call: 3 pm` are text, unless the name suggests that kind.
+    if not reading or not (is_metric or reading.kind in (None, usual_kind(field.key))):
+        return None
+    checked_name(field.key, "metric")
+    return Measurement(reading.name, reading.value)
 
 
 def _check_date(front: Frontmatter, on: date) -> None:
@@ -97,7 +103,7 @@ def _typed_into_table(text: str, values: dict[str, Decimal]) -> Iterator[tuple[s
     for cell, typed in _ROW.findall(body[1] if body else ""):
         name, typed = unescape(cell.strip()), typed.strip()
         held = (
-            plain(convert(value, split_name(other).unit, split_name(name).unit))
+            shown(convert(value, split_name(other).unit, split_name(name).unit))
             for other, value in values.items()
             if is_one_metric(name, other)
         )

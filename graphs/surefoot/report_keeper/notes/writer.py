@@ -1,18 +1,19 @@
 """Changing a note's values in place. Every other byte stays."""
 
 from collections.abc import Mapping
-from datetime import date
+from datetime import date, time
 from decimal import Decimal
 
 from yaml import MappingNode
 
 from surefoot.common.encoding import newline_of
-from surefoot.quantities.numbers import plain
 from surefoot.report_keeper.notes.fields import Field, find_fields, top_level
 from surefoot.report_keeper.notes.frontmatter import Frontmatter, as_yaml
 from surefoot.report_keeper.notes.reader import read_field, read_note
 from surefoot.report_keeper.records.days import Day
+from surefoot.report_keeper.records.kinds import TimeOfDay, shown
 from surefoot.report_keeper.records.limits import RecordError
+from surefoot.report_keeper.records.metrics import usual_kind
 from surefoot.report_keeper.records.names import same_metric, split_name
 from surefoot.report_keeper.records.values import read_value
 
@@ -36,7 +37,7 @@ def set_values(text: str, vertical: str, on: date, values: Mapping[str, Decimal 
         places = [field for metric, field in fields if same_metric(name, [metric])]
         edits += [_rewrite(text, field, name, value) for field in places]
         if value is not None and not places:
-            additions.append(f"{as_yaml(name)}: {plain(value)}")
+            additions.append(f"{as_yaml(name)}: {_written(name, value)}")
     text = _add(_apply(text, edits), additions)
     _verify(before, text, on, values)
     return text
@@ -62,7 +63,17 @@ def _rewrite(text: str, field: Field, name: str, value: Decimal | None) -> Edit:
     unit = split_name(name).unit
     suffix = f" {unit.symbol}" if unit and unit is not split_name(field.key).unit else ""
     space = " " if text[start - 1] == ":" and not field.text else ""
-    return start, end, f"{space}{plain(value)}{suffix}"
+    return start, end, f"{space}{_written(name, value, suffix, in_yaml=field.place != 'inline')}"
+
+
+def _written(name: str, value: Decimal, suffix: str = "", *, in_yaml: bool = True) -> str:
+    if not isinstance(value, TimeOfDay):
+        return shown(value) + suffix
+    clock = time.fromisoformat(shown(value))
+    # Without am or pm, a time is read back as one only under a name that suggests it.
+    if usual_kind(name) == "time_of_day" or split_name(name).unit:
+        return f'"{shown(value)}"' if in_yaml else shown(value)
+    return f"{clock.hour % 12 or 12}:{clock.minute:02} {'am' if clock.hour < 12 else 'pm'}"
 
 
 def _apply(text: str, edits: list[Edit]) -> str:

@@ -2,35 +2,85 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
-from surefoot.quantities.numbers import plain
-from surefoot.report_keeper.records.days import StoredVertical
+from surefoot.quantities.units import Unit
+from surefoot.report_keeper.records.days import Day, Entry, StoredVertical
+from surefoot.report_keeper.records.kinds import Kind, Pair, TimeOfDay, shown
 from surefoot.report_keeper.records.limits import RecordError
 from surefoot.report_keeper.records.metrics import (
-    Aggregation,
+    GoalPeriod,
+    GoalType,
     MetricSettings,
     Preferences,
-    usual_aggregation,
+    suggested_kind,
 )
-from surefoot.report_keeper.records.names import same_metric, split_name, with_unit
-from surefoot.report_keeper.records.units import METRIC_UNITS, convert
+from surefoot.report_keeper.records.names import guessed_unit, same_metric, split_name, with_unit
+from surefoot.report_keeper.records.units import METRIC_UNITS, any_unit, convert
 from surefoot.report_keeper.records.values import Measurement
+
+_USUAL_GOALS: dict[Kind, GoalType] = {
+    "total": "at_least",
+    "habit": "at_least",
+    "time_of_day": "at_most",
+    "pair": "at_most",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Series:
+    """One metric's value for each day that has one, oldest first."""
+
     name: str
     dates: list[date]
     values: list[Decimal]
     settings: MetricSettings
 
+    @cached_property
+    def unit(self) -> Unit | None:
+        return any_unit(self.settings.unit) if self.settings.unit else guessed_unit(self.name)
+
+    @cached_property
+    def kind(self) -> Kind:
+        if self.settings.kind:
+            return self.settings.kind
+        latest = self.values[-1] if self.values else None
+        if isinstance(latest, Pair | TimeOfDay):
+            return "pair" if isinstance(latest, Pair) else "time_of_day"
+        guess = suggested_kind(self.name, self.unit) or "level"
+        if guess == "habit" and not set(self.values) <= {0, 1}:
+            return "total"
+        is_no_time = guess == "time_of_day" and not all(0 <= v <= 24 for v in self.values)
+        return "level" if is_no_time or (guess == "pair" and self.values) else guess
+
     @property
-    def aggregation(self) -> Aggregation:
-        return self.settings.aggregation or usual_aggregation(self.name)
+    def adds_up(self) -> bool:
+        """Tell whether a sum over days means something. A habit's is the days that it was kept."""
+        return self.kind in ("total", "habit")
+
+    @cached_property
+    def goal(self) -> Decimal | None:
+        if self.settings.goal is None:
+            return None
+        goal, second = Decimal(str(self.settings.goal)), self.settings.second_goal
+        if self.kind == "time_of_day":
+            return TimeOfDay.at(goal * 60)
+        return goal if second is None else Pair(goal, Decimal(str(second)))
+
+    @property
+    def goal_type(self) -> GoalType:
+        goal, start = self.settings.goal, self.settings.start
+        if self.adds_up and goal is not None and start is not None and start > goal:
+            return self.settings.goal_type or "at_most"
+        return self.settings.goal_type or _USUAL_GOALS.get(self.kind, "target")
+
+    @property
+    def goal_period(self) -> GoalPeriod:
+        return self.settings.goal_period or "day"
 
     def span(self, first: date, last: date) -> slice:
         """Return the slice of the records from `first` to `last`, both included."""
@@ -38,7 +88,8 @@ class Series:
 
     def between(self, first: date, last: date) -> "Series":
         span = self.span(first, last)
-        return Series(self.name, self.dates[span], self.values[span], self.settings)
+        settings = self.settings.model_copy(update={"kind": self.kind})
+        return Series(self.name, self.dates[span], self.values[span], settings)
 
     def index(self, on: date) -> int | None:
         at = bisect_left(self.dates, on)
@@ -51,6 +102,7 @@ class History:
         self.days = {on: stored.days[on] for on in sorted(stored.days)}
         self.problems = list(stored.problems)
         self.blocked = stored.blocked
+        self.definitions = stored.definitions
         self._preferences = preferences
 
         spellings: dict[str, dict[date, Decimal]] = defaultdict(dict)
@@ -58,7 +110,7 @@ class History:
             for name, value in day.values.items():
                 spellings[name][on] = value
         merged = (self._merge({n: spellings[n] for n in names}) for names in _metrics(spellings))
-        self.series = {one.name: one for one in sorted(merged, key=_by_name) if one.dates}
+        self.series = {one.name: _typed(one) for one in sorted(merged, key=_by_name) if one.dates}
 
     def named(self, name: str) -> list[Series]:
         """Find the metric that `name` refers to. A name without a unit may fit several."""
@@ -76,10 +128,40 @@ class History:
             raise RecordError(f"{name} needs a unit: it could be {' or '.join(known)}")
         return known[0] if known else self._preferred(name)[0]
 
+    def metric(self, name: str) -> Series:
+        """Return a metric by its own name. One with no record yet is empty, but has a kind."""
+        return self.series.get(name) or Series(name, [], [], self.settings_of(name))
+
+    def kinds_of(self, names: Iterable[str]) -> dict[str, Kind]:
+        return {name: next(iter(self.named(name)), self.metric(name)).kind for name in names}
+
     def is_total(self, name: str) -> bool:
-        """Tell whether a day's amounts add up. This also works for a metric with no record yet."""
-        series = self.series.get(name) or Series(name, [], [], self._preferred(name)[1])
-        return series.aggregation == "total"
+        return self.metric(name).kind == "total"
+
+    def entries(self, on: date) -> list[Entry]:
+        """List a day's entries. A value that was given for the whole day counts as one."""
+        day = self.days.get(on, Day())
+        whole = day.itemized(self.kinds_of(day.values), reversed(list(day.values)))
+        return list(whole.itemized(self.kinds_of(day.values)).entries)
+
+    def settings_of(self, name: str, *, with_chosen: bool = True) -> MetricSettings:
+        """Lay the assistant's settings over what was found, and the person's choices over both."""
+        settings = MetricSettings()
+        for found in _fitting(name, self.definitions.found.items()):
+            settings = settings.under(found)
+        for preferred in _fitting(name, self._preferences)[:1]:
+            settings = settings.under(preferred)
+        for chosen in _fitting(name, self.definitions.chosen.items()) if with_chosen else ():
+            settings = settings.under(chosen, can_clear=True)
+        return settings
+
+    def has_chosen_kind(self, name: str) -> bool:
+        layers = (*self._preferences, *self.definitions.chosen.items())
+        return any(one.kind or one.aggregation for one in _fitting(name, layers))
+
+    def has_chosen_unit(self, name: str) -> bool:
+        layers = (*self._preferences, *self.definitions.chosen.items())
+        return any(one.unit for one in _fitting(name, layers))
 
     def in_own_unit(self, measurement: Measurement) -> Measurement:
         name = self.own_name(measurement.name)
@@ -88,13 +170,10 @@ class History:
 
     def _preferred(self, name: str) -> tuple[str, MetricSettings]:
         """Return the name in the unit that the settings ask for, and those settings."""
-        parts = split_name(name)
-        for key, settings in self._preferences:
-            unit = METRIC_UNITS[settings.unit] if settings.unit else split_name(key).unit
-            fits = not (unit and parts.unit) or unit.dimension == parts.unit.dimension
-            if split_name(key).folded == parts.folded and fits:
-                return with_unit(name, unit), settings
-        return name, MetricSettings()
+        settings, ending = self.settings_of(name), split_name(name).unit
+        unit = METRIC_UNITS.get(settings.unit or "")
+        fits = unit and (ending.dimension == unit.dimension if ending else not guessed_unit(name))
+        return with_unit(name, unit) if fits else name, settings
 
     def _merge(self, spellings: dict[str, dict[date, Decimal]]) -> Series:
         usual = max(spellings, key=lambda n: (split_name(n).unit is not None, len(spellings[n])))
@@ -113,8 +192,8 @@ class History:
                 if points.setdefault(on, value) != value:
                     disputed.add(on)
                     self.problems.append(
-                        f"{self.vertical}/{on}: {name} is given as both {plain(points[on])} and "
-                        f"{plain(value)}"
+                        f"{self.vertical}/{on}: {name} is given as both {shown(points[on])} and "
+                        f"{shown(value)}"
                     )
         dates = sorted(points.keys() - disputed)
         return Series(name, dates, [points[on] for on in dates], settings)
@@ -123,6 +202,27 @@ class History:
 @lru_cache(maxsize=32)
 def history_of(stored: StoredVertical, preferences: Preferences) -> History:
     return History(stored, preferences)
+
+
+def _fitting(name: str, among: Iterable[tuple[str, MetricSettings]]) -> list[MetricSettings]:
+    """Return the settings that are for this metric, each with the unit that its key ends in."""
+    parts, found = split_name(name), []
+    for key, settings in among:
+        if (other := split_name(key)).folded != parts.folded:
+            continue
+        unit = other.unit or any_unit(settings.unit or "")
+        if not (unit and parts.unit) or unit.dimension == parts.unit.dimension:
+            symbol = settings.unit or (other.unit and other.unit.symbol)
+            found.append(settings.model_copy(update={"unit": symbol}))
+    return found
+
+
+def _typed(series: Series) -> Series:
+    """Make a time of day of each value that was stored as a number of hours."""
+    if series.kind != "time_of_day":
+        return series
+    values = [v if isinstance(v, TimeOfDay) else TimeOfDay.at(v * 60) for v in series.values]
+    return replace(series, values=list(values))
 
 
 def _by_name(series: Series) -> str:

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from surefoot.quantities.units import Unit
+from surefoot.quantities.units import UNITS, Unit
 from surefoot.report_keeper.records.limits import MAX_NAME_CHARS, RecordError, quoted
-from surefoot.report_keeper.records.units import find_unit
+from surefoot.report_keeper.records.units import any_unit, find_unit
 
 _NOT_IN_A_FOLDER = re.compile(r'[/\\.:*?"<>|]|^@')
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|conin\$|conout\$|(com|lpt)\d", re.IGNORECASE)
@@ -21,6 +21,15 @@ _RATIO = re.compile(
     r"(?<![a-z\d])(?:per[_ ][^\W_]+|(?:[mμu]?mol|[mnμu]?g)[_ /][dm]?l|(?:km|mi|m)[_ /][hs]"
     r"|min[_ /](?:km|mi|mile))\)?$",
     re.IGNORECASE,
+)
+_HEART_RATE = re.compile(
+    r"(?:^|(?<![a-z])(?:rest(?:ing)?|max(?:imum)?|min(?:imum)?|avg|average|mean|peak|lowest"
+    r"|highest|recovery|pulse|heart)[_ ]|(?:静息|最大|平均)[_ ]?)hr$",
+    re.IGNORECASE,
+)
+_TEMPERATURE = re.compile(r"temp|fever|温", re.IGNORECASE)
+_DRINK = re.compile(
+    r"water|drink|fluid|hydrat|coffee|tea\b|milk|juice|beer|wine|[水饮奶酒茶]", re.I
 )
 _SEPARATORS = re.compile(r"[\s_-]+")
 _MAX_FOLDER_BYTES = 200
@@ -73,10 +82,30 @@ def checked_vertical(name: str) -> str:
 @lru_cache(maxsize=8192)
 def split_name(name: str) -> MetricName:
     """Split the unit off a name such as `weight_kg`, `Weight (kg)`, `体重kg` or `体脂率%`."""
-    match = None if is_ratio(name) else _SUFFIX.fullmatch(name)
+    match = None if is_ratio(name) or _HEART_RATE.search(name) else _SUFFIX.fullmatch(name)
     unit = find_unit(match[2] or match[3] or match[4].lstrip("_")) if match else None
     stem = match[1] if match and unit else name
     return MetricName(stem, fold(stem), unit)
+
+
+@lru_cache(maxsize=8192)
+def guessed_unit(name: str) -> Unit | None:
+    """Guess a metric's unit from its name. A unit that is stored for it overrules this."""
+    if _HEART_RATE.search(name):
+        return UNITS["bpm"]
+    if (unit := split_name(name).unit) or is_ratio(name):
+        return unit
+    ending = re.search(r"[_ (（](fl[_ ]?oz|°?[^\W_]+|[℃℉])[)）]?$", name)
+    unit = any_unit(ending[1].replace("_", " ")) if ending else None
+    if unit and unit.dimension == "temperature" and not _TEMPERATURE.search(name):
+        return None  # as in `vitamin_c`
+    return as_meant(unit, name, None)
+
+
+def as_meant(unit: Unit | None, name: str, own: Unit | None) -> Unit | None:
+    """An ounce of a drink is a fluid ounce."""
+    is_fluid = own.dimension == "volume" if own else _DRINK.search(name)
+    return UNITS["fluid_ounce"] if unit is UNITS["ounce"] and is_fluid else unit
 
 
 def is_ratio(name: str) -> bool:

@@ -5,6 +5,7 @@ from hashlib import sha256
 from zlib import crc32
 
 from surefoot.report_keeper.records.history import Series
+from surefoot.report_keeper.records.kinds import parts_of, shown, unwrapped
 from surefoot.report_keeper.rendering.words import Words
 from surefoot.report_keeper.trends.figures import smoothed
 
@@ -21,22 +22,29 @@ def redraw(existing: str, series: Series, words: Words) -> str | None:
     """Draw the latest records as SVG, or return `None` if `existing` is already up to date."""
     labels = (words.recorded, words.trend, words.goal)
     used = slice(-_RECORDS - 30, None)  # The trend looks back from the first record shown.
-    inputs = (series.name, series.dates[used], [float(v) for v in series.values[used]])
-    identity = sha256(repr((inputs, series.settings, labels)).encode()).hexdigest()[:32]
+    inputs = (series.name, series.dates[used], list(map(shown, series.values[used])))
+    identity = sha256(
+        repr((inputs, series.kind, series.goal, series.goal_period, labels)).encode()
+    ).hexdigest()[:32]
     if identity in existing:
         return None
 
     # Matplotlib takes a second to import, and reading records does not need it.
     from surefoot.report_keeper.rendering.plot import Chart, plot
 
-    shown = range(len(series.dates))[-_RECORDS:]
+    values = series.values[-_RECORDS:]
+    trend = [smoothed(series, index) for index in range(len(series.dates))[-_RECORDS:]]
+    goal = [] if series.goal is None or series.goal_period == "week" else [series.goal]
+    heights = [float(height) for height in unwrapped([*values, *trend, *goal])]
     chart = Chart(
         title=series.name,
         dates=series.dates[-_RECORDS:],
-        values=[float(value) for value in series.values[-_RECORDS:]],
-        trend=[float(smoothed(series, index)) for index in shown],
-        goal=series.settings.goal,
-        from_zero=series.aggregation == "total",
+        values=heights[: len(values)],
+        seconds=[float(parts_of(value)[-1]) for value in values] if series.kind == "pair" else [],
+        trend=heights[len(values) : 2 * len(values)],
+        goal=heights[-1] if goal else None,
+        as_bars=series.adds_up,
+        as_clock=series.kind == "time_of_day",
         labels=labels,
     )
     return plot(chart, identity)

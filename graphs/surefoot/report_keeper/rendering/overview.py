@@ -59,8 +59,7 @@ def _status_tables(history: History, today: date, words: Words) -> Iterator[str]
         statuses.append([name, *points, str(now.streak), str(now.longest_streak)])
         trends.append(tables.trend_row(name, now.figures))
         if goal := now.goal:
-            projected = str(goal.projected or tables.NONE)
-            goals.append([name, number(goal.target), f"{number(goal.percent)}%", projected])
+            goals.append(tables.goal_row(name, goal, words))
     columns = (words.status_columns, words.trend_columns, words.goal_columns)
     for heads, rows in zip(columns, (statuses, trends, goals), strict=True):
         if rows:

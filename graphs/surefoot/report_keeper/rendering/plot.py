@@ -1,6 +1,7 @@
 """Drawing a chart with Matplotlib. Text stays text, so the viewer's fonts show any script."""
 
 import io
+import math
 import threading
 import warnings
 from dataclasses import dataclass
@@ -37,9 +38,13 @@ class Chart:
     title: str
     dates: list[date]
     values: list[float]
+    seconds: list[float]
+    """These are the second numbers of pairs."""
     trend: list[float]
     goal: float | None
-    from_zero: bool
+    as_bars: bool
+    as_clock: bool
+    """The heights are minutes since a midnight."""
     labels: tuple[str, str, str]
 
 
@@ -56,6 +61,8 @@ class _ChartFigure:
         axes.xaxis.set_label_coords(0, 0)
         axes.yaxis.set_label_coords(0, 0)
         (self._values,) = axes.plot([], [], "o", color=_COLOURS[0], markersize=3.5, clip_on=False)
+        (self._bars,) = axes.plot([], [], color=_COLOURS[0], linewidth=3, solid_capstyle="butt")
+        self._numbers = axes.yaxis.get_major_formatter()
         (self._trend,) = axes.plot([], [], color=_COLOURS[1], linewidth=1.8)
         (self._goal,) = axes.plot([], [], "--", color=_COLOURS[2], linewidth=1.2)
         self._title = figure.text(0.1, 0.9, "", size=12)
@@ -69,14 +76,20 @@ class _ChartFigure:
         goal = [] if chart.goal is None else [chart.goal] * 2
         margin = max(0.5, (days[-1] - days[0]) / 50)
         left, right = days[0] - margin, days[-1] + margin
-        self._values.set_data(days, chart.values)
+        self._values.set_data(days + days[: len(chart.seconds)], chart.values + chart.seconds)
+        bars = list(zip(days, chart.values, strict=True)) if chart.as_bars else []
+        self._bars.set_data(
+            [day for day, _ in bars for _ in range(3)],
+            [height for _, value in bars for height in (0, value, math.nan)],
+        )
+        self._axes.yaxis.set_major_formatter(_clock if chart.as_clock else self._numbers)
         self._trend.set_data(days, chart.trend)
         self._goal.set_data([left, right][: len(goal)], goal)
 
-        heights = [*chart.values, *chart.trend, *goal, *[0.0] * chart.from_zero]
+        heights = [*chart.values, *chart.seconds, *chart.trend, *goal, *[0.0] * chart.as_bars]
         low, high = min(heights), max(heights)
         room = (high - low) / 12 or abs(high) / 50 or 1
-        self._axes.set_ylim(0 if chart.from_zero and low == 0 else low - room, high + room)
+        self._axes.set_ylim(0 if chart.as_bars and low == 0 else low - room, high + room)
         steps = range(_DATE_TICKS)
         ticks = sorted({days[0] + (days[-1] - days[0]) * step // steps[-1] for step in steps})
         self._axes.set_xticks(ticks, [str(date.fromordinal(tick)) for tick in ticks])
@@ -91,6 +104,10 @@ class _ChartFigure:
         metadata = {"Title": chart.title, "Identifier": identity, "Date": None, "Creator": None}
         self._canvas.print_svg(svg, metadata=metadata)  # type: ignore[no-untyped-call]
         return svg.getvalue()
+
+
+def _clock(minutes: float, _position: float) -> str:
+    return "{:02}:{:02}".format(*divmod(round(minutes) % 1440, 60))
 
 
 _shared_figure = cache(_ChartFigure)

@@ -9,40 +9,91 @@ from surefoot.report_keeper.notes.blocks import (
     insert_paragraph,
     set_block,
 )
+from surefoot.report_keeper.notes.entries import set_entries
 from surefoot.report_keeper.notes.frontmatter import Frontmatter
+from surefoot.report_keeper.notes.reader import read_note
 from surefoot.report_keeper.notes.sections import Extent, Section, find_sections
 from surefoot.report_keeper.notes.writer import set_values
-from surefoot.report_keeper.records.days import Change
+from surefoot.report_keeper.records.days import Change, Day
 from surefoot.report_keeper.records.history import History
-from surefoot.report_keeper.rendering.tables import number, table, trend_row
+from surefoot.report_keeper.records.names import same_metric
+from surefoot.report_keeper.rendering.tables import NONE, goal_row, number, table, trend_row
 from surefoot.report_keeper.rendering.words import Words
 from surefoot.report_keeper.trends.figures import figures_at, window
+from surefoot.report_keeper.trends.status import metric_status
 
 
 def write_report(text: str, history: History, change: Change, words: Words, stamp: str) -> str:
     """Make `change` in a report's text, with figures from a `history` that already includes it."""
-    if change.values or not text.strip():
-        text = set_values(text, history.vertical, change.date, change.values)
+    on, day = change.date, history.days[change.date]
+    prose: dict[Section, str] = {}
+    if change != Change(on) or not text.strip():
+        before = read_note(text, on).day if text.strip() else Day()
+        gone = (name for name in before.values if not same_metric(name, day.values))
+        values = {
+            **dict.fromkeys(gone),
+            **{name: v for name, v in day.values.items() if before.values.get(name) != v},
+            **change.values,
+        }
+        is_logged = (day.entries, day.removed, day.keys) == (
+            before.entries,
+            before.removed,
+            before.keys,
+        )
+        if values or not is_logged or not text.strip():
+            text = set_values(text, history.vertical, on, values)
+        if not is_logged:
+            text = set_entries(text, day)
+        prose = {
+            "assessment": _extended(text, "assessment", before.assessment, day.assessment),
+            "recommendations": _extended(
+                text, "recommendations", before.recommendations, day.recommendations
+            ),
+        }
     body = Frontmatter(text).body
     for section, heading in words.headings.items():
         if section not in find_sections(text, body) and not find_block(text, section):
             text = insert_paragraph(text, _place_for(section, text, body, words), f"## {heading}")
 
-    for name, section, content in _blocks(history, change, words):
+    for name, section, content in _blocks(history, on, prose, words):
         extent = find_sections(text, body).get(section, Extent(0, len(text), len(text)))
         at = extent.start if name in ("data", "trends") else extent.end
         text = set_block(text, name, content, at=at, stamp=stamp if name == "trends" else "")
+    if not day.entries and find_block(text, "entries"):
+        text = set_block(text, "entries", f"{words.entries} {NONE}", at=0)
     return text
+
+
+def _extended(text: str, name: str, old: str, new: str) -> str:
+    """Return a block of prose with what is new added to it, or nothing if nothing is new."""
+    if not (added := new.removeprefix(old).strip()):
+        return ""
+    block = find_block(text, name)
+    kept = block["content"].replace("\r\n", "\n").strip() if block else ""
+    return f"{kept}\n\n{escape_prose(added)}".lstrip()
 
 
 def show_report(history: History, on: date, words: Words) -> str:
     """Render the report for a reply, without frontmatter, markers or empty sections."""
     day = history.days[on]
-    whole = Change(on, assessment=day.assessment, recommendations=day.recommendations)
+    prose: dict[Section, str] = {
+        "assessment": escape_prose(day.assessment),
+        "recommendations": escape_prose(day.recommendations),
+    }
     parts = [f"# {escape_cell(history.vertical)} · {on}"]
-    for name, section, content in _blocks(history, whole, words):
+    for name, section, content in _blocks(history, on, prose, words):
         parts += [f"## {words.headings[section]}", content] if name == section else [content]
+        if name == "trends" and (goals := _goal_rows(history, on, words)):
+            parts.append(table(words.goal_columns, goals))
     return "\n\n".join(parts)
+
+
+def _goal_rows(history: History, on: date, words: Words) -> list[list[str]]:
+    recorded = (
+        s for s in history.series.values() if s.goal is not None and s.index(on) is not None
+    )
+    statuses = ((series.name, metric_status(series, on)) for series in recorded)
+    return [goal_row(name, now.goal, words) for name, now in statuses if now and now.goal]
 
 
 def _place_for(section: Section, text: str, body: int, words: Words) -> int:
@@ -52,20 +103,24 @@ def _place_for(section: Section, text: str, body: int, words: Words) -> int:
     return min(later, default=len(text))
 
 
-def _blocks(history: History, change: Change, words: Words) -> list[tuple[str, Section, str]]:
+def _blocks(
+    history: History, on: date, prose: dict[Section, str], words: Words
+) -> list[tuple[str, Section, str]]:
     data, missing, trends = [], [], []
     for name, series in history.series.items():
-        if (index := series.index(change.date)) is not None:
+        if (index := series.index(on)) is not None:
             data.append([name, number(series.values[index])])
             trends.append(trend_row(name, figures_at(series, index)))
-        elif series.dates[window(series, change.date)]:
+        elif series.dates[window(series, on)]:
             missing.append([name, words.not_reported])
-    log = "\n".join(f"- {escape_cell(line)}" for line in history.days[change.date].replaced)
+    log = "\n".join(f"- {escape_cell(line)}" for line in history.days[on].replaced)
+    entries = history.entries(on) if history.days[on].entries else []
+    items = "\n".join(f"{n}. {escape_cell(str(entry))}" for n, entry in enumerate(entries, 1))
     blocks: list[tuple[str, Section, str]] = [
         ("data", "data", table(words.data_columns, data + missing)),
+        ("entries", "data", items and f"{words.entries}\n\n{items}"),
         ("replaced", "data", log and f"{words.replaced}\n\n{log}"),
         ("trends", "trends", table(words.trend_columns, trends)),
-        ("assessment", "assessment", escape_prose(change.assessment)),
-        ("recommendations", "recommendations", escape_prose(change.recommendations)),
+        *((section, section, content) for section, content in prose.items()),
     ]
     return [block for block in blocks if block[2]]

@@ -32,6 +32,12 @@ class Words:
     confirmed: str
     not_saved: str
     not_updated: str
+    entries: str
+    over: str
+    met: str
+    not_met: str
+    a_week: str
+    nothing_saved: str
     concerns: dict[str, str]
 
     def report_name(self, on: date) -> str:
@@ -66,7 +72,14 @@ WORDS: dict[Language, Words] = {
         confirmed="已保存，但请核对：",
         not_saved="尚未保存，需要确认：",
         not_updated="已保存，但以下文件未能更新：",
+        entries="当日条目：",
+        over="超出 {amount}",
+        met="已达成",
+        not_met="未达成",
+        a_week="／周",
+        nothing_saved="这条消息的内容未保存。如需记录，请让我保存。",
         concerns={
+            "addition": "{name} 的值 {value} 会替换当天的 {other}；若要累加，应写作 +{value}",
             "vertical": "新领域「{name}」与已有的「{other}」相近",
             "metric": "新指标「{name}」与已有的「{other}」相近",
             "unsaid": "{name} 的值 {value} 未出现在你的原话中",
@@ -110,7 +123,14 @@ WORDS: dict[Language, Words] = {
         confirmed="Saved, but please check:",
         not_saved="Not saved until confirmed:",
         not_updated="Saved, but these files could not be updated:",
+        entries="Entries:",
+        over="{amount} over",
+        met="met",
+        not_met="not met",
+        a_week=" a week",
+        nothing_saved="Not saved: nothing was recorded from this message. Ask me to save it.",
         concerns={
+            "addition": "{value} for {name} would replace the day's {other}; +{value} would add",
             "vertical": 'the new vertical "{name}" is close to the existing "{other}"',
             "metric": 'the new metric "{name}" is close to the existing "{other}"',
             "unsaid": "{value} for {name} is not in the words that were given",

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import TextIO
 
-from surefoot.quantities.numbers import plain
 from surefoot.report_keeper.records.history import History
+from surefoot.report_keeper.records.kinds import shown
 
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*[-=+@\t\r＝＋－＠]")
@@ -22,7 +22,7 @@ def write_csv(histories: Iterable[History], output: TextIO) -> None:
     writer = csv.writer(output, lineterminator="\n")
     writer.writerow(("date", "vertical", "metric", "value"))
     writer.writerows(
-        (on, _escape_formula(v), _escape_formula(name), plain(x)) for on, v, name, x in rows
+        (on, _escape_formula(v), _escape_formula(name), shown(x)) for on, v, name, x in rows
     )
 
 

@@ -8,7 +8,8 @@ from decimal import Decimal
 from functools import cache
 
 from surefoot.quantities.numbers import plain
-from surefoot.report_keeper.journal import Journal, draft_change
+from surefoot.report_keeper.drafts import draft_change
+from surefoot.report_keeper.journal import Journal
 from surefoot.report_keeper.records.days import Change, Day
 from surefoot.report_keeper.records.history import History
 from surefoot.report_keeper.records.limits import RecordError

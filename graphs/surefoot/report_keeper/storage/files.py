@@ -1,8 +1,9 @@
 """Files under one root, read within a limit and replaced in one step. Links are never followed."""
 
 import os
+import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
@@ -84,6 +85,16 @@ def move_to_removed(path: Path) -> None:
     names = (folder / f"{path.stem}.{number}{path.suffix}" for number in count(1))
     path.rename(next(name for name in names if not os.path.lexists(name)))
     _sync(path.parent)
+
+
+def last_removed(folder: Path, is_wanted: Callable[[str], bool]) -> Path | None:
+    """Find the file that `move_to_removed` last took from a folder, of those with a wanted name."""
+    found = []
+    for entry in entries_of(inside(folder, _REMOVED)):
+        name = re.fullmatch(r"(.*)\.(\d+)(\.md)", entry.name)
+        if name and is_wanted(name[1] + name[3]):
+            found.append((int(name[2]), entry.stat(follow_symlinks=False).st_ctime_ns, entry.name))
+    return folder / _REMOVED / max(found)[2] if found else None
 
 
 def cause_of(error: OSError | RecordError) -> str:

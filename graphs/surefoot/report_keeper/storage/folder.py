@@ -11,18 +11,27 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from surefoot.report_keeper.records.days import Change, StoredVertical
+from surefoot.report_keeper.notes.reader import read_note
+from surefoot.report_keeper.records.days import Change, Day, StoredVertical
 from surefoot.report_keeper.records.limits import MAX_OVERVIEW_BYTES, MAX_REPORT_BYTES, RecordError
+from surefoot.report_keeper.records.metrics import Layer, MetricSettings
 from surefoot.report_keeper.rendering.renderer import Renderer, orphaned_charts
 from surefoot.report_keeper.rendering.report import write_report
 from surefoot.report_keeper.storage.files import (
     cause_of,
     inside,
+    last_removed,
     move_to_removed,
     read_file,
     write_file,
 )
-from surefoot.report_keeper.storage.index import Listing, index_of
+from surefoot.report_keeper.storage.index import (
+    DEFINITIONS,
+    Listing,
+    index_of,
+    is_report_of,
+    read_definitions,
+)
 from surefoot.report_keeper.storage.store import Committed
 from surefoot.report_keeper.trends.staleness import stamps
 
@@ -49,6 +58,20 @@ class FolderStore:
         except RecordError as error:
             return StoredVertical(vertical, problems=(str(error),))
 
+    def define(self, vertical: str, layer: Layer, metrics: Mapping[str, MetricSettings]) -> None:
+        path = f"{vertical}/{DEFINITIONS}"
+        with self._locked():
+            with _errors_about(path):
+                if isinstance(known := read_definitions(inside(self._root, vertical)), str):
+                    raise RecordError(known)
+            merged = known.with_layer(layer, metrics)
+            self._replace(path, merged.model_dump_json(indent=2, exclude_unset=True) + "\n")
+
+    def removed_day(self, vertical: str, on: date) -> Day | None:
+        with _errors_about(f"{vertical}/{on}"):
+            text = self._removed_text(vertical, on)
+            return read_note(text, on).day if text else None
+
     def commit(
         self, vertical: str, changes: Mapping[date, Change], renderer: Renderer
     ) -> Committed:
@@ -62,9 +85,12 @@ class FolderStore:
             def write(change: Change) -> None:
                 name = listing.names.get(change.date) or renderer.words.report_name(change.date)
                 words, stamp = renderer.words_of(name), current[change.date]
-                edit = partial(
-                    write_report, history=history, change=change, words=words, stamp=stamp
-                )
+
+                def edit(text: str) -> str:
+                    if change.restores_day and not text:
+                        text = self._removed_text(vertical, change.date)
+                    return write_report(text, history, change, words, stamp)
+
                 self._edit(f"{vertical}/{name}", edit, MAX_REPORT_BYTES)
 
             for on, change in changes.items():
@@ -97,6 +123,10 @@ class FolderStore:
     def _listing(self, vertical: str) -> Listing:
         with _errors_about(vertical):
             return index_of(inside(self._root, vertical)).listing()
+
+    def _removed_text(self, vertical: str, on: date) -> str:
+        path = last_removed(inside(self._root, vertical), partial(is_report_of, on))
+        return read_file(path, MAX_REPORT_BYTES)[0] if path else ""
 
     def _read(self, path: str) -> str:
         with _errors_about(path):

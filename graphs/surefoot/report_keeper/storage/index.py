@@ -12,12 +12,17 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from pydantic import ValidationError
+
 from surefoot.report_keeper.notes.reader import Note, read_note
 from surefoot.report_keeper.records.days import Day, StoredVertical
 from surefoot.report_keeper.records.limits import MAX_REPORT_BYTES, RecordError, quoted
+from surefoot.report_keeper.records.metrics import Definitions
 from surefoot.report_keeper.records.names import split_name
 from surefoot.report_keeper.records.values import read_date
 from surefoot.report_keeper.storage.files import cause_of, entries_of, read_file
+
+DEFINITIONS = ".metrics.json"
 
 _DATE = r"\d{4}[-._年]?\d\d?[-._月]?\d\d?日?"
 _REPORT = re.compile(rf"({_DATE})(?:[-_ ]*(?:日报|daily[-_ ]report|report|daily))?\.md", re.I)
@@ -50,20 +55,24 @@ class Index:
         self._lock = threading.Lock()
         self._files: dict[str, _File] = {}
         self._statuses: dict[str, tuple[int, ...] | None] = {}
+        self._definitions: Definitions | str = Definitions()
         self._listing = Listing(StoredVertical(folder.name))
 
     def listing(self) -> Listing:
         with self._lock:
-            statuses = self._scan()
+            statuses, files = self._scan(), self._files
+            definitions = read_definitions(self._folder)
             if statuses != self._statuses or None in statuses.values():
                 known = self._statuses.get
                 changed = [n for n, status in statuses.items() if not status or status != known(n)]
                 files = self._files | {name: self._read(name) for name in changed}
                 for name in files.keys() - statuses.keys():
                     del files[name]
-                if files != self._files:
-                    self._listing = _build_listing(self._folder.name, files)
-                self._files, self._statuses = files, statuses
+            if definitions != self._definitions or (
+                files is not self._files and files != self._files
+            ):
+                self._listing = _build_listing(self._folder.name, files, definitions)
+            self._files, self._statuses, self._definitions = files, statuses, definitions
             return self._listing
 
     def _scan(self) -> dict[str, tuple[int, ...] | None]:
@@ -96,6 +105,25 @@ def index_of(folder: Path) -> Index:
     return Index(folder)
 
 
+def read_definitions(folder: Path) -> Definitions | str:
+    """Read a vertical's kinds, units and goals, or return the reason that they cannot be read."""
+    try:
+        text, _ = read_file(folder / DEFINITIONS, MAX_REPORT_BYTES)
+        return Definitions.model_validate_json(text or "{}")
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+        return f"{'.'.join(map(str, first['loc']))} {first['msg']}".strip()
+    except (OSError, RecordError) as error:
+        return cause_of(error)
+
+
+def is_report_of(on: date, name: str) -> bool:
+    try:
+        return _date_of(name) == on
+    except RecordError:
+        return False
+
+
 def _date_of(name: str) -> date:
     if not (match := _REPORT.fullmatch(name)):
         raise RecordError(
@@ -107,8 +135,12 @@ def _date_of(name: str) -> date:
         return read_date(match[1])
 
 
-def _build_listing(vertical: str, files: dict[str, _File]) -> Listing:
+def _build_listing(
+    vertical: str, files: dict[str, _File], definitions: Definitions | str
+) -> Listing:
     problems: list[str] = []
+    if isinstance(definitions, str):
+        problems, definitions = [f"{vertical}/{DEFINITIONS}: {definitions}"], Definitions()
     notes: dict[date, dict[str, Note]] = defaultdict(dict)
     days, names, stamps, blocked = {}, {}, {}, {}
     for name in sorted(files):
@@ -134,7 +166,9 @@ def _build_listing(vertical: str, files: dict[str, _File]) -> Listing:
         if note.stamp:
             stamps[on] = note.stamp
     problems += (f"{vertical}/{problem}" for problem in _non_numeric_metrics(files, days))
-    return Listing(StoredVertical(vertical, days, tuple(problems), blocked), names, stamps)
+    return Listing(
+        StoredVertical(vertical, days, tuple(problems), blocked, definitions), names, stamps
+    )
 
 
 def _non_numeric_metrics(files: dict[str, _File], days: dict[date, Day]) -> Iterator[str]:

@@ -9,13 +9,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache, partial
+from hashlib import sha256
 from typing import Any, TypeVar
 
 from langgraph.store.base import BaseStore, PutOp, SearchOp
+from pydantic import ValidationError
 
 from surefoot.common.users import user_namespace
-from surefoot.report_keeper.records.days import Change, StoredVertical, changed
+from surefoot.report_keeper.records.days import Change, Day, StoredVertical, changed
 from surefoot.report_keeper.records.limits import RecordError
+from surefoot.report_keeper.records.metrics import Definitions, Layer, MetricSettings
 from surefoot.report_keeper.rendering.renderer import Renderer, orphaned_charts
 from surefoot.report_keeper.rendering.report import write_report
 from surefoot.report_keeper.rendering.words import WORDS
@@ -37,9 +40,9 @@ def records_namespace(user: str | None) -> Namespace:
 
 @dataclass
 class _Cache:
-    """One vertical as it was last read: a ledger for each year, and all their days together."""
+    """One vertical as it was last read: its ledgers, all their days, and its metrics' items."""
 
-    read: tuple[dict[Namespace, Ledger], StoredVertical] | None = None
+    read: tuple[dict[Namespace, Ledger], StoredVertical, dict[str, dict[str, Any]]] | None = None
 
 
 @lru_cache(maxsize=256)
@@ -61,6 +64,7 @@ class PlatformStore:
         self._store = store
         self._entries = (*records_namespace(user), "entries")
         self._documents = (*records_namespace(user), "documents")
+        self._metrics = (*records_namespace(user), "metrics")
         self._notes = (*records_namespace(user), "notes")
 
     def verticals(self) -> list[str]:
@@ -68,6 +72,27 @@ class PlatformStore:
 
     def read_vertical(self, vertical: str) -> StoredVertical:
         return self._read(vertical)[1]
+
+    def define(self, vertical: str, layer: Layer, metrics: Mapping[str, MetricSettings]) -> None:
+        # Each metric and layer is an item of its own, so a save cannot overwrite a new goal.
+        merged = getattr(self.read_vertical(vertical).definitions.with_layer(layer, metrics), layer)
+        items = {name: merged[name].model_dump(exclude_unset=True) for name in metrics}
+        place = (*self._metrics, vertical)
+        self._store.batch(
+            [
+                PutOp(
+                    place,
+                    f"{layer}-{sha256(name.encode()).hexdigest()[:24]}",
+                    {layer: {name: item}},
+                    index=False,
+                )
+                for name, item in items.items()
+            ]
+        )
+
+    def removed_day(self, vertical: str, on: date) -> Day | None:
+        ledger = self._read(vertical)[0].get((*self._entries, vertical, str(on.year)))
+        return ledger.removed.get(on) if ledger else None
 
     def commit(
         self, vertical: str, changes: Mapping[date, Change], renderer: Renderer
@@ -91,9 +116,8 @@ class PlatformStore:
             documents: dict[str, str | None] = {}
             for on in sorted(dependents(history, changes) | changes.keys()):
                 documents |= {f"{vertical}/{w.report_name(on)}": None for w in WORDS.values()}
-                if day := history.days.get(on):
-                    whole = Change(on, day.values, day.assessment, day.recommendations)
-                    text = write_report("", history, whole, renderer.words, current[on])
+                if on in history.days:
+                    text = write_report("", history, Change(on), renderer.words, current[on])
                     documents[f"{vertical}/{renderer.words.report_name(on)}"] = text
             self._write(
                 documents | dict.fromkeys(orphaned_charts(renderer.history(before), history))
@@ -135,19 +159,22 @@ class PlatformStore:
 
     def _read(self, vertical: str) -> tuple[dict[Namespace, Ledger], StoredVertical]:
         cache = _cache_of(self._store, (*self._entries, vertical))
-        known, stored = cache.read or ({}, StoredVertical(vertical))
+        known, stored, was_defined = cache.read or ({}, StoredVertical(vertical), {})
         years = self._years((*self._entries, vertical))
         fresh = self._unchanged({year: known[year] for year in years if year in known})
-        if fresh.keys() == known.keys() == set(years):
-            cache.read = known, stored
+        defined = self._items((*self._metrics, vertical))
+        if fresh.keys() == known.keys() == set(years) and defined == was_defined:
+            cache.read = known, stored, defined
             return known, stored
         ledgers = {
             year: fresh.get(year) or replay_entries(vertical, self._items(year)) for year in years
         }
         days = {on: day for ledger in ledgers.values() for on, day in ledger.days.items()}
         problems = tuple(problem for ledger in ledgers.values() for problem in ledger.problems)
-        cache.read = read = ledgers, StoredVertical(vertical, days, problems)
-        return read
+        definitions, unreadable = _definitions(vertical, defined)
+        stored = StoredVertical(vertical, days, problems + unreadable, definitions=definitions)
+        cache.read = ledgers, stored, defined
+        return ledgers, stored
 
     def _unchanged(self, ledgers: dict[Namespace, Ledger]) -> dict[Namespace, Ledger]:
         """Return the ledgers that are still current.
@@ -188,6 +215,23 @@ class PlatformStore:
             if len(items) >= seen:
                 return {key: value for (where, key), value in items.items() if where == year}
         raise RecordError(f"the store's pages of {year[-2]}/{year[-1]} keep shifting; try again")
+
+
+def _definitions(
+    vertical: str, items: Mapping[str, Mapping[str, Any]]
+) -> tuple[Definitions, tuple[str, ...]]:
+    found: dict[str, MetricSettings] = {}
+    chosen: dict[str, MetricSettings] = {}
+    problems = []
+    for key in sorted(items):
+        try:
+            one = Definitions.model_validate(items[key])
+        except ValidationError as invalid:
+            problems.append(f"{vertical}/{key}: {invalid.errors()[0]['msg']}")
+        else:
+            found |= one.found
+            chosen |= one.chosen
+    return Definitions(found=found, chosen=chosen), tuple(problems)
 
 
 def _scan(read: Callable[[], T]) -> T:

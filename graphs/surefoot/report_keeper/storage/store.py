@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from datetime import date
 from typing import NamedTuple, Protocol
 
-from surefoot.report_keeper.records.days import Change, StoredVertical
+from surefoot.report_keeper.records.days import Change, Day, StoredVertical
 from surefoot.report_keeper.records.history import History
+from surefoot.report_keeper.records.metrics import Layer, MetricSettings
 from surefoot.report_keeper.rendering.renderer import Renderer
 
 
@@ -26,6 +27,12 @@ class RecordStore(Protocol):
         self, vertical: str, changes: Mapping[date, Change], renderer: Renderer
     ) -> Committed:
         """Make the changes or raise, then update each report whose figures they touch."""
+
+    def define(self, vertical: str, layer: Layer, metrics: Mapping[str, MetricSettings]) -> None:
+        """Store kinds, units and goals, over those that the layer has for the same metrics."""
+
+    def removed_day(self, vertical: str, on: date) -> Day | None:
+        """Return a day as it was when it was last removed."""
 
     def publish(self, renderer: Renderer, summary: str = "") -> None:
         """Rebuild the overview and its charts. An empty `summary` keeps the last one."""

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import date, timedelta
 from typing import Annotated
 
-from pydantic import BeforeValidator, StrictFloat, WithJsonSchema
+from pydantic import BeforeValidator, StrictBool, StrictFloat, WithJsonSchema
 
 from surefoot.report_keeper.records.values import read_date
 
@@ -28,7 +28,7 @@ def _decoded(metrics: object) -> object:
     if isinstance(metrics, str):
         with suppress(ValueError, RecursionError):
             return json.loads(metrics)
-    return metrics
+    return {} if metrics is None else metrics
 
 
 def _as_text(prose: object) -> object:
@@ -37,15 +37,32 @@ def _as_text(prose: object) -> object:
     return "" if prose is None else prose
 
 
+def _as_phrase(given: object) -> str:
+    """Take `{"at_most": 2000, "per": "week"}` for "at most 2000 per week", and null for none."""
+    if not isinstance(given, dict):
+        return "none" if given is None else str(given)
+    spoken = ("at_least", "at_most", "target", "per")
+    return " ".join(
+        f"{key} {value}" if key in spoken else str(value) for key, value in given.items()
+    )
+
+
 _Value = Annotated[
-    StrictFloat | str | None,
+    StrictBool | StrictFloat | str | None,
     BeforeValidator(_with_its_unit),
     WithJsonSchema({"type": ["number", "string"]}),
 ]
 Date = Annotated[str, "YYYY-MM-DD"]
 Metrics = Annotated[
     dict[str, _Value],
-    'One number each, such as {"体重_kg": 71.8, "跑步_km": "3 miles"}',
+    'As said: 71.8, "3 miles", "11:30 pm", "121/79", "yes". "+3" adds to the day; 3 replaces.',
     BeforeValidator(_decoded),
+]
+_Phrases = Annotated[
+    dict[str, Annotated[str, BeforeValidator(_as_phrase)]], BeforeValidator(_decoded)
+]
+Goals = Annotated[_Phrases, 'By metric: "at most 2000", "at least 3 a week", "70", "none"']
+Kinds = Annotated[
+    _Phrases, "To correct a metric: level|total|peak|time_of_day|habit|rating|pair, unit"
 ]
 Prose = Annotated[str, BeforeValidator(_as_text)]

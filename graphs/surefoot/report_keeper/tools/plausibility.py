@@ -5,7 +5,7 @@ A concern is, for example, a value that the person never said, or a weight that 
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import date
 from decimal import Decimal
 from difflib import SequenceMatcher
@@ -13,16 +13,16 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from surefoot.quantities.numbers import plain
 from surefoot.quantities.units import HOURS
 from surefoot.report_keeper.records.days import Change
 from surefoot.report_keeper.records.history import History, Series
+from surefoot.report_keeper.records.kinds import TimeOfDay, parts_of, shown
 from surefoot.report_keeper.records.names import fold, split_name
 from surefoot.report_keeper.records.units import METRIC_UNITS, convert
 from surefoot.report_keeper.rendering.words import Words
 from surefoot.report_keeper.tools.stated_values import StatedValues
 
-Kind = Literal["vertical", "metric", "unsaid", "jump", "range", "future"]
+Kind = Literal["vertical", "metric", "unsaid", "jump", "range", "future", "addition"]
 
 _ALIKE = 0.8
 _SYNONYMS = [
@@ -66,25 +66,40 @@ def describe(concern: Concern, words: Words) -> str:
 
 
 def find_concerns(
-    change: Change, history: History, verticals: list[str], stated: StatedValues, today: date
+    change: Change,
+    history: History,
+    verticals: list[str],
+    stated: StatedValues,
+    today: date,
+    said: Collection[str] = (),
 ) -> Iterator[Concern]:
+    """`said` names the metrics whose values were passed in the person's very words."""
     if change.date > today:
         yield Concern(kind="future", date=str(change.date), other=str(today))
     if history.vertical not in verticals and (other := _lookalike(history.vertical, verticals)):
         yield Concern(kind="vertical", name=history.vertical, other=other)
-    for name, value in change.values.items():
+    added = {name: value for entry in change.adds for name, value in entry.values.items()}
+    given = {**change.values, **added}
+    for name, value in given.items():
         if value is None:
             continue
-        series = history.series.get(name)
-        if not series and (other := _lookalike_metric(name, history.series.keys() - change.values)):
+        series, text = history.metric(name), shown(value)
+        if not series.dates and (other := _lookalike_metric(name, history.series.keys() - given)):
             yield Concern(kind="metric", name=name, other=other)
-        if not _is_stated(name, value, history, change.date, stated):
-            yield Concern(kind="unsaid", name=name, value=plain(value))
-        if series and (at := _jumps_from(series, change.date, value)) is not None:
-            known, on = plain(series.values[at]), str(series.dates[at])
-            yield Concern(kind="jump", name=name, value=plain(value), other=known, date=on)
-        elif _is_out_of_range(name, value):
-            yield Concern(kind="range", name=name, value=plain(value))
+        if isinstance(value, TimeOfDay):  # "Half past eleven" has too many forms to check.
+            continue
+        parts = parts_of(value)
+        if name not in said and not all(_is_stated(series, p, change.date, stated) for p in parts):
+            yield Concern(kind="unsaid", name=name, value=text)
+        so_far = series.values[series.span(change.date, change.date)]
+        replaces_total = series.kind == "total" and name not in added and any(so_far)
+        if replaces_total and stated.says_another(value, series.unit):
+            yield Concern(kind="addition", name=name, value=text, other=shown(so_far[0]))
+        if series.dates and (at := _jumps_from(series, change.date, value)) is not None:
+            known, on = shown(series.values[at]), str(series.dates[at])
+            yield Concern(kind="jump", name=name, value=text, other=known, date=on)
+        elif _is_out_of_range(series, value):
+            yield Concern(kind="range", name=name, value=text)
 
 
 def _lookalike(name: str, others: Iterable[str]) -> str | None:
@@ -115,20 +130,20 @@ def _alike(one: str, other: str) -> bool:
     )
 
 
-def _is_stated(name: str, value: Decimal, history: History, on: date, stated: StatedValues) -> bool:
-    series, unit = history.series.get(name), split_name(name).unit
-    so_far = next(iter(series.values[series.span(on, on)]), None) if series else None
+def _is_stated(series: Series, value: Decimal, on: date, stated: StatedValues) -> bool:
+    name, unit = series.name, series.unit
+    so_far = next(iter(series.values[series.span(on, on)]), None)
     if value == so_far or stated.states(value, unit):
         return True
     if value == 1 and not unit and stated.mentions(name):  # A habit that was kept is saved as 1.
         return True
-    return history.is_total(name) and stated.adds_up_to(value, unit, so_far or Decimal())
+    return series.kind == "total" and stated.adds_up_to(value, unit, so_far or Decimal())
 
 
 def _jumps_from(series: Series, on: date, value: Decimal) -> int | None:
     """Return the index of a record that `value` is implausibly far from, if there is one."""
-    at, unit = bisect_left(series.dates, on), split_name(series.name).unit
-    if series.aggregation == "total":  # A day's total may fall short by any amount.
+    at, unit = bisect_left(series.dates, on), series.unit
+    if series.adds_up:  # A day's total may fall short by any amount.
         around = range(len(series.dates))[max(0, at - _RECENT) : at + _RECENT]
         best = max(around, key=series.values.__getitem__)
         limit = _ANY_JUMP if len(around) >= _ENOUGH_RECORDS else _EXTRA_DIGIT_JUMP
@@ -145,12 +160,12 @@ def _jumps_from(series: Series, on: date, value: Decimal) -> int | None:
     return nearest if high > _ANY_JUMP * low and high > _SMALL_SCALE else None
 
 
-def _is_out_of_range(name: str, value: Decimal) -> bool:
-    parts = split_name(name)
-    if parts.unit is None:
+def _is_out_of_range(series: Series, value: Decimal) -> bool:
+    unit = series.unit
+    if unit is None or unit.dimension == "temperature":
         return False
-    if parts.unit.dimension == "time":
-        return not 0 <= convert(value, parts.unit, HOURS) <= 24
-    if parts.unit.dimension == "mass" and parts.folded in _BODY_WEIGHT:
-        return not 0 < convert(value, parts.unit, METRIC_UNITS["kg"]) <= 400
-    return abs(value) > 100 if parts.unit is METRIC_UNITS["pct"] else value < 0
+    if unit.dimension == "time":
+        return not 0 <= convert(value, unit, HOURS) <= 24
+    if unit.dimension == "mass" and split_name(series.name).folded in _BODY_WEIGHT:
+        return not 0 < convert(value, unit, METRIC_UNITS["kg"]) <= 400
+    return abs(value) > 100 if unit is METRIC_UNITS["pct"] else value < 0

@@ -11,6 +11,7 @@ from surefoot.common.text import shorten
 from surefoot.report_keeper.journal import Journal
 from surefoot.report_keeper.options import KeeperOptions, ToolRun
 from surefoot.report_keeper.records.history import History, Series
+from surefoot.report_keeper.records.kinds import difference
 from surefoot.report_keeper.records.limits import RecordError, quoted
 from surefoot.report_keeper.records.values import read_date
 from surefoot.report_keeper.tools.results import (
@@ -18,6 +19,7 @@ from surefoot.report_keeper.tools.results import (
     Result,
     as_json,
     figures_json,
+    goal_json,
     keeper_tool,
     non_empty,
     point_json,
@@ -138,15 +140,15 @@ def _statistics(
         metric=whole.name,
         records=len(part.dates),
         first={"date": part.dates[0], "value": part.values[0]},
-        change_since_first=part.values[-1] - part.values[0],
+        change_since_first=difference(part.values[-1], part.values[0]),
         mean=mean(part.values).value,
-        total=sum(part.values, Decimal()) if whole.aggregation == "total" else None,
+        total=sum(part.values, Decimal()) if whole.adds_up else None,
         minimum=point_json(lowest),
         maximum=point_json(highest),
         **figures_json(figures_at(whole, whole.span(first, last).stop - 1)),
         streak=now and now.streak,
         longest_streak=now and now.longest_streak,
-        goal=now and now.goal and non_empty(**vars(now.goal)),
+        goal=now and now.goal and goal_json(now.goal),
         reviews=periods,
     )
 
@@ -158,6 +160,7 @@ def _report(history: History, on: date, series: list[Series], with_prose: bool) 
     prose = non_empty(
         assessment=shorten(day.assessment, _PROSE),
         recommendations=shorten(day.recommendations, _PROSE),
+        entries=[shorten(str(entry), _PROSE) for entry in history.entries(on)[:8] if day.entries],
         replaced=[shorten(line, 100) for line in day.replaced[-5:]],
     )
     return report | prose if with_prose else report

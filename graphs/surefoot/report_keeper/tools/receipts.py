@@ -10,6 +10,7 @@ from surefoot.reliability.history import question_index
 from surefoot.report_keeper.notes.blocks import escape_cell
 from surefoot.report_keeper.rendering.words import Words
 from surefoot.report_keeper.tools.plausibility import Concern, describe
+from surefoot.report_keeper.tools.unsaved import is_unsaved_in_silence
 
 KEY = "daily_report"
 
@@ -40,9 +41,11 @@ def already_raised(messages: Sequence[BaseMessage], vertical: str, on: str) -> l
     ]
 
 
-def postscript(words: Words, turn: Sequence[BaseMessage]) -> str:
+def postscript(words: Words, turn: Sequence[BaseMessage], *, expects_records: bool = False) -> str:
     """Write the text that follows a reply: each day as it was last saved, and then any warnings."""
     receipts = receipts_in(turn)
+    if expects_records and not receipts and is_unsaved_in_silence(turn):
+        return f"> ⚠ {words.nothing_saved}"
     saved = [receipt for receipt in receipts if "report" in receipt]
     reports = {(receipt["vertical"], receipt["date"]): receipt["report"] for receipt in saved}
     held = {

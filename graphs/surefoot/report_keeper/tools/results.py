@@ -4,19 +4,38 @@ import json
 from collections.abc import Callable
 from datetime import date
 from decimal import Decimal
-from functools import wraps
+from functools import cached_property, wraps
 from typing import Any, ParamSpec
 
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 
 from surefoot.reliability.actions import Effect
+from surefoot.report_keeper.records.kinds import shown
 from surefoot.report_keeper.records.limits import RecordError
 from surefoot.report_keeper.trends.figures import Figures, Point
+from surefoot.report_keeper.trends.goals import Goal
 
 P = ParamSpec("P")
 Json = dict[str, Any]
 Result = tuple[Json, Json | None]
 """A tool returns what the model reads, and a receipt that code reads."""
+
+
+class _BriefTool(StructuredTool):
+    """The model is not shown that optional arguments are empty by default, or may be null."""
+
+    @cached_property
+    def tool_call_schema(self) -> Json:
+        full: Any = super().tool_call_schema
+        schema: Json = full.model_json_schema()
+        for argument in schema["properties"].values():
+            argument.pop("default", None)
+            argument.pop("title", None)
+            options = [one for one in argument.get("anyOf", ()) if one != {"type": "null"}]
+            if len(options) == 1:
+                del argument["anyOf"]
+                argument |= options[0]
+        return schema
 
 
 def keeper_tool(function: Callable[P, Result], effect: Effect = "read") -> BaseTool:
@@ -30,7 +49,7 @@ def keeper_tool(function: Callable[P, Result], effect: Effect = "read") -> BaseT
             raise ToolException(f"Error: {error}.") from None
         return as_json(content), receipt
 
-    return StructuredTool.from_function(
+    return _BriefTool.from_function(
         run,
         description=" ".join((function.__doc__ or "").split()),
         response_format="content_and_artifact",
@@ -64,8 +83,19 @@ def figures_json(figures: Figures) -> Json:
     )
 
 
+def goal_json(goal: Goal) -> Json:
+    progress = non_empty(target=goal.target, percent=goal.percent, projected=goal.projected)
+    if (goal.type, goal.period) == ("target", "day") and goal.percent is not None:
+        return progress
+    return progress | non_empty(
+        type=goal.type, per=goal.period, value=goal.value, met=goal.met, over=goal.over
+    )
+
+
 def _encoded(value: date | Decimal) -> str | float:
     if isinstance(value, date):
         return value.isoformat()
+    if type(value) is not Decimal:
+        return shown(value)
     # A float prints as the shortest digits that give it back, which are the decimal's own.
     return int(value) if value == int(value) else float(value)

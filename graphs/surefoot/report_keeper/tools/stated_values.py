@@ -13,10 +13,10 @@ from surefoot.quantities.moments import without_full_dates
 from surefoot.quantities.numbers import possible_numbers
 from surefoot.quantities.numerals import SCALE_EXPONENTS, SMALL_NUMBER_WORDS, to_digits
 from surefoot.quantities.text import any_of, normalized
-from surefoot.quantities.units import MINUTES, Unit, convert
+from surefoot.quantities.units import MINUTES, UNITS, Unit, compounds, convert
 from surefoot.reliability.history import USER_WORDS, evidence_in
 from surefoot.report_keeper.records.names import fold
-from surefoot.report_keeper.records.units import METRIC_UNITS
+from surefoot.report_keeper.records.units import METRIC_UNITS, any_unit
 
 _MESSAGES = 10
 _CHARACTERS = 100_000
@@ -26,6 +26,9 @@ _NAME_PREFIX_CHARS = 5
 _SCALES = ("万", "千", "k", "w")
 _SUFFIX = any_of((*METRIC_UNITS, *_SCALES))
 _NUMBER = re.compile(rf"(?<!\d)(\d{{1,12}}(?:[.,]\d{{1,9}}){{0,4}}) ?(?:({_SUFFIX})(?![a-z了饭]))?")
+_OTHER_UNIT = re.compile(
+    r"(?<![\d.])(\d{1,9}(?:\.\d{1,9})?) ?(°? ?[cf]|(?:fl )?oz|ounces?|st|stone|ft|feet)(?![a-z])"
+)
 _SETS = re.compile(
     r"(?<![\d.])(\d{1,3}) ?(?:[x×*]|组\D{0,6}|(?:sets|rounds)\D{0,6}) ?(\d{1,4})(?!\.?\d)"
 )
@@ -47,6 +50,8 @@ _IDIOMS = [
         r"没|未|休息|\b(?:no|none|not|skipped|rest)\b|n't": " 0 ",
     }.items()
 ]
+_ANOTHER = re.compile(r"\banother\b|\d \w* ?more\b(?! than)|\ba second\b|\+ ?\d|[又再]")
+_IN_ALL = re.compile(r"total|in all|altogether|actually|[共改]|总计|其实")
 _WORD = re.compile(r"[a-z]+|\w")
 
 
@@ -70,11 +75,24 @@ class StatedValues:
                 texts[-1] += f"\n{message.response_metadata[USER_WORDS]}"
         texts = texts[-_MESSAGES:]
         self._each = [list(dict.fromkeys(_quantities(text[-_CHARACTERS:]))) for text in texts]
+        latest = "".join(texts[-1:])[-_CHARACTERS:].lower()
+        self._says_another = bool(_ANOTHER.search(latest)) and not _IN_ALL.search(latest)
         self._latest = fold("".join(texts[-1:])[-_CHARACTERS:])
 
     def mentions(self, name: str) -> bool:
         """Tell whether the latest message has the start of the name, such as "medit"."""
         return fold(name)[:_NAME_PREFIX_CHARS] in self._latest
+
+    def quotes(self, text: str) -> bool:
+        """Tell whether a value with a unit, such as "12 st 8 lb", is in the latest message."""
+        words = fold(text).lstrip("+")
+        has_unit = re.search(r"[^\d.,]", words)
+        return bool(has_unit and re.search(rf"(?<![\d.]){re.escape(words)}", self._latest))
+
+    def says_another(self, value: Decimal, unit: Unit | None) -> bool:
+        """Tell whether the latest message gives this amount as one more, as in "another 3 km"."""
+        amounts = _amounts_in(unit, self._each[-1]) if self._each else []
+        return self._says_another and any(_close(value, amount) for amount in amounts)
 
     def states(self, value: Decimal, unit: Unit | None) -> bool:
         return any(
@@ -128,6 +146,10 @@ def _quantities(original: str) -> Iterator[_Quantity]:
             elif word == "m":
                 yield _Quantity(value, MINUTES)
     yield from (_Quantity(*duration) for duration in possible_durations(text))
+    yield from (_Quantity(value, unit) for _, value, unit in compounds(text))
+    for digits, word in _OTHER_UNIT.findall(text):
+        meanings = [any_unit(word), *[UNITS["fluid_ounce"]] * word.startswith("o")]
+        yield from (_Quantity(Decimal(digits), unit) for unit in meanings)
     yield from _intervals(text)
     yield from (_Quantity(Decimal(sets) * int(each), None) for sets, each in _SETS.findall(text))
     small = (SMALL_NUMBER_WORDS.get(word) for word in _WORD.findall(text))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from surefoot.quantities.numbers import rounded
 from surefoot.report_keeper.records.history import Series
+from surefoot.report_keeper.records.kinds import Minutes, average, difference, unwrapped
 
 WINDOW_DAYS = 30
 
@@ -39,7 +40,7 @@ class Figures:
 
     @property
     def change(self) -> Decimal | None:
-        return self.latest.value - self.previous.value if self.previous else None
+        return difference(self.latest.value, self.previous.value) if self.previous else None
 
 
 def figures_at(series: Series, index: int) -> Figures:
@@ -64,7 +65,7 @@ def window(series: Series, last: date, days: int = WINDOW_DAYS) -> slice:
 
 
 def mean(values: list[Decimal]) -> Mean:
-    return Mean(rounded(sum(values, Decimal()) / len(values)), len(values))
+    return Mean(average(values), len(values))
 
 
 def smoothed(series: Series, index: int) -> Decimal:
@@ -72,8 +73,7 @@ def smoothed(series: Series, index: int) -> Decimal:
     on = series.dates[index]
     span = window(series, on)
     weights = [_WEIGHTS[(on - earlier).days] for earlier in series.dates[span]]
-    weighted = (w * value for w, value in zip(weights, series.values[span], strict=True))
-    return rounded(sum(weighted, Decimal()) / sum(weights))
+    return average(series.values[span], weights)
 
 
 def _weekly_rate(series: Series, index: int) -> Decimal | None:
@@ -82,9 +82,11 @@ def _weekly_rate(series: Series, index: int) -> Decimal | None:
         return None
     on = series.dates[index]
     span = slice(min(window(series, on).start, index - 1), index + 1)
-    days, values = [(earlier - on).days for earlier in series.dates[span]], series.values[span]
+    days = [(earlier - on).days for earlier in series.dates[span]]
+    values = unwrapped(series.values[span])
     count, total = len(days), sum(days)
     rise = sum(
         (value * (count * day - total) for day, value in zip(days, values, strict=True)), Decimal()
     )
-    return rounded(7 * rise / (count * sum(day * day for day in days) - total * total))
+    rate = rounded(7 * rise / (count * sum(day * day for day in days) - total * total))
+    return Minutes(rate) if series.kind == "time_of_day" else rate

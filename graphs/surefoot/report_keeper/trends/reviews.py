@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Literal
 
 from surefoot.report_keeper.records.history import Series
+from surefoot.report_keeper.records.kinds import difference
 from surefoot.report_keeper.trends.figures import Mean, mean
 
 Period = Literal["week", "month"]
@@ -31,8 +32,8 @@ def reviews(series: Series, period: Period, most: int) -> list[Review]:
         span = series.span(first, last)
         before = series.values[series.span(*_period(first - timedelta(1), period)[1:])]
         average = mean(series.values[span])
-        total = sum(series.values[span], Decimal()) if series.aggregation == "total" else None
-        change = average.value - mean(before).value if before else None
+        total = sum(series.values[span], Decimal()) if series.adds_up else None
+        change = difference(average.value, mean(before).value) if before else None
         found.append(Review(label, average, total, change))
         end = span.start
     return found[::-1]

@@ -6,8 +6,8 @@ from datetime import date, timedelta
 from itertools import accumulate
 from zlib import crc32
 
-from surefoot.quantities.numbers import plain
 from surefoot.report_keeper.records.history import History
+from surefoot.report_keeper.records.kinds import shown
 from surefoot.report_keeper.trends.figures import WINDOW_DAYS
 
 _LOOK_BACK = timedelta(WINDOW_DAYS - 1)
@@ -24,7 +24,7 @@ def stamps(history: History) -> dict[date, str]:
         name, last = crc32(series.name.encode()), 0
         for on, value in zip(series.dates, series.values, strict=True):
             previous[on] += last
-            last = crc32(f"{on.toordinal()} {plain(value)}".encode(), name)
+            last = crc32(f"{on.toordinal()} {shown(value)}".encode(), name)
             own[on] += last
     dates, sums = list(own), [0, *accumulate(own.values())]
     return {

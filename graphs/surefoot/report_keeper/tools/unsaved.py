@@ -1,0 +1,55 @@
+"""Noticing a turn in which the person gave something to record, and nothing was saved."""
+
+import re
+from collections.abc import Sequence
+
+from langchain_core.messages import AIMessage, BaseMessage
+
+from surefoot.quantities.moments import without_full_dates
+from surefoot.quantities.numerals import to_digits
+from surefoot.quantities.text import normalized
+
+_CHARACTERS = 4000
+_CLAUSE = re.compile(r"(?:[^.,;!?\n]|[.,](?=\d))+\??")
+_ASKS = re.compile(
+    r"\?$|^\W*(?:(?:and|but|so|please|now) )*(?:what|when|where|which|who|why|how|is|are|do|does"
+    r"|(?:did|was|were|have|has|am) (?:i|you|we|it|my)|can|could|should|would|will|if|show|tell"
+    r"|list|compare|give|explain|summari[sz]e|convert|calculate|find|export|thanks?)\b"
+    r"|[吗呢]|多少|什么|怎么|如何|哪|几[天次个]|是否|有没有|看看|看一?下|查|显示|对比|比较|总结|分析|如果"
+)
+_NOT_AN_AMOUNT = re.compile(
+    r"\b(?:last|past|next|in|for|top|question|option|number) \d+(?: (?:day|week|month|year)s?|$)"
+    r"|(?:最近|过去|近|第) ?\d+|\d+ ?[年月号日]|^\W*(?:question|option)? ?\d+\W*$|[a-z]\d+\b"
+)
+_DAY = (
+    r"\b(?:today|yesterday|tonight|this (?:morning|afternoon|evening)|last night)\b"
+    r"|[今昨][天晚早日]"
+)
+_DONE = r"\b(?:[a-z]{3,}(?<!e)ed|ran|ate|slept|went|did|had|swam|drank|took|read|wrote|felt)\b|了"
+_ADMITS = re.compile(
+    r"(?:\bnot|n['’]t|cannot|nothing|unable to)\b[\w ]{0,20}\b(?:sav|record|logg?)"
+    r"|(?:未|没有?|无法|不能)能?(?:保存|记录)"
+)
+
+
+def is_unsaved_in_silence(turn: Sequence[BaseMessage]) -> bool:
+    """Judge a turn that wrote nothing, and that ends in the model's answer."""
+    if not turn or turn[0].type != "human" or not isinstance(turn[-1], AIMessage):
+        return False
+    if turn[-1].tool_calls or _ADMITS.search(turn[-1].text.lower()):
+        return False
+    calls = (call for m in turn if isinstance(m, AIMessage) for call in m.tool_calls)
+    tried = any(call["name"] == "save_daily_report" for call in calls)
+    return tried or gives_a_record(turn[0].text)
+
+
+def gives_a_record(words: str) -> bool:
+    """Tell whether a clause that asks nothing has an amount, or a deed and its day."""
+    text = to_digits(without_full_dates(normalized(words[:_CHARACTERS].replace("。", "\n"))))
+    statements = (clause.strip() for clause in _CLAUSE.findall(text))
+    return any(
+        re.search(r"\d", _NOT_AN_AMOUNT.sub("", clause))
+        or (re.search(_DAY, clause) and re.search(_DONE, clause))
+        for clause in statements
+        if not _ASKS.search(clause)
+    )
