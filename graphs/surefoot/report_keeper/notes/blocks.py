@@ -44,6 +44,10 @@ def without_markers(text: str) -> str:
     return _BLANK_LINES.sub("\n\n", _MARKER.sub("", text.replace("\r\n", "\n")).strip())
 
 
+def without_blocks(text: str) -> str:
+    return without_markers(_BLOCK.sub("", text))
+
+
 def find_block(text: str, name: str) -> re.Match[str] | None:
     at = text.find(f"<!-- surefoot:{name} ")
     while at >= 0 and not (block := _BLOCK.match(text, at)):

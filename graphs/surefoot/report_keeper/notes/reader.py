@@ -3,17 +3,23 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
 from surefoot.quantities.dates import date_readings
-from surefoot.report_keeper.notes.blocks import find_block, unescape, was_edited, without_markers
+from surefoot.report_keeper.notes.blocks import (
+    find_block,
+    unescape,
+    was_edited,
+    without_blocks,
+    without_markers,
+)
 from surefoot.report_keeper.notes.entries import with_entries
 from surefoot.report_keeper.notes.fields import Field, find_fields, top_level
 from surefoot.report_keeper.notes.frontmatter import Frontmatter
-from surefoot.report_keeper.notes.sections import find_sections
+from surefoot.report_keeper.notes.sections import Extent, find_sections
 from surefoot.report_keeper.records.days import Day
 from surefoot.report_keeper.records.kinds import shown
 from surefoot.report_keeper.records.limits import MAX_METRICS_A_DAY, RecordError, quoted
@@ -64,7 +70,7 @@ def read_note(text: str, on: date) -> Note:
     day = Day(
         values, prose("assessment"), prose("recommendations"), replaced, non_numeric | unclear
     )
-    day = with_entries(day, front)
+    day = replace(with_entries(day, front), text=_own_text(text, front.body, sections))
     return Note(day, tuple(problems), trends["stamp"] if trends else None, tuple(non_numeric))
 
 
@@ -82,6 +88,14 @@ def read_field(field: Field) -> Measurement | None:
         return None
     checked_name(field.key, "metric")
     return Measurement(reading.name, reading.value)
+
+
+def _own_text(text: str, body: int, sections: dict[str, Extent]) -> str:
+    parts, at = [], body
+    for name, extent in sorted(sections.items(), key=lambda pair: pair[1]):
+        parts.append(text[at : extent.heading])
+        at = extent.start if name in ("data", "trends") else extent.end
+    return unescape(without_blocks("".join(parts) + text[at:]))
 
 
 def _check_date(front: Frontmatter, on: date) -> None:

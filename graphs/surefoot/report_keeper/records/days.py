@@ -49,6 +49,8 @@ class Change:
     """These say how entries combine. A metric that is not here has its usual kind."""
     key: str = ""
     """A day takes a change with this key only once."""
+    text: str = ""
+    """This is added to the person's own text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +68,14 @@ class Day:
     removed: tuple[tuple[Entry, ...], ...] = ()
     """This holds what each removal took, oldest first."""
     keys: tuple[str, ...] = ()
+    text: str = ""
+    """This is what the person wrote in the report, outside its assessment and recommendations."""
+
+    @property
+    def prose(self) -> str:
+        """Return all of the day's words, the person's own first."""
+        notes = (entry.note for entry in self.entries)
+        return "\n\n".join(filter(None, (self.text, *notes, self.assessment, self.recommendations)))
 
     def holds(self, name: str, value: Decimal | None) -> bool:
         """Tell whether setting this metric to `value` would change nothing."""
@@ -118,6 +128,7 @@ class Day:
             day,
             assessment=_followed_by(day.assessment, change.assessment),
             recommendations=_followed_by(day.recommendations, change.recommendations),
+            text=_followed_by(day.text, change.text),
             removed=(*day.removed, tuple(taken)) if is_undoable else day.removed,
             keys=(*day.keys, change.key) if change.key else day.keys,
         )

@@ -27,8 +27,9 @@ def write_report(text: str, history: History, change: Change, words: Words, stam
     """Make `change` in a report's text, with figures from a `history` that already includes it."""
     on, day = change.date, history.days[change.date]
     prose: dict[Section, str] = {}
-    if change != Change(on) or not text.strip():
-        before = read_note(text, on).day if text.strip() else Day()
+    is_new = not text.strip()
+    if change != Change(on) or is_new:
+        before = Day() if is_new else read_note(text, on).day
         gone = (name for name in before.values if not same_metric(name, day.values))
         values = {
             **dict.fromkeys(gone),
@@ -40,10 +41,13 @@ def write_report(text: str, history: History, change: Change, words: Words, stam
             before.removed,
             before.keys,
         )
-        if values or not is_logged or not text.strip():
+        if values or not is_logged or is_new:
             text = set_values(text, history.vertical, on, values)
         if not is_logged:
             text = set_entries(text, day)
+        if added := day.text.removeprefix(before.text).strip() if change.text or is_new else "":
+            at = _place_for("data", text, Frontmatter(text).body, words)
+            text = insert_paragraph(text, at, escape_prose(added))
         prose = {
             "assessment": _extended(text, "assessment", before.assessment, day.assessment),
             "recommendations": _extended(

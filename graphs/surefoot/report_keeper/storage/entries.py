@@ -33,6 +33,7 @@ class _Entry(BaseModel):
     listed: list[str] = []
     kinds: dict[str, Kind] = {}
     key: str = ""
+    text: str = ""
 
     def change(self) -> Change:
         return Change(
@@ -48,6 +49,7 @@ class _Entry(BaseModel):
             listed=tuple(self.listed),
             kinds=self.kinds,
             key=self.key,
+            text=self.text,
         )
 
 
@@ -76,6 +78,7 @@ def entry_for(change: Change, turn: int) -> tuple[str, dict[str, Any]]:
         "listed": list(change.listed),
         "kinds": dict(change.kinds),
         "key": change.key,
+        "text": change.text,
     }
     later = {name: given for name, given in later.items() if given}
     is_plain = not any(isinstance(v, TimeOfDay | Pair) for v in change.values.values())
