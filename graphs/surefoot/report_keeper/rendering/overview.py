@@ -32,6 +32,15 @@ def write_overview(
     return text
 
 
+def show_overview(histories: Sequence[History], today: date, words: Words) -> str:
+    """Render the overview for a reply: where each metric stands, its trend and its goal."""
+    parts = [f"# {words.title} · {today}"]
+    for history in histories:
+        if found := list(_status_tables(history, today, words)):
+            parts += [f"## {escape_cell(history.vertical)}", *found]
+    return "\n\n".join(parts) if parts[1:] else ""
+
+
 def _figures(histories: Sequence[History], today: date, words: Words) -> Iterator[str]:
     kept = [history for history in histories if history.days]
     scope = (today, len(kept), sum(len(history.days) for history in kept))

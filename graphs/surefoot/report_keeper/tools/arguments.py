@@ -37,6 +37,19 @@ def _as_text(prose: object) -> object:
     return "" if prose is None else prose
 
 
+def unless_blank(given: object) -> object:
+    """Take the words with which a model fills an argument that it does not need as no value."""
+    is_blank = isinstance(given, str) and given.strip().lower() in ("", "null", "none", "n/a")
+    return None if is_blank else given
+
+
+def _as_words(given: object) -> object:
+    if isinstance(given, list):
+        return ", ".join(map(str, given))
+    is_words = isinstance(given, str | int | float)
+    return "" if unless_blank(given) is None else str(given).strip() if is_words else given
+
+
 def _as_phrase(given: object) -> str:
     """Take `{"at_most": 2000, "per": "week"}` for "at most 2000 per week", and null for none."""
     if not isinstance(given, dict):
@@ -65,4 +78,5 @@ Goals = Annotated[_Phrases, 'By metric: "at most 2000", "at least 3 a week", "70
 Kinds = Annotated[
     _Phrases, "To correct a metric: level|total|peak|time_of_day|habit|rating|pair, unit"
 ]
+Phrase = Annotated[str, BeforeValidator(_as_words)]
 Prose = Annotated[str, BeforeValidator(_as_text)]

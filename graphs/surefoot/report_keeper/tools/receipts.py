@@ -1,7 +1,7 @@
 """What a write leaves in its result's artifact, and the text that the reply gets from it."""
 
 from collections.abc import Sequence
-from typing import NotRequired
+from typing import Any, NotRequired
 
 from langchain_core.messages import BaseMessage, ToolMessage
 from typing_extensions import TypedDict
@@ -13,6 +13,7 @@ from surefoot.report_keeper.tools.plausibility import Concern, describe
 from surefoot.report_keeper.tools.unsaved import is_unsaved_in_silence
 
 KEY = "daily_report"
+OVERVIEW = "overview"
 
 
 class Receipt(TypedDict):
@@ -26,8 +27,12 @@ class Receipt(TypedDict):
 
 
 def receipts_in(messages: Sequence[BaseMessage]) -> list[Receipt]:
+    return _attached(messages, KEY)
+
+
+def _attached(messages: Sequence[BaseMessage], key: str) -> list[Any]:
     artifacts = (message.artifact for message in messages if isinstance(message, ToolMessage))
-    return [found[KEY] for found in artifacts if isinstance(found, dict) and KEY in found]
+    return [found[key] for found in artifacts if isinstance(found, dict) and key in found]
 
 
 def already_raised(messages: Sequence[BaseMessage], vertical: str, on: str) -> list[Concern]:
@@ -42,10 +47,10 @@ def already_raised(messages: Sequence[BaseMessage], vertical: str, on: str) -> l
 
 
 def postscript(words: Words, turn: Sequence[BaseMessage], *, expects_records: bool = False) -> str:
-    """Write the text that follows a reply: each day as it was last saved, and then any warnings."""
-    receipts = receipts_in(turn)
+    """Write the text that follows a reply: each day as last saved, the overview, and warnings."""
+    receipts, overview = receipts_in(turn), _attached(turn, OVERVIEW)[-1:]
     if expects_records and not receipts and is_unsaved_in_silence(turn):
-        return f"> ⚠ {words.nothing_saved}"
+        return "\n\n".join(filter(None, (*overview, f"> ⚠ {words.nothing_saved}")))
     saved = [receipt for receipt in receipts if "report" in receipt]
     reports = {(receipt["vertical"], receipt["date"]): receipt["report"] for receipt in saved}
     held = {
@@ -63,7 +68,7 @@ def postscript(words: Words, turn: Sequence[BaseMessage], *, expects_records: bo
         notice(words.not_saved, [describe(c, words) for r in held.values() for c in r["doubts"]]),
         notice(words.not_updated, [warning for r in saved for warning in r.get("warnings", ())]),
     )
-    return "\n\n".join(filter(None, (*reports.values(), *notices)))
+    return "\n\n".join(filter(None, (*reports.values(), *overview, *notices)))
 
 
 def _is_saved_by(later: Receipt, held: Receipt) -> bool:

@@ -1,11 +1,11 @@
 """How the keeper's tools are made, and how they put figures to the model."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date
 from decimal import Decimal
 from functools import cached_property, wraps
-from typing import Any, ParamSpec
+from typing import Any, ParamSpec, TypeVar
 
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 
@@ -16,6 +16,7 @@ from surefoot.report_keeper.trends.figures import Figures, Point
 from surefoot.report_keeper.trends.goals import Goal
 
 P = ParamSpec("P")
+T = TypeVar("T")
 Json = dict[str, Any]
 Result = tuple[Json, Json | None]
 """A tool returns what the model reads, and a receipt that code reads."""
@@ -60,6 +61,16 @@ def keeper_tool(function: Callable[P, Result], effect: Effect = "read") -> BaseT
 
 def as_json(content: object) -> str:
     return json.dumps(content, ensure_ascii=False, separators=(",", ":"), default=_encoded)
+
+
+def fitting_in(room: int, items: Iterable[T]) -> list[T]:
+    """Return the first items, as many as fit in `room` characters of JSON."""
+    kept = []
+    for item in items:
+        if (room := room - len(as_json(item)) - 1) < 0:
+            break
+        kept.append(item)
+    return kept
 
 
 def non_empty(**fields: object) -> Json:

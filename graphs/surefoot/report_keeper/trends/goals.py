@@ -2,9 +2,11 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import ROUND_DOWN, Decimal
+from itertools import compress
 
 from surefoot.report_keeper.records.history import Series
 from surefoot.report_keeper.records.kinds import Pair, TimeOfDay, average, difference, parts_of
@@ -33,18 +35,29 @@ class Goal:
 
 def meets(series: Series, value: Decimal) -> bool:
     """Tell whether a day's or a week's value meets the goal. Without one, any but zero does."""
+    return goal_test(series)(value)
+
+
+def goal_test(series: Series) -> Callable[[Decimal], bool]:
+    """Return `meets` for one metric, with all that does not depend on the value worked out."""
     if (target := series.goal) is None:
-        return bool(value) or isinstance(value, TimeOfDay)
-    gaps = parts_of(difference(value, target))
-    if series.goal_type == "at_least":
-        return min(gaps) >= 0
-    if series.goal_type == "at_most":
-        return max(gaps) <= 0
+        return (lambda _: True) if series.kind == "time_of_day" else bool
+    goal_type = series.goal_type
     if _is_approached(series):
-        toward = target - _start(series)
-        return gaps[0] * toward >= 0 if toward else not gaps[0]
-    near = _NEAR_MINUTES if isinstance(value, TimeOfDay) else abs(target) * _NEAR_SHARE
-    return max(map(abs, gaps)) <= near
+        if not (toward := target - _start(series)):
+            return target.__eq__
+        goal_type = "at_least" if toward > 0 else "at_most"
+    if goal_type != "target" and series.kind not in ("time_of_day", "pair"):
+        return target.__le__ if goal_type == "at_least" else target.__ge__
+    near = _NEAR_MINUTES if series.kind == "time_of_day" else abs(target) * _NEAR_SHARE
+
+    def test(value: Decimal) -> bool:
+        gaps = parts_of(difference(value, target))
+        if goal_type == "target":
+            return max(map(abs, gaps)) <= near
+        return min(gaps) >= 0 if goal_type == "at_least" else max(gaps) <= 0
+
+    return test
 
 
 def by_week(series: Series) -> dict[date, Decimal]:
@@ -60,19 +73,20 @@ def by_week(series: Series) -> dict[date, Decimal]:
 
 def streaks(series: Series, today: date) -> tuple[int, int]:
     """Return the current and the longest run of days that met the goal, or of weeks."""
-    step, now, periods = 1, today, dict(zip(series.dates, series.values, strict=True))
+    step, now, dates, values = 1, today, series.dates, series.values
     if series.goal_period == "week":
-        step, now, periods = 7, _monday(today), by_week(series)
+        weeks = by_week(series)
+        step, now, dates, values = 7, _monday(today), list(weeks), list(weeks.values())
+    met = list(map(goal_test(series), values))
     # An amount that is still short may yet be made up, so it does not end the run.
     can_grow = series.adds_up and series.goal is not None and series.goal_type != "at_most"
-    if can_grow and now in periods and not meets(series, periods[now]):
-        del periods[now]
+    ends_unmet = bool(met) and not met[-1] and not (can_grow and dates[-1] == now)
     run = longest = last = 0
-    for on, value in periods.items():
-        day = on.toordinal()
-        run = 0 if not meets(series, value) else run + 1 if day == last + step else 1
-        longest, last = max(longest, run), day
-    return (run if now.toordinal() - last <= step else 0), longest
+    for day in map(date.toordinal, compress(dates, met)):
+        run, last = run + 1 if day == last + step else 1, day
+        if run > longest:
+            longest = run
+    return (run if now.toordinal() - last <= step and not ends_unmet else 0), longest
 
 
 def goal_status(series: Series, figures: Figures, today: date) -> Goal | None:
