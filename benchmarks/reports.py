@@ -1,9 +1,11 @@
 """Speed and memory of report-keeper on five verticals, over ten years and over one.
 
-    python benchmarks/reports.py
+    python benchmarks/reports.py [--only folder|platform]
 
 Each case runs in a process of its own, so that its cold start and its memory are real. The times
 are those of the tools, called as the loop calls them: on a thread, beside a running event loop.
+They are CPU times, which other work on the machine hardly changes; only the pause is by the clock.
+The exit status is 1 if a limit is passed.
 """
 
 import asyncio
@@ -18,8 +20,10 @@ import sys
 import tempfile
 import time
 import timeit
+from collections.abc import Awaitable, Callable, Iterable
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +40,23 @@ from surefoot.report_keeper.storage.store import RecordStore
 
 TODAY = datetime.now(UTC).date()
 REPEATS = 9
+STORES = {"folder": "folder", "platform": "in-memory platform store"}
+SAVE = "warm save with overview (s)"
+MOST_GROWTH, MOST_SAVES = 2.5, 3
+"""At ten years, a save may take this many of one year's, and a reading this many saves."""
+# Each question covers all of the records. Beside it is a key that its answer must have.
+QUESTIONS: dict[str, tuple[str, dict[str, Any]]] = {
+    "a year's trend": (
+        "weekly_rate",
+        {"vertical": "运动健身", "start": str(TODAY - timedelta(364)), "review": "month"},
+    ),
+    "last run over 5 km": ('"last"', {"where": "跑步 > 5 km"}),
+    "words in the prose": ("passages", {"text": "节奏 恢复"}),
+    "sleep and next day's weight": ('"r"', {"metric": "睡眠", "versus": "体重", "lag_days": 1}),
+    "this week against last": ('"versus"', {"versus": "last week"}),
+    "the best week of all": ("highest_week", {"metric": "跑步", "review": "week"}),
+    "overview in chat": ("overview", {"overview": True}),
+}
 VERTICALS = {
     "运动健身": {"体重_kg": 72, "体脂率_pct": 21, "跑步_km": 5},
     "工作": {"深度工作_h": 5, "会议_min": 60, "评审数": 4},
@@ -75,10 +96,10 @@ async def measure(store: InMemoryStore | None) -> dict[str, float]:
     async def call(tool: str, words: str, expected: str, **arguments: Any) -> float:
         state = {"messages": [("user", words)]}
         runtime: Any = ToolRuntime(state, None, {}, print, "call", store)
-        started = time.perf_counter()
+        started = time.process_time()
         text, _ = await ASYNC.call(lambda: tools[tool].func(runtime=runtime, **arguments))
         assert expected in text, text
-        return time.perf_counter() - started
+        return time.process_time() - started
 
     async def save(turn: int, age: int = 0) -> float:
         metrics = {name: value + turn / 10 for name, value in VERTICALS["运动健身"].items()}
@@ -86,18 +107,25 @@ async def measure(store: InMemoryStore | None) -> dict[str, float]:
         words = " ; ".join(map(str, metrics.values()))
         return await call("save_daily_report", words, '"saved":true', metrics=metrics, **where)
 
-    async def query() -> float:
-        year = {"start": str(TODAY - timedelta(364)), "review": "month"}
-        return await call("read_reports", "", "weekly_rate", vertical="运动健身", **year)
+    # Whatever reads the records is listed here, and is held to `MOST_SAVES`.
+    readings: dict[str, Callable[[], Awaitable[float]]] = {
+        name: partial(call, "read_reports", "", expected, **arguments)
+        for name, (expected, arguments) in QUESTIONS.items()
+    }
 
     # The collector holds the GIL, so it is the floor for a pause in any Python server.
-    collection = timeit.timeit(gc.collect, number=1)
+    collection = timeit.timeit(gc.collect, timer=time.process_time, number=1)
     before, watcher = megabytes(), asyncio.create_task(watch())
     figures = {"cold start, to the first save (s)": await save(0)}
     turns = range(1, REPEATS + 1)
-    figures["warm save with overview (s)"] = statistics.median([await save(n) for n in turns])
+    figures[SAVE] = statistics.median([await save(n) for n in turns])
     figures["backfill 200 days ago (s)"] = statistics.median([await save(n, 200) for n in turns])
-    figures["a year's trend query (s)"] = statistics.median([await query() for _ in turns])
+    times: dict[str, list[float]] = {name: [] for name in readings}
+    for turn in turns:
+        await save(turn)  # A reading usually follows a save, which outdates what was cached.
+        for name, read in readings.items():
+            times[name].append(await read())
+    figures |= {f"read: {name} (s)": statistics.median(each) for name, each in times.items()}
     figures["memory added (MB)"] = megabytes() - before
     figures["longest event-loop pause (s)"] = max(pauses)
     figures["one garbage collection, before (s)"] = collection
@@ -137,20 +165,32 @@ def case(kind: str, days: int) -> dict[str, float]:
         return figures
 
 
-def main() -> None:
-    for kind in ("folder", "in-memory platform store"):
+def main(kinds: Iterable[str]) -> int:
+    over = []
+    for kind in kinds:
         small, large = case(kind, 365), case(kind, 3650)
-        print(f"\n{kind:<36}{'1,825 reports':>15}{'18,250 reports':>16}{'ratio':>8}")
+        heads = f"{'1,825 reports':>15}{'18,250 reports':>16}{'ratio':>8}{'saves':>8}"
+        print(f"\n{STORES[kind]:<40}{heads}")
         for name in small:
-            ratio = large[name] / small[name]
-            print(f"{name:<36}{small[name]:>15.3f}{large[name]:>16.3f}{ratio:>8.1f}", flush=True)
+            ratio, saves = large[name] / small[name], large[name] / large[SAVE]
+            is_reading = name.startswith("read: ")
+            row = f"{name:<40}{small[name]:>15.3f}{large[name]:>16.3f}{ratio:>8.1f}"
+            print(row + f"{saves:>8.1f}" * is_reading, flush=True)
+            if (name == SAVE and ratio > MOST_GROWTH) or (is_reading and saves > MOST_SAVES):
+                over.append(f"{kind}: {name}")
+    print(f"\nOver its limit: {', '.join(over) or 'nothing'}")
+    return bool(over)
 
 
 if __name__ == "__main__":
     match sys.argv[1:]:
-        case [kind, folder, days]:
+        case []:
+            sys.exit(main(STORES))
+        case ["--only", kind] if kind in STORES:
+            sys.exit(main([kind]))
+        case [kind, folder, days] if kind in STORES:
             prepare(kind, int(days), Path(folder))
-        case [kind, folder]:
+        case [kind, folder] if kind in STORES:
             run(kind, Path(folder))
         case _:
-            main()
+            sys.exit(__doc__)

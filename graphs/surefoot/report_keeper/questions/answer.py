@@ -58,7 +58,9 @@ def answer(question: Question, review: Period | None, lag: int) -> Json:
         forms = _comparisons(question, question.other_span)
     else:
         share = for_statistics // max(1, len(metrics)) - 1
-        forms = [partial(_statistics, question, review, share, is_full) for is_full in (True, False)]
+        forms = [
+            partial(_statistics, question, review, share, is_full) for is_full in (True, False)
+        ]
     statistics, omitted = _in_the_fullest_form(forms, metrics, for_statistics)
 
     room -= len(as_json(statistics))
@@ -273,7 +275,7 @@ def _comparisons(question: Question, other_span: Span) -> list[partial[Json]]:
 
 def _changes(now: Json, then: Json) -> Json:
     names = [name for name in ("mean", "total", "highest") if name in now and name in then]
-    changes = {name: difference(now[name], then[name]) for name in names}
+    changes: Json = {name: difference(now[name], then[name]) for name in names}
     if "total" in changes and then["total"] > 0:
         changes["total_percent"] = rounded(100 * changes["total"] / then["total"])
     return changes
@@ -308,7 +310,9 @@ def _days(question: Question) -> list[tuple[date, History]]:
     if question.search:
         days = [(on, history) for history, some in question.search.days.items() for on in some]
     elif question.names_metrics:
-        days = list(dict.fromkeys((on, m.history) for m in question.metrics for on in m.series.dates))
+        days = list(
+            dict.fromkeys((on, m.history) for m in question.metrics for on in m.series.dates)
+        )
     else:
         days = [(on, history) for history in question.histories for on in history.days]
     return sorted((d for d in days if question.includes(d[0])), key=lambda d: d[0], reverse=True)

@@ -76,7 +76,9 @@ def _period(text: str, today: date) -> Span | None:
             now = _around(today, period)
             return _around(now.first - timedelta(1), period) if match[1] else now
     if match := _RECENT.fullmatch(text):
-        return Span(today - timedelta(int(match[1]) * (1 if match[2][0] in "d天" else 7) - 1), today)
+        return Span(
+            today - timedelta(int(match[1]) * (1 if match[2][0] in "d天" else 7) - 1), today
+        )
     if (year := re.search(r"\d{4}", text)) and int(year[0]) not in YEARS:
         return None
     if re.fullmatch(r"\d{4}年?", text):

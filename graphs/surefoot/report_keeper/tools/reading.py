@@ -39,7 +39,9 @@ def reading_tools(options: KeeperOptions) -> list[BaseTool]:
         metric: Phrase = "",
         where: Annotated[Phrase, 'Count and find days: "steps > 8000", "run >= 10 km"'] = "",
         text: Annotated[Phrase, "Words to find in notes"] = "",
-        versus: Annotated[Phrase, 'A period to compare, "last week", or a metric to correlate'] = "",
+        versus: Annotated[
+            Phrase, 'A period to compare, "last week", or a metric to correlate'
+        ] = "",
         lag_days: Annotated[int | None, "1 if versus is the next day's", _OR_NONE] = None,
         review: Annotated[Period | None, "Figures for each", _OR_NONE] = None,
         overview: Annotated[bool | None, "Show the person their overview", _OR_NONE] = None,
