@@ -24,7 +24,7 @@ _OR_NONE = BeforeValidator(unless_blank)
 
 def reading_tools(options: KeeperOptions) -> list[BaseTool]:
     def list_verticals(runtime: ToolRun) -> Result:
-        """The verticals, with their metrics and the dates that they cover."""
+        """The verticals, their metrics and their dates."""
         histories = options.journal(runtime).histories()
         verticals = fitting_in(_FOR_VERTICALS, map(_outline, histories))
         rest = [history.vertical for history in histories[len(verticals) :]]
@@ -33,7 +33,7 @@ def reading_tools(options: KeeperOptions) -> list[BaseTool]:
 
     def read_reports(
         runtime: ToolRun,
-        vertical: Annotated[Phrase, "Omit it for all"] = "",
+        vertical: Phrase = "",
         start: Annotated[Phrase, 'YYYY-MM-DD, or a whole period: "2026-03", "this week"'] = "",
         end: Phrase = "",
         metric: Phrase = "",
@@ -43,10 +43,10 @@ def reading_tools(options: KeeperOptions) -> list[BaseTool]:
             Phrase, 'A period to compare, "last week", or a metric to correlate'
         ] = "",
         lag_days: Annotated[int | None, "1 if versus is the next day's", _OR_NONE] = None,
-        review: Annotated[Period | None, "Figures for each", _OR_NONE] = None,
+        review: Annotated[Period | None, _OR_NONE] = None,
         overview: Annotated[bool | None, "Show the person their overview", _OR_NONE] = None,
     ) -> Result:
-        """Answer any question about the records exactly, in one call. Give only what it needs."""
+        """Answer any question about the records. Every argument is optional."""
         if abs(lag := lag_days or 0) > _LONGEST_LAG:
             raise RecordError(f"lag_days is at most {_LONGEST_LAG}")
         journal = options.journal(runtime)
