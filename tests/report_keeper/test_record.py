@@ -284,3 +284,27 @@ def test_a_reply_says_so_if_a_record_was_given_and_not_saved(provider, folder):
 )
 def test_a_statement_gives_a_record_and_a_question_does_not(words, expected):
     assert gives_a_record(words) is expected
+
+
+@pytest.mark.parametrize(
+    ("words", "goal"),
+    [
+        ("no more than 2,000", ("at_most", 2000)),
+        ("less than 3", ("at_most", 3)),
+        ("no less than 3", ("at_least", 3)),
+        ("more than 8,500 a day", ("at_least", 8500)),
+        ("低于70", ("at_most", 70)),
+        ("不低于70", ("at_least", 70)),
+    ],
+)
+def test_a_goal_is_read_in_everyday_words(keeper, words, goal):
+    defined = keeper.save(days_ago(1), {}, goals={"laps": words})["defined"]["laps"]
+
+    assert (defined["goal_type"], defined["goal"]) == goal
+
+
+def test_an_addition_may_be_in_words_and_bring_the_metrics_first_unit(keeper):
+    for given in (10, "+5 min", "another 2 min", "3 more minutes"):
+        keeper.save(days_ago(1), {"cello": given, "体温": "37度2"})
+
+    assert keeper.values() == {days_ago(1): {"cello_min": 20, "体温": 37.2}}

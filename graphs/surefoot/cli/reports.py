@@ -1,5 +1,7 @@
 """`surefoot reports`: the options. The work is imported only when a command runs."""
 
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -22,18 +24,34 @@ User = Annotated[str | None, typer.Option(help="Whose records, where users are a
 
 @app.command()
 def export(
-    root: ExistingRoot = None, url: Url = None, user: User = None, header: Headers = None
+    root: ExistingRoot = None,
+    url: Url = None,
+    user: User = None,
+    header: Headers = None,
+    documents: Annotated[
+        Path | None,
+        typer.Option(help="Write all the documents, with their prose, to this new folder or .zip."),
+    ] = None,
 ) -> None:
-    """Print every value as CSV. What cannot be read is named on stderr."""
+    """Print every value as CSV, or write all the documents. What is left out is named on stderr."""
+    from surefoot.cli import reports_documents
     from surefoot.cli import reports_transfer as transfer
 
     with running(), transfer.opened(root, url, user, header or [], "zh") as journal:
-        transfer.export(journal)
+        if documents:
+            reports_documents.export(journal, documents)
+        else:
+            transfer.export(journal)
 
 
 @app.command("import")
 def import_(
-    file: Annotated[typer.FileBinaryRead, typer.Argument(help="A CSV file, or - for stdin.")],
+    file: Annotated[
+        Path,
+        typer.Argument(
+            help="A CSV file, exported documents, or - for stdin.", exists=True, allow_dash=True
+        ),
+    ],
     root: Root = None,
     url: Url = None,
     user: User = None,
@@ -49,9 +67,15 @@ def import_(
     ] = False,
 ) -> None:
     """Merge a CSV file into the records: an export, or a sheet with a column for each metric."""
+    from surefoot.cli import reports_documents
     from surefoot.cli import reports_transfer as transfer
     from surefoot.report_keeper.sheets.reader import Options
 
     options = Options(vertical, date_order, decimal, encoding)
     with running(), transfer.opened(root, url, user, header or [], language) as journal:
-        transfer.import_(journal, file, options, dry_run=dry_run, skip_invalid=skip_invalid)
+        if reports_documents.import_(journal, file, dry_run=dry_run, skip_invalid=skip_invalid):
+            return
+        if file.is_dir():
+            raise ValueError(f"{file} holds no daily notes")
+        with nullcontext(sys.stdin.buffer) if str(file) == "-" else file.open("rb") as stream:
+            transfer.import_(journal, stream, options, dry_run=dry_run, skip_invalid=skip_invalid)

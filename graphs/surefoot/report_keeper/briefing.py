@@ -65,8 +65,10 @@ def _records(histories: list[History], today: date) -> Iterator[str]:
     if not histories:
         yield "There are no verticals yet."
         return
-    yield f"Verticals: {', '.join(history.vertical for history in histories)}"
     problems = [problem for history in histories for problem in history.problems]
+    # A vault has folders without daily notes, which are no place to save to.
+    histories = [history for history in histories if history.days or history.blocked]
+    yield f"Verticals: {', '.join(history.vertical for history in histories) or 'none yet'}"
     yield from (f"Cannot be read: {problem}" for problem in problems[-_PROBLEMS:])
     every = [series for history in histories for series in history.series.values()]
     recent = sorted(every, key=lambda series: series.dates[-1], reverse=True)[:_DETAILED_METRICS]

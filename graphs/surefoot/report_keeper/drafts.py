@@ -32,13 +32,17 @@ from surefoot.report_keeper.records.values import Measurement, Reading, read_as
 
 _UNSTORABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
 _GOAL_TYPES: dict[GoalType, str] = {
-    "at_most": r"at.most|no more than|under|below|before|\bby\b|\bmax\b"
-    r"|<=?|≤|不超过|最多|至多|以内|以下|之?前",
-    "at_least": r"at.least|no less than|over|above|after|^min\b|>=?|≥|至少|不少于|以上",
+    "at_most": r"at.most|not? (?:more than|later than|over|above)|(?<!no )(?<!not )(?:less than"
+    r"|fewer than|under|below)|up to|or less|before|\bby\b|\bmax(?:imum)?\b"
+    r"|<=?|≤|不(?:超过|[高多晚]于)|(?<!不)[低少小]于|最多|至多|以内|以下|之?前",
+    "at_least": r"at.least|not? (?:less than|fewer than|under|below)|more than|or more|over|above"
+    r"|after|^min(?:imum)?\b|>=?|≥|至少|不[低少小]于|[高多大]于|超过|以上",
     "target": r"target|目标|=",
 }
 _WEEKLY = re.compile(r"(?:\b(?:a|per|each|every) |/ ?)week|weekly|每周|一周")
 _DAILY = re.compile(r"(?:\b(?:a|per|each|every) |/ ?)(?:day|night)|daily|每[天日]|\bdays\b|天$")
+_ROUND_THOUSANDS = re.compile(r"(?<=\d),(?=\d00(?!\d))")  # A goal of 8,000 is never 8.
+_ANOTHER = re.compile(r"^(?:another|plus|再加?|又) ?(.+)|^(.+?) more( .+)?$", re.IGNORECASE)
 _HOTTEST_CELSIUS = 50
 
 
@@ -62,6 +66,7 @@ def draft(
     learned, any_adds = {}, False
     for key, given in metrics.items():
         text = shown(given) if isinstance(given, Decimal) else "" if given is None else str(given)
+        text = _ANOTHER.sub(r"+\1\2\3", text)
         if not (reading := _read(history, key, text)):
             continue
         name, value, _, unit = reading
@@ -174,12 +179,13 @@ def _label(on: date, day: Day) -> str:
 def _arrival(history: History, on: date, day: Day) -> Change:
     kinds = history.kinds_of(day.values)
     prose, adds = (day.assessment, day.recommendations), day.itemized(kinds).entries
-    return checked(history, Change(on, {}, *prose, adds=adds, kinds=kinds, listed=day.replaced))
+    change = Change(on, {}, *prose, adds=adds, kinds=kinds, listed=day.replaced, text=day.text)
+    return checked(history, change)
 
 
 def read_goal(history: History, key: str, text: str) -> tuple[str, MetricSettings]:
     """Read a goal such as "at most 2000 kcal" or "at least 3 a week". A blank clears it."""
-    rest, weekly = _WEEKLY.subn(" ", normalized(text))
+    rest, weekly = _WEEKLY.subn(" ", _ROUND_THOUSANDS.sub("", normalized(text)))
     rest, goal_type = _DAILY.sub(" ", rest).strip(), None
     for candidate, words in _GOAL_TYPES.items():
         if not goal_type and re.search(words, rest):
@@ -269,7 +275,8 @@ def _kind_shown(history: History, reading: Reading, *, adds: bool) -> Kind | Non
         return "total"
     if metric.dates and metric.kind != "level":
         return None
-    is_a_sum = adds and metric.kind == "level" and not suggested_kind(name, metric.unit)
+    may_add_up = suggested_kind(name, metric.unit) in (None, "total")
+    is_a_sum = adds and metric.kind == "level" and may_add_up
     return reading.kind or ("total" if is_a_sum else None)
 
 

@@ -21,15 +21,33 @@ from surefoot.report_keeper.notes.fields import Field, find_fields, top_level
 from surefoot.report_keeper.notes.frontmatter import Frontmatter
 from surefoot.report_keeper.notes.sections import Extent, find_sections
 from surefoot.report_keeper.records.days import Day
-from surefoot.report_keeper.records.kinds import shown
+from surefoot.report_keeper.records.kinds import Kind, shown
 from surefoot.report_keeper.records.limits import MAX_METRICS_A_DAY, RecordError, quoted
 from surefoot.report_keeper.records.metrics import usual_kind
-from surefoot.report_keeper.records.names import checked_name, is_one_metric, split_name
+from surefoot.report_keeper.records.names import (
+    checked_name,
+    guessed_unit,
+    is_one_metric,
+    split_name,
+)
 from surefoot.report_keeper.records.units import convert
-from surefoot.report_keeper.records.values import Measurement, NotANumber, is_blank, read_as
+from surefoot.report_keeper.records.values import (
+    Measurement,
+    NotANumber,
+    Reading,
+    is_blank,
+    read_as,
+)
 
 _TABLE_BODY = re.compile(r"^\|[-:| ]+\r?\n((?:\|.*\n)*)", re.MULTILINE)
 _ROW = re.compile(r"^\|([^|\n]*)\|([^|\n]*)\|", re.MULTILINE)
+_CLOCK = re.compile(r"(?:[01]\d|2[0-3]):[0-5]\d")
+# Under any other name, `12:30` is a time of day.
+_LASTS = re.compile(
+    r"^(?:total.?)?sleep(?:.?time)?$|slept|asleep$|duration|length|hours|spent|screen|fast|work$"
+    r"|pace|run|walk|exercise|workout|study|reading|focus|时长|用时|睡眠|配速",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,13 +59,15 @@ class Note:
     """This is a checksum of the records behind its figures, or `None` if code wrote none."""
     non_numeric: tuple[str, ...] = ()
     """These keys have words around a number. That is a mistake only if the key is a metric."""
+    kinds: tuple[tuple[str, Kind], ...] = ()
+    """These are the kinds that values showed by their form."""
 
 
 def read_note(text: str, on: date) -> Note:
     """Read the report of the day `on`, raising a `RecordError` if none of it can be trusted."""
     front = Frontmatter(text)
     _check_date(front, on)
-    values, unclear, problems, non_numeric = _values(list(find_fields(text, front)))
+    values, unclear, problems, non_numeric, kinds = _values(list(find_fields(text, front)))
     if len(values) > MAX_METRICS_A_DAY:
         raise RecordError(f"it has {len(values)} metrics, and a day holds {MAX_METRICS_A_DAY}")
 
@@ -71,23 +91,28 @@ def read_note(text: str, on: date) -> Note:
         values, prose("assessment"), prose("recommendations"), replaced, non_numeric | unclear
     )
     day = replace(with_entries(day, front), text=_own_text(text, front.body, sections))
-    return Note(day, tuple(problems), trends["stamp"] if trends else None, tuple(non_numeric))
+    stamp = trends["stamp"] if trends else None
+    return Note(day, tuple(problems), stamp, tuple(non_numeric), tuple(kinds.items()))
 
 
-def read_field(field: Field) -> Measurement | None:
+def read_field(field: Field) -> Reading | None:
     """Read a field's value. A blank gives `None`, as does the person's text, like `mood: fine`."""
     is_metric = field.place == "metrics" or split_name(field.key).unit
+    is_a_time = not is_metric and _CLOCK.fullmatch(field.text) and not _LASTS.search(field.key)
     try:
-        reading = read_as(field.key, field.text)
+        if field.place == "checkbox":  # In "Walk 30 min", the ending is not the value's unit.
+            name = f"{field.key} done" if guessed_unit(field.key) else field.key
+            return read_as(checked_name(name, "metric"), field.text)
+        reading = read_as(field.key, field.text, kind="time_of_day" if is_a_time else None)
     except NotANumber:
         if is_metric:
             raise
         return None
-    # Elsewhere, `publish: true` and `call: 3 pm` are text, unless the name suggests that kind.
-    if not reading or not (is_metric or reading.kind in (None, usual_kind(field.key))):
+    # Elsewhere, `due: 25/12` is text, unless the name suggests a pair.
+    if not reading or (reading.kind == "pair" != usual_kind(field.key) and not is_metric):
         return None
     checked_name(field.key, "metric")
-    return Measurement(reading.name, reading.value)
+    return reading
 
 
 def _own_text(text: str, body: int, sections: dict[str, Extent]) -> str:
@@ -131,16 +156,21 @@ class _Values(NamedTuple):
     unclear: dict[str, str]
     problems: list[str]
     non_numeric: dict[str, str]
+    kinds: dict[str, Kind]
 
 
 def _values(fields: list[Field]) -> _Values:
     unclear: dict[str, str] = {}
     non_numeric = {}
+    kinds: dict[str, Kind] = {}
     problems = []
     metrics: dict[object, list[tuple[Measurement, str]]] = defaultdict(list)
     for field in fields:
         try:
-            if measurement := read_field(field):
+            if reading := read_field(field):
+                if reading.kind in ("habit", "rating"):
+                    kinds[reading.name] = reading.kind
+                measurement = Measurement(reading.name, reading.value)
                 metrics[split_name(measurement.name).identity].append((measurement, field.text))
             elif field.starts_with_a_number:
                 non_numeric[field.key] = field.text
@@ -159,7 +189,7 @@ def _values(fields: list[Field]) -> _Values:
             )
         else:
             values[name] = value
-    return _Values(values, unclear, problems, non_numeric)
+    return _Values(values, unclear, problems, non_numeric, kinds)
 
 
 def _agree(measurements: list[Measurement]) -> bool:

@@ -19,6 +19,8 @@ from surefoot.report_keeper.records.values import read_value
 
 Edit = tuple[int, int, str]
 
+_YES_AND_NO = {word: pair for pair in (("true", "false"), ("yes", "no")) for word in pair}
+
 
 def set_values(text: str, vertical: str, on: date, values: Mapping[str, Decimal | None]) -> str:
     """Replace each value where it is written, and add a new one under `metrics`."""
@@ -36,7 +38,8 @@ def set_values(text: str, vertical: str, on: date, values: Mapping[str, Decimal 
             continue
         places = [field for metric, field in fields if same_metric(name, [metric])]
         edits += [_rewrite(text, field, name, value) for field in places]
-        if value is not None and not places:
+        fitting = [field for field in places if field.place != "checkbox" or value in (0, 1)]
+        if value is not None and not fitting:
             additions.append(f"{as_yaml(name)}: {_written(name, value)}")
     text = _add(_apply(text, edits), additions)
     _verify(before, text, on, values)
@@ -55,6 +58,10 @@ def _metric_of(field: Field) -> str | None:
 
 def _rewrite(text: str, field: Field, name: str, value: Decimal | None) -> Edit:
     start, end = field.span
+    if field.place == "checkbox":  # A dash marks a box as cancelled, and is not read.
+        return start, end, "x" if value == 1 else " " if value == 0 else "-"
+    if value in (0, 1) and (pair := _YES_AND_NO.get(field.text.lower())):
+        return start, end, pair[value == 0]
     end = start + len(text[start:end].rstrip())
     if value is None:
         first, last = text.rfind("\n", 0, start) + 1, text.find("\n", end) + 1
@@ -62,8 +69,10 @@ def _rewrite(text: str, field: Field, name: str, value: Decimal | None) -> Edit:
         return (first, last, "") if field.place == "metrics" and alone else (start, end, "")
     unit = split_name(name).unit
     suffix = f" {unit.symbol}" if unit and unit is not split_name(field.key).unit else ""
+    suffix = " meters" if suffix == " m" else suffix  # A bare m may be read as minutes.
     space = " " if text[start - 1] == ":" and not field.text else ""
-    return start, end, f"{space}{_written(name, value, suffix, in_yaml=field.place != 'inline')}"
+    written = _written(name, value, suffix, in_yaml=field.place in ("metrics", "top"))
+    return start, end, written.replace(" ", "") if field.place == "tag" else space + written
 
 
 def _written(name: str, value: Decimal, suffix: str = "", *, in_yaml: bool = True) -> str:

@@ -147,7 +147,9 @@ class History:
     def settings_of(self, name: str, *, with_chosen: bool = True) -> MetricSettings:
         """Lay the assistant's settings over what was found, and the person's choices over both."""
         settings = MetricSettings()
-        for found in _fitting(name, self.definitions.found.items()):
+        # What was found under the metric's present name overrules an earlier spelling.
+        spellings = sorted(self.definitions.found.items(), key=lambda p: (p[0] == name, p[0]))
+        for found in _fitting(name, spellings):
             settings = settings.under(found)
         for preferred in _fitting(name, self._preferences)[:1]:
             settings = settings.under(preferred)

@@ -79,6 +79,18 @@ def checked_vertical(name: str) -> str:
     return name
 
 
+def as_vertical(folder: str) -> str:
+    """Make a vertical's name from that of a folder, such as `01. Daily` in a vault."""
+    plain = "".join(
+        " "
+        if _NOT_IN_A_FOLDER.search(unicodedata.normalize("NFKC", character))
+        or unicodedata.category(character) in _UNPRINTABLE
+        else character
+        for character in folder
+    )
+    return folder if plain == folder else " ".join(plain.split())
+
+
 @lru_cache(maxsize=8192)
 def split_name(name: str) -> MetricName:
     """Split the unit off a name such as `weight_kg`, `Weight (kg)`, `体重kg` or `体脂率%`."""

@@ -64,7 +64,7 @@ _IN_WORDS = [
         r"(\d+) ?(?:个+半| and a half ?)": r"\1.5",
         r"(\d+) ?([^\d\s.点]+?) ?(?:半|and a half)$": r"\1.5\2",
         r"^(?:半个?|half (?:an? |1)?)": "0.5",
-        r"^(\d+) ?(公斤|斤|米)(\d\d?)$": r"\1.\3\2",
+        r"^(\d+) ?(公斤|斤|米|度)(\d\d?)$": r"\1.\3\2",
         r"^(\d+) ?(?:st|stone) ?(\d\d?)$": r"\1 st \2 lb",
         r"^(\d) ?(?:ft|['’′]) ?(\d\d?)(?:[\"”]|′′|'')?$": r"\1 ft \2 in",
     }.items()
@@ -72,6 +72,13 @@ _IN_WORDS = [
 # A short ending may be no unit at all, which a value in one of these dimensions shows.
 _SHORT_ENDING = re.compile(r"[_ ](?:hr|min|[a-z])$", re.IGNORECASE)
 _TELLING = ("pulse", "pressure", "temperature", "share")
+_LENGTH = re.compile(
+    r"dist|height|elev|alti|ascent|descent|climb|depth|length|jump|throw|距|高|长度|深|爬升|海拔|里程",
+    re.IGNORECASE,
+)
+_TRAVEL = re.compile(
+    r"run|\bran\b|jog|sprint|sw[ia]m|walk|hik|\brow|ride|bik|cycl|[跑泳走骑]", re.I
+)
 _KEPT_IN = {"mass": "kg", "length": "m", "volume": "ml"}
 _SMALL_KEPT_IN = {"oz": "g", "mg": "g", "mm": "cm"}
 
@@ -213,7 +220,7 @@ def _spoken(
         value, said = _duration(name, text, own) or _quantity(name, text, mark, own)
     except NotANumber:
         return None
-    return (value, said) if said or own else None
+    return (value, said) if said or own or text.endswith("度") else None
 
 
 def read_date(text: str) -> date:
@@ -243,7 +250,9 @@ def _quantity(
     unit = as_meant(any_unit(word), name, own)
     if unit and not own and not find_unit(word) and unit.dimension != "temperature":
         unit = None if _only_counts(word, name) else unit
-    if own and own.dimension == "time" and word in ("m", "分"):
+    if not own and word == "m":
+        unit = _metres_or_minutes(name, text, _number(match["digits"], mark))
+    elif own and own.dimension == "time" and word in ("m", "分"):
         unit = MINUTES
     elif (own and own.dimension == "pulse" and word == "次") or (
         own and own.dimension == "temperature" and word in ("度", "°", "degrees")
@@ -255,6 +264,15 @@ def _quantity(
     if match["scale"] == "k" and not word and own and own.dimension == "length":
         return value, UNITS["kilometer"]
     return value * 10 ** SCALE_EXPONENTS.get(match["scale"], 0), unit
+
+
+def _metres_or_minutes(name: str, text: str, number: Decimal) -> Unit:
+    """Read `yoga: 25m` as minutes, and `elevation: 25m` or `swim: 800m` as metres."""
+    if _LENGTH.search(name) or (_TRAVEL.search(name) and number >= 200):
+        return UNITS["meter"]
+    if _TRAVEL.search(name) and number >= 50 and number % 25 == 0:
+        raise RecordError(f"{quoted(text)} is ambiguous: write {number} min or {number} meters")
+    return MINUTES
 
 
 def _only_counts(word: str, name: str) -> bool:

@@ -1,5 +1,6 @@
 """A daily report: a new one, or one that exists with only our parts brought up to date."""
 
+from collections.abc import Sequence
 from datetime import date
 
 from surefoot.report_keeper.notes.blocks import (
@@ -16,25 +17,44 @@ from surefoot.report_keeper.notes.sections import Extent, Section, find_sections
 from surefoot.report_keeper.notes.writer import set_values
 from surefoot.report_keeper.records.days import Change, Day
 from surefoot.report_keeper.records.history import History
-from surefoot.report_keeper.records.names import same_metric
+from surefoot.report_keeper.records.names import is_one_metric, same_metric
 from surefoot.report_keeper.rendering.tables import NONE, goal_row, number, table, trend_row
 from surefoot.report_keeper.rendering.words import Words
 from surefoot.report_keeper.trends.figures import figures_at, window
 from surefoot.report_keeper.trends.status import metric_status
 
 
-def write_report(text: str, history: History, change: Change, words: Words, stamp: str) -> str:
-    """Make `change` in a report's text, with figures from a `history` that already includes it."""
+def write_report(
+    text: str,
+    history: History,
+    change: Change,
+    words: Words,
+    stamp: str,
+    elsewhere: Sequence[str] = (),
+) -> str:
+    """Make `change` in a report's text, with figures from a `history` that already includes it.
+
+    `elsewhere` names the metrics that another note of the day holds, which are not copied here.
+    """
     on, day = change.date, history.days[change.date]
     prose: dict[Section, str] = {}
     is_new = not text.strip()
     if change != Change(on) or is_new:
         before = Day() if is_new else read_note(text, on).day
-        gone = (name for name in before.values if not same_metric(name, day.values))
+        gone = (
+            name
+            for name in before.values
+            if name not in day.values and not any(is_one_metric(name, n) for n in day.values)
+        )
         values = {
             **dict.fromkeys(gone),
             **{name: v for name, v in day.values.items() if before.values.get(name) != v},
             **change.values,
+        }
+        values = {
+            name: value
+            for name, value in values.items()
+            if same_metric(name, before.values) or not same_metric(name, elsewhere)
         }
         is_logged = (day.entries, day.removed, day.keys) == (
             before.entries,
@@ -45,7 +65,7 @@ def write_report(text: str, history: History, change: Change, words: Words, stam
             text = set_values(text, history.vertical, on, values)
         if not is_logged:
             text = set_entries(text, day)
-        if added := day.text.removeprefix(before.text).strip() if change.text or is_new else "":
+        if added := day.text if is_new else "" if change.text in before.text else change.text:
             at = _place_for("data", text, Frontmatter(text).body, words)
             text = insert_paragraph(text, at, escape_prose(added))
         prose = {

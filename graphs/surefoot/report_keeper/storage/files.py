@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
@@ -87,14 +87,19 @@ def move_to_removed(path: Path) -> None:
     _sync(path.parent)
 
 
-def last_removed(folder: Path, is_wanted: Callable[[str], bool]) -> Path | None:
-    """Find the file that `move_to_removed` last took from a folder, of those with a wanted name."""
+def last_removed(
+    root: Path, folders: Iterable[str], is_wanted: Callable[[str], bool]
+) -> tuple[str, Path] | None:
+    """Find the wanted file that `move_to_removed` last took: its path then, and where it is now."""
     found = []
-    for entry in entries_of(inside(folder, _REMOVED)):
-        name = re.fullmatch(r"(.*)\.(\d+)(\.md)", entry.name)
-        if name and is_wanted(name[1] + name[3]):
-            found.append((int(name[2]), entry.stat(follow_symlinks=False).st_ctime_ns, entry.name))
-    return folder / _REMOVED / max(found)[2] if found else None
+    for folder in folders:
+        removed = inside(root, f"{folder}{_REMOVED}")
+        for entry in entries_of(removed):
+            name = re.fullmatch(r"(.*)\.(\d+)(\.md)", entry.name, re.IGNORECASE)
+            if name and is_wanted(path := folder + name[1] + name[3]):
+                moved = entry.stat(follow_symlinks=False).st_ctime_ns
+                found.append((moved, int(name[2]), path, removed / entry.name))
+    return max(found)[2:] if found else None
 
 
 def cause_of(error: OSError | RecordError) -> str:

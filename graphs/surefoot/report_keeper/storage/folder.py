@@ -2,23 +2,25 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import date
-from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from surefoot.report_keeper.notes.reader import read_note
+from surefoot.report_keeper.notes.writer import set_values
 from surefoot.report_keeper.records.days import Change, Day, StoredVertical
 from surefoot.report_keeper.records.limits import MAX_OVERVIEW_BYTES, MAX_REPORT_BYTES, RecordError
 from surefoot.report_keeper.records.metrics import Layer, MetricSettings
+from surefoot.report_keeper.records.names import is_one_metric, same_metric
 from surefoot.report_keeper.rendering.renderer import Renderer, orphaned_charts
 from surefoot.report_keeper.rendering.report import write_report
 from surefoot.report_keeper.storage.files import (
     cause_of,
+    entries_of,
     inside,
     last_removed,
     move_to_removed,
@@ -29,8 +31,16 @@ from surefoot.report_keeper.storage.index import (
     DEFINITIONS,
     Listing,
     index_of,
-    is_report_of,
     read_definitions,
+)
+from surefoot.report_keeper.storage.layout import (
+    OVERVIEWS,
+    ROOT_VERTICAL,
+    SETTINGS_FILES,
+    day_of,
+    read_vault,
+    verticals_in,
+    walk,
 )
 from surefoot.report_keeper.storage.store import Committed
 from surefoot.report_keeper.trends.staleness import stamps
@@ -47,10 +57,8 @@ class FolderStore:
         )
 
     def verticals(self) -> list[str]:
-        with _errors_about("the records folder"), suppress(FileNotFoundError):
-            names = (path.name for path in self._root.iterdir() if path.is_dir())
-            return sorted(name for name in names if not name.startswith((".", "@")))
-        return []
+        with _errors_about("the records folder"):
+            return verticals_in(self._root)
 
     def read_vertical(self, vertical: str) -> StoredVertical:
         try:
@@ -69,7 +77,7 @@ class FolderStore:
 
     def removed_day(self, vertical: str, on: date) -> Day | None:
         with _errors_about(f"{vertical}/{on}"):
-            text = self._removed_text(vertical, on)
+            _, text = self._removed(vertical, on)
             return read_note(text, on).day if text else None
 
     def commit(
@@ -83,22 +91,40 @@ class FolderStore:
             current = stamps(history)
 
             def write(change: Change) -> None:
-                name = listing.names.get(change.date) or renderer.words.report_name(change.date)
-                words, stamp = renderer.words_of(name), current[change.date]
+                on, paths = change.date, listing.paths.get(change.date, [])
+                was, old = self._removed(vertical, on) if change.restores_day else ("", "")
+                new = was or f"{vertical}/{renderer.words.report_name(on)}"
+                path, *others = paths or [new]
+                words, elsewhere = renderer.words_of(path), list[str]()
+
+                def edit_other(text: str) -> str:
+                    """A value that a second note of the day holds is changed there."""
+                    before, day = read_note(text, on).day, history.days[on]
+                    held = {n: day.values.get(n) for n in before.values}
+                    held |= {n: v for n, v in day.values.items() if same_metric(n, before.unclear)}
+                    for name in [name for name, value in held.items() if value is None]:
+                        if now := [n for n in day.values if is_one_metric(n, name)]:
+                            del held[name]
+                            held[now[0]] = day.values[now[0]]
+                    elsewhere.extend(held)
+                    is_same = all(before.holds(*pair) for pair in held.items())
+                    return text if is_same else set_values(text, vertical, on, held)
 
                 def edit(text: str) -> str:
-                    if change.restores_day and not text:
-                        text = self._removed_text(vertical, change.date)
-                    return write_report(text, history, change, words, stamp)
+                    return write_report(text or old, history, change, words, current[on], elsewhere)
 
-                self._edit(f"{vertical}/{name}", edit, MAX_REPORT_BYTES)
+                for other in others:
+                    self._edit(other, edit_other, MAX_REPORT_BYTES)
+                self._edit(path, edit, MAX_REPORT_BYTES)
 
             for on, change in changes.items():
                 if on in history.days:
                     write(change)
-                elif on in listing.names:
-                    with _errors_about(path := f"{vertical}/{listing.names[on]}"):
-                        move_to_removed(inside(self._root, path))
+                elif len(paths := listing.paths.get(on, [])) > 1:
+                    raise RecordError(f"{' and '.join(paths)} are both of that day; merge them")
+                elif paths:
+                    with _errors_about(paths[0]):
+                        move_to_removed(inside(self._root, paths[0]))
 
             warnings = []
             for on, stamp in listing.stamps.items():
@@ -115,20 +141,50 @@ class FolderStore:
     def publish(self, renderer: Renderer, summary: str = "") -> None:
         with self._locked():
             verticals = [self.read_vertical(name) for name in self.verticals()]
-            for path, text in renderer.overviews(verticals, summary, self._read):
+            for path, text in renderer.overviews(verticals, summary, self.document):
                 self._replace(path, text)
-            for path, text in renderer.charts(verticals, self._read):
+            for path, text in renderer.charts(verticals, self.document):
                 self._replace(path, text)
+
+    def documents(self, renderer: Renderer) -> Iterator[tuple[str, bytes]]:
+        paths = [*OVERVIEWS, *SETTINGS_FILES]
+        for vertical in self.verticals():
+            if (self._root / vertical).is_symlink():
+                continue
+            with _errors_about(vertical):
+                found = walk(self._root, vertical)
+                paths += [path for path, entry in found if entry.is_file(follow_symlinks=False)]
+                paths.append(f"{vertical}/{DEFINITIONS}")
+                charts = entries_of(inside(self._root, f"{vertical}/charts"))
+                paths += [f"{vertical}/charts/{c.name}" for c in charts if c.name.endswith(".svg")]
+        for path in paths:
+            if (file := self._root / path).is_file() and not file.is_symlink():
+                with _errors_about(path):
+                    data = inside(self._root, path).read_bytes()
+                yield path, data
+
+    def adopt(self, documents: Iterable[tuple[str, bytes]]) -> None:
+        """Take files from another folder as they are, unless a file has that path already."""
+        with self._locked():
+            for path, data in documents:
+                with _errors_about(path):
+                    if not (file := inside(self._root, path)).exists():
+                        write_file(file, data, len(data))
 
     def _listing(self, vertical: str) -> Listing:
         with _errors_about(vertical):
-            return index_of(inside(self._root, vertical)).listing()
+            inside(self._root, vertical)
+            return index_of(self._root, vertical, read_vault(self._root)).listing()
 
-    def _removed_text(self, vertical: str, on: date) -> str:
-        path = last_removed(inside(self._root, vertical), partial(is_report_of, on))
-        return read_file(path, MAX_REPORT_BYTES)[0] if path else ""
+    def _removed(self, vertical: str, on: date) -> tuple[str, str]:
+        """Return the path and the text that a day's note had when it was last removed."""
+        vault, found = read_vault(self._root), walk(self._root, vertical)
+        folders = [f"{path}/" for path, entry in found if entry.is_dir(follow_symlinks=False)]
+        folders += [f"{vertical}/", *[""] * (vertical == ROOT_VERTICAL)]
+        last = last_removed(self._root, folders, lambda path: day_of(path, vault) == on)
+        return (last[0], read_file(last[1], MAX_REPORT_BYTES)[0]) if last else ("", "")
 
-    def _read(self, path: str) -> str:
+    def document(self, path: str) -> str:
         with _errors_about(path):
             return read_file(inside(self._root, path), MAX_OVERVIEW_BYTES)[0]
 

@@ -6,7 +6,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import lru_cache
 from pathlib import Path
@@ -16,52 +16,49 @@ from pydantic import ValidationError
 
 from surefoot.report_keeper.notes.reader import Note, read_note
 from surefoot.report_keeper.records.days import Day, StoredVertical
+from surefoot.report_keeper.records.kinds import Kind
 from surefoot.report_keeper.records.limits import MAX_REPORT_BYTES, RecordError, quoted
-from surefoot.report_keeper.records.metrics import Definitions
-from surefoot.report_keeper.records.names import split_name
-from surefoot.report_keeper.records.values import read_date
-from surefoot.report_keeper.storage.files import cause_of, entries_of, read_file
+from surefoot.report_keeper.records.metrics import Definitions, MetricSettings
+from surefoot.report_keeper.records.names import same_metric, split_name
+from surefoot.report_keeper.storage.files import cause_of, inside, read_file
+from surefoot.report_keeper.storage.layout import NotADailyNote, Vault, date_of, is_ours, walk
 
 DEFINITIONS = ".metrics.json"
 
-_DATE = r"\d{4}[-._年]?\d\d?[-._月]?\d\d?日?"
-_REPORT = re.compile(rf"({_DATE})(?:[-_ ]*(?:日报|daily[-_ ]report|report|daily))?\.md", re.I)
-# This also matches the names that an editor, a sync service or a person gives to a copy.
-_LIKE_A_REPORT = re.compile(
-    rf"{_DATE}(?: \d\d?| ?\(\d+\)|.*(?:daily|copy|conflict|副本|冲突).*)?\.md"
-    rf"|(?!\.)(?=.*(?:日报|report)).*{_DATE}.*\.md",
-    re.IGNORECASE,
-)
 # File times are coarse, so a file that was read this soon after a change may change again unseen.
 _SETTLING_NS = 2_000_000_000
+_NAMED = 5
 
 
 class _File(NamedTuple):
     date: date | None
     content: Note | str
     """This is the note, or the reason that it cannot be read."""
+    is_left_out: bool = False
+    """A folder, or a file that is not a daily note, is no fault."""
 
 
 @dataclass(frozen=True)
 class Listing:
     stored: StoredVertical
-    names: dict[date, str] = field(default_factory=dict)
+    paths: dict[date, list[str]] = field(default_factory=dict)
+    """These are each day's notes, from the root. New values go to the first."""
     stamps: dict[date, str] = field(default_factory=dict)
 
 
 class Index:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, root: Path, vertical: str, vault: Vault) -> None:
+        self._root, self._vertical, self._vault = root, vertical, vault
         self._lock = threading.Lock()
         self._files: dict[str, _File] = {}
         self._statuses: dict[str, tuple[int, ...] | None] = {}
         self._definitions: Definitions | str = Definitions()
-        self._listing = Listing(StoredVertical(folder.name))
+        self._listing = Listing(StoredVertical(vertical))
 
     def listing(self) -> Listing:
         with self._lock:
             statuses, files = self._scan(), self._files
-            definitions = read_definitions(self._folder)
+            definitions = read_definitions(self._root / self._vertical)
             if statuses != self._statuses or None in statuses.values():
                 known = self._statuses.get
                 changed = [n for n, status in statuses.items() if not status or status != known(n)]
@@ -71,38 +68,42 @@ class Index:
             if definitions != self._definitions or (
                 files is not self._files and files != self._files
             ):
-                self._listing = _build_listing(self._folder.name, files, definitions)
+                self._listing = _build_listing(self._vertical, files, definitions)
             self._files, self._statuses, self._definitions = files, statuses, definitions
             return self._listing
 
     def _scan(self) -> dict[str, tuple[int, ...] | None]:
-        """Return each report's file status, or `None` if it changed too recently to be trusted."""
+        """Return each file's status, or `None` if it changed too recently to be trusted."""
         statuses: dict[str, tuple[int, ...] | None] = {}
         now = time.time_ns()
-        for entry in entries_of(self._folder):
-            if entry.name in self._statuses or _LIKE_A_REPORT.fullmatch(entry.name):
-                try:
-                    s = entry.stat(follow_symlinks=False)
-                except FileNotFoundError:
-                    continue
-                settled = abs(now - s.st_mtime_ns) > _SETTLING_NS
-                status = (s.st_mtime_ns, s.st_ctime_ns, s.st_size, s.st_ino)
-                statuses[entry.name] = status if settled else None
+        for path, entry in walk(self._root, self._vertical):
+            try:
+                s = entry.stat(follow_symlinks=False)
+            except FileNotFoundError:
+                continue
+            settled = abs(now - s.st_mtime_ns) > _SETTLING_NS
+            status = (s.st_mtime_ns, s.st_ctime_ns, s.st_size, s.st_ino)
+            statuses[path] = status if settled else None
         return statuses
 
-    def _read(self, name: str) -> _File:
+    def _read(self, path: str) -> _File:
         on = None
         try:
-            on = _date_of(name)
-            text, _ = read_file(f"{self._folder}{os.sep}{name}", MAX_REPORT_BYTES)
+            if not path.lower().endswith(".md"):
+                os.scandir(inside(self._root, path)).close()
+                return _File(None, "", is_left_out=True)
+            on = date_of(path, self._vault)
+            text, _ = read_file(f"{self._root}{os.sep}{path}", MAX_REPORT_BYTES)
             return _File(on, read_note(text, on))
+        except NotADailyNote as cause:
+            return _File(None, str(cause), is_left_out=True)
         except (OSError, RecordError) as error:
             return _File(on, cause_of(error))
 
 
 @lru_cache(maxsize=256)
-def index_of(folder: Path) -> Index:
-    return Index(folder)
+def index_of(root: Path, vertical: str, vault: Vault) -> Index:
+    return Index(root, vertical, vault)
 
 
 def read_definitions(folder: Path) -> Definitions | str:
@@ -117,64 +118,87 @@ def read_definitions(folder: Path) -> Definitions | str:
         return cause_of(error)
 
 
-def is_report_of(on: date, name: str) -> bool:
-    try:
-        return _date_of(name) == on
-    except RecordError:
-        return False
-
-
-def _date_of(name: str) -> date:
-    if not (match := _REPORT.fullmatch(name)):
-        raise RecordError(
-            "it looks like a copy of a report, or one under another name; merge or rename it"
-        )
-    try:
-        return date.fromisoformat(match[1])
-    except ValueError:
-        return read_date(match[1])
-
-
 def _build_listing(
     vertical: str, files: dict[str, _File], definitions: Definitions | str
 ) -> Listing:
-    problems: list[str] = []
+    problems = list(_left_out(files))
     if isinstance(definitions, str):
-        problems, definitions = [f"{vertical}/{DEFINITIONS}: {definitions}"], Definitions()
+        problems.append(f"{vertical}/{DEFINITIONS}: {definitions}")
+        definitions = Definitions()
     notes: dict[date, dict[str, Note]] = defaultdict(dict)
-    days, names, stamps, blocked = {}, {}, {}, {}
-    for name in sorted(files):
-        on, content = files[name]
-        if isinstance(content, str):
-            problems.append(f"{vertical}/{name}: {content}")
+    days, paths, stamps, blocked = {}, {}, {}, {}
+    kinds: dict[str, Kind] = {}
+    for path in sorted(files):
+        on, content, is_left_out = files[path]
+        if isinstance(content, Note) and on:
+            notes[on][path] = content
+            problems += [f"{path}: {problem}" for problem in content.problems]
+            kinds.update(content.kinds)
+        elif not is_left_out:
+            problems.append(f"{path}: {content}")
             if on:
                 blocked[on] = problems[-1]
-        elif on:
-            notes[on][name] = content
-            for problem in content.problems:
-                problems.append(f"{vertical}/{name}: {problem}")
     for on, found in notes.items():
-        if len(found) > 1:
-            problems.append(f"{vertical}/{' and '.join(found)}: two reports of one day; merge them")
-            blocked[on], days[on] = (
-                problems[-1],
-                _uncontested([note.day for note in found.values()]),
-            )
-            continue
-        ((names[on], note),) = found.items()
-        days[on] = note.day
+        if len(found) == 1:
+            ((path, note),) = found.items()
+            paths[on], days[on] = [path], note.day
+        else:
+            order = sorted(found, key=lambda p: (not _is_kept(p, found[p]), len(p)))
+            note = found[order[0]]
+            days[on], contested = _merged([found[path].day for path in order])
+            if contested or _is_kept(order[1], found[order[1]]):
+                differ = f", which differ on {', '.join(contested)}" if contested else ""
+                problems.append(
+                    f"{' and '.join(found)}: two reports of one day{differ}; merge them"
+                )
+                blocked[on] = problems[-1]
+                continue
+            paths[on] = order
         if note.stamp:
             stamps[on] = note.stamp
-    problems += (f"{vertical}/{problem}" for problem in _non_numeric_metrics(files, days))
-    return Listing(
-        StoredVertical(vertical, days, tuple(problems), blocked, definitions), names, stamps
-    )
+    problems += _non_numeric_metrics(files, days)
+    definitions = _with_shown_kinds(definitions, kinds, days)
+    stored = StoredVertical(vertical, days, tuple(problems), blocked, definitions)
+    return Listing(stored, paths, stamps)
+
+
+def _is_kept(path: str, note: Note) -> bool:
+    """Tell whether saves have gone to this note."""
+    return bool(note.stamp or note.day.entries) or is_ours(path)
+
+
+def _left_out(files: dict[str, _File]) -> Iterator[str]:
+    """Name the files that are not daily notes, in one line for each cause."""
+    causes = defaultdict(list)
+    for path, file in files.items():
+        if file.is_left_out and file.content:
+            causes[file.content].append(path)
+    dated = (is_ours(path) or not file.date for path, file in files.items() if not file.is_left_out)
+    # In a folder of the keeper's own, nobody expects other files to be records.
+    if causes and set(dated) != {True}:
+        for cause, paths in sorted(causes.items(), key=str):
+            paths.sort(key=lambda path: (not re.search(r"\d{4}", path), path))
+            more = f" and {len(paths) - _NAMED} more" * (len(paths) > _NAMED)
+            yield f"{', '.join(paths[:_NAMED])}{more}: left out, as {cause}"
+
+
+def _with_shown_kinds(
+    definitions: Definitions, kinds: dict[str, Kind], days: dict[date, Day]
+) -> Definitions:
+    """Take `true` or a ticked box to show a habit, and `4/5` a rating, unless a kind is stored."""
+    found = {
+        name: MetricSettings(kind=kind)
+        for name, kind in kinds.items()
+        if not same_metric(name, definitions.found)
+        and (kind != "habit" or all(day.values.get(name, 0) in (0, 1) for day in days.values()))
+    }
+    return definitions.model_copy(update={"found": {**found, **definitions.found}})
 
 
 def _non_numeric_metrics(files: dict[str, _File], days: dict[date, Day]) -> Iterator[str]:
     """Report `体重: 71.8左右` as a lost value, if other days show 体重 to be a metric."""
     notes = {
-        n: note for n, (_, note) in files.items() if isinstance(note, Note) and note.non_numeric
+        n: note for n, (_, note, _) in files.items() if isinstance(note, Note) and note.non_numeric
     }
     if not notes:
         return
@@ -185,7 +209,19 @@ def _non_numeric_metrics(files: dict[str, _File], days: dict[date, Day]) -> Iter
                 yield f"{name}: {quoted(key)}: {quoted(note.day.unclear[key])} is not a number"
 
 
-def _uncontested(days: list[Day]) -> Day:
-    """Keep the values that no other report of the same day contradicts."""
-    values = {name: value for day in days for name, value in day.values.items()}
-    return Day({n: v for n, v in values.items() if all(d.values.get(n, v) == v for d in days)})
+def _merged(days: list[Day]) -> tuple[Day, list[str]]:
+    """Join the notes of one day, without the values on which they differ, which are returned."""
+    values = {name: value for day in reversed(days) for name, value in day.values.items()}
+    contested = [
+        name
+        for name, value in values.items()
+        if any(same_metric(name, day.values) and not day.holds(name, value) for day in days)
+    ]
+    texts = (days[0].text, *(day.prose for day in days[1:]))
+    merged = replace(
+        days[0],
+        values={name: value for name, value in values.items() if name not in contested},
+        unclear={name: text for day in days for name, text in day.unclear.items()},
+        text="\n\n".join(filter(None, texts)),
+    )
+    return merged, contested

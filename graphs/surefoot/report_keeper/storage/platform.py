@@ -5,7 +5,7 @@ documents beside them are rendered from the entries, and no record is read back 
 """
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache, partial
@@ -23,6 +23,8 @@ from surefoot.report_keeper.rendering.renderer import Renderer, orphaned_charts
 from surefoot.report_keeper.rendering.report import write_report
 from surefoot.report_keeper.rendering.words import WORDS
 from surefoot.report_keeper.storage.entries import Ledger, entry_for, replay_entries
+from surefoot.report_keeper.storage.index import DEFINITIONS
+from surefoot.report_keeper.storage.layout import is_ours
 from surefoot.report_keeper.storage.store import Committed
 from surefoot.report_keeper.trends.staleness import dependents, stamps
 
@@ -140,13 +142,29 @@ class PlatformStore:
 
         def render(state: tuple[list[StoredVertical], str]) -> None:
             verticals, summary = state
-            overviews = renderer.overviews(verticals, summary, self._document)
-            self._write(dict((*overviews, *renderer.charts(verticals, self._document))))
+            overviews = renderer.overviews(verticals, summary, self.document)
+            self._write(dict((*overviews, *renderer.charts(verticals, self.document))))
 
         with _publishing(self._documents):
             _render_until_current(read, render)
 
-    def _document(self, path: str) -> str:
+    def documents(self, renderer: Renderer) -> Iterator[tuple[str, bytes]]:
+        # Reports are rendered afresh, because an interrupted save leaves the stored ones behind.
+        stored = {path: str(v.get("text", "")) for path, v in self._items(self._documents).items()}
+        yield from ((path, text.encode()) for path, text in stored.items() if not is_ours(path))
+        listed = self._store.list_namespaces(prefix=self._metrics, limit=_PAGE)
+        defined = (namespace for namespace in listed if namespace[:-1] == self._metrics)
+        for vertical in sorted({*self.verticals(), *(namespace[-1] for namespace in defined)}):
+            history = renderer.history(self.read_vertical(vertical))
+            definitions = history.definitions.model_dump_json(indent=2, exclude_unset=True)
+            yield f"{vertical}/{DEFINITIONS}", definitions.encode()
+            for on, stamp in stamps(history).items():
+                used = (w for w in WORDS.values() if f"{vertical}/{w.report_name(on)}" in stored)
+                words = next(used, renderer.words)
+                text = write_report("", history, Change(on), words, stamp)
+                yield f"{vertical}/{words.report_name(on)}", text.encode()
+
+    def document(self, path: str) -> str:
         item = self._store.get(self._documents, path)
         return str(item.value.get("text", "")) if item else ""
 

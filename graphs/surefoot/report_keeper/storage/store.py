@@ -1,6 +1,6 @@
 """What the keeper asks of a store. Every method blocks, so call it off the event loop."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import date
 from typing import NamedTuple, Protocol
 
@@ -33,6 +33,12 @@ class RecordStore(Protocol):
 
     def removed_day(self, vertical: str, on: date) -> Day | None:
         """Return a day as it was when it was last removed."""
+
+    def document(self, path: str) -> str:
+        """Read one document, such as the overview. One that does not exist is empty."""
+
+    def documents(self, renderer: Renderer) -> Iterator[tuple[str, bytes]]:
+        """Yield the path and content of each file that a folder with these records would hold."""
 
     def publish(self, renderer: Renderer, summary: str = "") -> None:
         """Rebuild the overview and its charts. An empty `summary` keeps the last one."""
