@@ -10,7 +10,7 @@ from tests.support import text_of
 
 OWNER = "a.b@example.org"
 LOOK_ALIKES = ("a_b@example.org", "A.B@example.org", "..")
-KEYS = keys_for(OWNER, *LOOK_ALIKES, "importer", "racer")
+KEYS = keys_for(OWNER, *LOOK_ALIKES, "importer", "racer", "mover")
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +66,20 @@ def test_an_import_into_a_deployment_reaches_the_graph_and_exports_again(on_plat
     assert reports("export", *on_platform.options("importer")).stdout == sheet
     say(on_platform, "importer", "Hi")
     assert f"4401 on {days_ago(1)}" in text_of(on_platform.provider.requests[-1])
+
+
+def test_documents_go_into_a_deployment_and_come_out_with_their_prose(on_platform, tmp_path):
+    note = tmp_path / "vault/Log/2025/2025-06-09 Mon.md"
+    note.parent.mkdir(parents=True)
+    note.write_text("pages:: 12\n\nSketched the budget.\n")
+    place = on_platform.options("mover")
+
+    assert "1 new" in reports("import", f"{tmp_path}/vault", *place).stdout
+    assert reports("export", "--documents", f"{tmp_path}/out", *place).exit_code == 0
+    assert "1 unchanged" in reports("import", f"{tmp_path}/out", *place).stdout
+
+    assert "Sketched the budget." in (tmp_path / "out/Log/2025-06-09-日报.md").read_text()
+    assert reports("export", "--root", f"{tmp_path}/out").stdout.endswith("Log,pages,12\n")
 
 
 def test_fifty_saves_from_two_processes_lose_no_metric(on_platform):

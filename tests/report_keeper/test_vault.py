@@ -82,7 +82,7 @@ def load(journal, place):
         ("Log/2025/June/09 Monday.md", "Log"),
         ("Log/Days/Monday, June 9th 2025.md", "Log"),
         ("Log/2025-06-09 (Mon).md", "Log"),
-        ("Log/20250609.md", "Log"),
+        ("@Log/20250609.md", "'@Log"),
         ("Log/09-06-2025.md", "Log"),
         ("日记/2025年/6月/2025年6月9日 星期一.md", "日记"),
         ("日记/2025-06-09_周一.md", "日记"),
@@ -182,6 +182,10 @@ def test_two_notes_of_a_day_are_read_together_and_each_keeps_its_own_values(fold
     assert (note / "2025-06-09.md").read_text().endswith("pages:: 14\n\nRain.\n")
     day = opened(folder.root).history("Log").days[DAY]
     assert "Rain." in day.prose
+
+    moved = folder.call("remove_record", [], vertical="Log", date=str(DAY), move_to="2025-06-08")
+    assert "merge them" in moved
+    assert list(folder.values()) == [str(DAY)]
 
     fill(note, {"2025-06-09.md": "steps:: 1\n"})
     assert "differ on steps" in folder.read()["unreadable"][0]

@@ -87,6 +87,9 @@ class FolderStore:
             listing = self._listing(vertical)
             if blocked := listing.stored.blocked.keys() & changes.keys():
                 raise RecordError(listing.stored.blocked[min(blocked)])
+            for on, change in changes.items():
+                if change.removes_day and len(both := listing.paths.get(on, [])) > 1:
+                    raise RecordError(f"{' and '.join(both)} are both of that day; merge them")
             history = renderer.history(listing.stored.after(changes))
             current = stamps(history)
 
@@ -120,9 +123,7 @@ class FolderStore:
             for on, change in changes.items():
                 if on in history.days:
                     write(change)
-                elif len(paths := listing.paths.get(on, [])) > 1:
-                    raise RecordError(f"{' and '.join(paths)} are both of that day; merge them")
-                elif paths:
+                elif paths := listing.paths.get(on):
                     with _errors_about(paths[0]):
                         move_to_removed(inside(self._root, paths[0]))
 

@@ -60,6 +60,7 @@ _DAY_IN_FOLDERS = re.compile(
 _PERIOD = re.compile(rf"(?:\d{{1,4}}[年月]?|[qw]\d\d?|{_MONTH}|[-._ /])*", re.IGNORECASE)
 _YEAR = re.compile(r"(?:19|2[01])\d\d(?:年|[-年]\d\d?月?)?")
 _TEMPLATES = re.compile(r"(?:^|/)[\W\d_]*(?:templates?|templater|模板|模版)/", re.IGNORECASE)
+_HIDDEN_OR_A_USERS = re.compile(r"\..*|@.*-[0-9a-f]{16}", re.DOTALL | re.IGNORECASE)
 _DEEPEST = 12
 
 
@@ -96,7 +97,7 @@ def verticals_in(root: Path) -> list[str]:
     for entry in entries_of(root):
         if _is_of_the_root(root, entry):
             found.add(ROOT_VERTICAL)
-        elif entry.is_dir() and not entry.name.startswith((".", "@")):
+        elif entry.is_dir() and not _HIDDEN_OR_A_USERS.fullmatch(entry.name):
             found.add(entry.name)
     return sorted(found)
 
