@@ -60,12 +60,17 @@ def writing_tools(options: KeeperOptions) -> list[BaseTool]:
     ) -> Result:
         """Save or correct a day's values, notes or goals."""
         journal, on = options.journal(runtime), read_day(date, options.today())
-        history = _writable(journal, vertical, on)
+        history = stored = _writable(journal, vertical, on)
+
+        def previewed(metrics: dict[str, MetricSettings]) -> History:
+            """Skip the store if nothing is defined, because a read's cost grows with the years."""
+            return journal.preview(vertical, metrics) if metrics else stored
+
         chosen = dict(read_kind(history, *pair) for pair in kinds.items())
-        history = journal.preview(vertical, chosen)
+        history = previewed(chosen)
         for name, goal in (read_goal(history, *pair) for pair in goals.items()):
             chosen[name] = chosen.get(name, MetricSettings()).under(goal, can_clear=True)
-        history = journal.preview(vertical, chosen)
+        history = previewed(chosen)
         change, found = draft(history, on, metrics, note, time)
         change = replace(
             change,
@@ -80,7 +85,7 @@ def writing_tools(options: KeeperOptions) -> list[BaseTool]:
         stated = StatedValues(messages)
         quoted = {key: v for key, v in metrics.items() if isinstance(v, str) and stated.quotes(v)}
         said = _names(draft(history, on, quoted).change)
-        judged = journal.preview(vertical, found | chosen)
+        judged = previewed(found | chosen)
         verticals, today = journal.store.verticals(), options.now().date()
         concerns = list(find_concerns(change, judged, verticals, stated, today, said))
         raised = already_raised(messages, history.vertical, str(on))
