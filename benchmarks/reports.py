@@ -5,7 +5,8 @@
 Each case runs in a process of its own, so that its cold start and its memory are real. The times
 are those of the tools, called as the loop calls them: on a thread, beside a running event loop.
 They are CPU times, which other work on the machine hardly changes; only the pause is by the clock.
-The exit status is 1 if a limit is passed.
+Warm times are means, because a full garbage collection falls on every few calls, and a median would
+hold all of it or none. The exit status is 1 if a figure is over its limit.
 """
 
 import asyncio
@@ -39,7 +40,7 @@ from surefoot.report_keeper.storage.platform import PlatformStore, records_names
 from surefoot.report_keeper.storage.store import RecordStore
 
 TODAY = datetime.now(UTC).date()
-REPEATS = 9
+REPEATS = 15
 STORES = {"folder": "folder", "platform": "in-memory platform store"}
 SAVE = "warm save with overview (s)"
 MOST_GROWTH, MOST_SAVES = 2.5, 3
@@ -118,14 +119,14 @@ async def measure(store: InMemoryStore | None) -> dict[str, float]:
     before, watcher = megabytes(), asyncio.create_task(watch())
     figures = {"cold start, to the first save (s)": await save(0)}
     turns = range(1, REPEATS + 1)
-    figures[SAVE] = statistics.median([await save(n) for n in turns])
-    figures["backfill 200 days ago (s)"] = statistics.median([await save(n, 200) for n in turns])
+    figures[SAVE] = statistics.mean([await save(n) for n in turns])
+    figures["backfill 200 days ago (s)"] = statistics.mean([await save(n, 200) for n in turns])
     times: dict[str, list[float]] = {name: [] for name in readings}
     for turn in turns:
         await save(turn)  # A reading usually follows a save, which outdates what was cached.
         for name, read in readings.items():
             times[name].append(await read())
-    figures |= {f"read: {name} (s)": statistics.median(each) for name, each in times.items()}
+    figures |= {f"read: {name} (s)": statistics.mean(each) for name, each in times.items()}
     figures["memory added (MB)"] = megabytes() - before
     figures["longest event-loop pause (s)"] = max(pauses)
     figures["one garbage collection, before (s)"] = collection

@@ -37,7 +37,7 @@ def record(person, metric, first, values, vertical="health"):
 
 def test_the_last_ten_kilometres_are_found_as_a_day_and_as_one_run(keeper):
     keeper.save("2016-05-01", {"run_km": 10.2})
-    keeper.save("2024-06-01", {"run_km": 6})
+    keeper.save("2024-06-01", {"run_km": 6, "steps": 9000})
     keeper.save("2024-06-01", {"run_km": "+5"})
     keeper.save("2024-07-01", {"run_km": 9.9})
 
@@ -55,6 +55,7 @@ def test_the_last_ten_kilometres_are_found_as_a_day_and_as_one_run(keeper):
             "last": {"date": "2016-05-01", "value": 10.2},
         },
     }
+    assert found["reports"][0]["entries"] == ["run_km 6", "run_km 5"]
     assert keeper.statistics("run")["largest_single_entry"]["value"] == 10.2
 
 
@@ -118,6 +119,7 @@ def test_a_question_that_cannot_be_read_is_refused_with_the_remedy(person):
     assert person.read(where="work/steps > 1")["matches"]["days"] == 1
     assert "there are: steps" in person.read(where="paces > 1")
     assert 'write it as "steps > 8000"' in person.read(where="steps > 5 kg")
+    assert 'only by "and"' in person.read(where="work/steps > 1 or health/steps < 1")
     assert "no daily goal" in person.read(where="steps goal met")
     assert "a period or a metric" in person.read(metric="steps", versus="soon")
     assert "give the metric" in person.read(versus="steps")
@@ -144,6 +146,7 @@ def test_a_project_is_found_in_notes_assessments_and_the_persons_own_prose(perso
         "2025-03-01": ["work_h 1.5 · Kestrel: wrote the parser"],
         "2016-01-05": ["## Kestrel\n- first sketch"],
     }
+    assert found["reports"][0]["metrics"] == {"work_h": 1}
     totals = found["matches"]["totals_of_matching_entries"]
     assert totals == {"work/work_h": {"total": 1.5, "entries": 1}}
     assert person.read(text="红隼项目")["matches"]["last"] == "2016-01-07"
@@ -237,6 +240,11 @@ def test_a_cut_result_keeps_what_was_asked_for_and_names_the_rest(person):
 
 
 ANSWERS = [
+    (
+        "3月步数超过8000的天数",
+        {"where": "steps > 8000", "start": "3月"},
+        "3 月有 19 天超过 8000 步。",
+    ),
     (
         "How many days over 8,000 steps in March?",
         {"where": "steps > 8000", "start": "2025-03"},

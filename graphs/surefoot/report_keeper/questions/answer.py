@@ -35,7 +35,7 @@ from surefoot.report_keeper.trends.status import extremes, metric_status
 
 # These limits are in characters of JSON. They leave room for the conversation in 8,000 tokens.
 _ROOM, _FOR_STATISTICS, _FOR_OTHER_REPORTS, _FOR_VALUES = 6300, 4000, 2500, 1200
-_FOR_ONE_REPORT, _FOR_LEAD = 300, 2500
+_FOR_ONE_REPORT, _FOR_CORRELATIONS, _FOR_THE_REST = 300, 2500, 900
 _SHORT_PROSE, _LONG_PROSE, _FEWEST_REVIEWS, _REVIEW_SIZE = 200, 1200, 2, 75
 _NO_CAUSE = "This shows only whether the two go together. It cannot show that one causes the other."
 
@@ -46,7 +46,9 @@ def answer(question: Question, review: Period | None, lag: int) -> Json:
     left_out: list[str] = []
     if question.other_metrics:
         pairs = [(one, other) for one in question.metrics for other in question.other_metrics]
-        related = fitting_in(_FOR_LEAD, (_correlation(question, *pair, lag) for pair in pairs))
+        related = fitting_in(
+            _FOR_CORRELATIONS, (_correlation(question, *pair, lag) for pair in pairs)
+        )
         found |= {"correlations": related, "caution": _NO_CAUSE}
         left_out = [f"{one} with {other}" for one, other in pairs[len(related) :]]
 
@@ -170,8 +172,8 @@ def _entry_totals(question: Question, search: Search) -> Json:
     return _fitting_fields(list(totals))
 
 
-def _fitting_fields(fields: list[tuple[str, object]]) -> Json:
-    return dict(kept := fitting_in(_FOR_VALUES, fields)) | non_empty(
+def _fitting_fields(fields: list[tuple[str, object]], room: int = _FOR_VALUES) -> Json:
+    return dict(kept := fitting_in(room, fields)) | non_empty(
         left_out=fields[len(kept) :] and name_list([name for name, _ in fields[len(kept) :]])
     )
 
@@ -331,15 +333,15 @@ def _report(question: Question, history: History, on: date, share: int, room: in
 
     def add(name: str, items: Iterator[str]) -> None:
         every = list(items)
-        left = min(room, max(share, _FOR_VALUES)) - len(as_json(found)) - 2 * len(name) - 30
+        left = min(room - _FOR_THE_REST, max(share, _FOR_VALUES)) - len(as_json(found))
         kept = fitting_in(left, every)
         found.update(non_empty(**{name: kept, f"{name}_left_out": len(every) - len(kept) or None}))
 
-    if question.names_metrics or not question.search:
-        found["metrics"] = _fitting_fields(values)
     if question.search:
         add("passages", question.search.passages(day, max(limit, 2 * _SHORT_PROSE)))
-    elif not question.names_metrics:
+        return found | non_empty(metrics=_fitting_fields(values, _SHORT_PROSE))
+    found["metrics"] = _fitting_fields(values)
+    if not question.names_metrics:
         found |= non_empty(
             text=shorten(day.text, limit),
             assessment=shorten(day.assessment, limit),
@@ -347,6 +349,10 @@ def _report(question: Question, history: History, on: date, share: int, room: in
             replaced=[shorten(line, 100) for line in day.replaced[-5:]],
             replaced_left_out=len(day.replaced[:-5]) or None,
         )
-    if day.entries and not question.search and (question.conditions or not question.names_metrics):
-        add("entries", (shorten(str(entry), limit) for entry in history.entries(on)))
+    if day.entries and (question.conditions or not question.names_metrics):
+        entries = history.entries(on)
+        if question.names_metrics:
+            own = [metric for metric in question.metrics if metric.history is history]
+            entries = [e for e in entries if not e.values or any(m.values_in([e]) for m in own)]
+        add("entries", (shorten(str(entry), limit) for entry in entries))
     return found

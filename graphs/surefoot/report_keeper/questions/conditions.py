@@ -36,6 +36,7 @@ _HOLDS: dict[str, Callable[[Decimal, int], bool]] = {
     "=": operator.eq,
 }
 _AND = re.compile(r" and |&&?|;|, |并?且")
+_OR = re.compile(r" or (?!more|less|equal)|\|\||或")
 _BETWEEN = re.compile(r"\bbetween (.+?) and ")
 _GOAL = re.compile(r"(.*?) ?(?:goal[ _](met|missed)|(met|missed)[ _]goal|(未?达标))")
 _EXAMPLE = 'write it as "steps > 8000", "run >= 10 km and gym = yes" or "steps goal met"'
@@ -59,8 +60,10 @@ def read_conditions(
     """Read conditions that must all hold. One without a name is about the metric named before."""
     if len(text) > _LONGEST:
         raise RecordError(f"where is over {_LONGEST} characters long")
+    if len(_SIGN.findall(text := normalized(text))) > 1 and _OR.search(text):
+        raise RecordError('conditions can be joined only by "and"; ask for each alternative alone')
     conditions: list[Condition] = []
-    for clause in _AND.split(_BETWEEN.sub(r">= \1 and <= ", normalized(text))):
+    for clause in _AND.split(_BETWEEN.sub(r">= \1 and <= ", text)):
         if clause.strip():
             conditions.append(_condition(clause.strip(), subjects, histories))
             subjects = [conditions[-1].metric]

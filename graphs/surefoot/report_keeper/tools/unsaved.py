@@ -21,6 +21,12 @@ _NOT_AN_AMOUNT = re.compile(
     r"\b(?:last|past|next|in|for|top|question|option|number) \d+(?: (?:day|week|month|year)s?|$)"
     r"|(?:最近|过去|近|第) ?\d+|\d+ ?[年月号日]|^\W*(?:question|option)? ?\d+\W*$|[a-z]\d+\b"
 )
+_AMOUNT = r"\d(?:[\d.,:/]{0,20}\d)?"
+_LIMIT = re.compile(
+    rf"(?:\b(?:over|above|under|below|than|at least|at most|after|before)|[<>]=?|[≥≤于]|超过|至少)"
+    rf" ?{_AMOUNT}|{_AMOUNT}\D{{0,4}}以[上下]",
+    re.IGNORECASE,
+)
 _DAY = (
     r"\b(?:today|yesterday|tonight|this (?:morning|afternoon|evening)|last night)\b"
     r"|[今昨][天晚早日]"
@@ -38,9 +44,11 @@ def is_unsaved_in_silence(turn: Sequence[BaseMessage]) -> bool:
         return False
     if turn[-1].tool_calls or _ADMITS.search(turn[-1].text.lower()):
         return False
-    calls = (call for m in turn if isinstance(m, AIMessage) for call in m.tool_calls)
+    calls = [call for m in turn if isinstance(m, AIMessage) for call in m.tool_calls]
     tried = any(call["name"] == "save_daily_report" for call in calls)
-    return tried or gives_a_record(turn[0].text)
+    # In "days over 8,000 steps in March", the amount is a condition that the model looked up.
+    filtered = any(call["name"] == "read_reports" and call["args"].get("where") for call in calls)
+    return tried or gives_a_record(_LIMIT.sub(" ", turn[0].text) if filtered else turn[0].text)
 
 
 def gives_a_record(words: str) -> bool:
