@@ -49,6 +49,7 @@ bench: .venv/.server .venv/bench/.done  ## Run the benchmarks that need no outsi
 	$(BIN)/python benchmarks/load.py
 	$(BIN)/python benchmarks/outage.py
 	$(BIN)/python benchmarks/reports.py
+	$(BIN)/python benchmarks/apple_health.py
 	.venv/bench/bin/python benchmarks/teams.py
 	.venv/bench/bin/python -m benchmarks.faults
 

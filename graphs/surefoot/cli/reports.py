@@ -3,7 +3,7 @@
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -20,6 +20,11 @@ _ROOT = "The records folder. By default DATA_ROOT, or else the database of `chat
 Root = Annotated[Path | None, typer.Option(help=_ROOT, file_okay=False)]
 ExistingRoot = Annotated[Path | None, typer.Option(help=_ROOT, file_okay=False, exists=True)]
 User = Annotated[str | None, typer.Option(help="Whose records, where users are authenticated.")]
+Repeated = list[str] | None
+
+
+def _column_option(form: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=form, help=text, rich_help_panel="Columns")
 
 
 @app.command()
@@ -28,6 +33,7 @@ def export(
     url: Url = None,
     user: User = None,
     header: Headers = None,
+    kinds: Annotated[bool, typer.Option("--kinds", help="Add kind and unit columns.")] = False,
     documents: Annotated[
         Path | None,
         typer.Option(help="Write all the documents, with their prose, to this new folder or .zip."),
@@ -41,7 +47,7 @@ def export(
         if documents:
             reports_documents.export(journal, documents)
         else:
-            transfer.export(journal)
+            transfer.export(journal, with_kinds=kinds)
 
 
 @app.command("import")
@@ -49,7 +55,9 @@ def import_(
     file: Annotated[
         Path,
         typer.Argument(
-            help="A CSV file, exported documents, or - for stdin.", exists=True, allow_dash=True
+            help="A CSV file, Apple Health's export, exported documents, or - for stdin.",
+            exists=True,
+            allow_dash=True,
         ),
     ],
     root: Root = None,
@@ -65,14 +73,45 @@ def import_(
     skip_invalid: Annotated[
         bool, typer.Option("--skip-invalid", help="Import the rest when some values are invalid.")
     ] = False,
+    timezone: Annotated[str | None, typer.Option(help="Converts times with an offset.")] = None,
+    source: Annotated[
+        str | None, typer.Option("--app", help="The app that wrote it, or none for a plain sheet.")
+    ] = None,
+    date_column: Annotated[
+        str | None, _column_option("COLUMN", "Has the dates.", "--date-column", "--date")
+    ] = None,
+    rename: Annotated[Repeated, _column_option("COLUMN=NAME", "Names its metric.")] = None,
+    skip: Annotated[Repeated, _column_option("COLUMN", "Leaves it out.")] = None,
+    sums: Annotated[
+        Repeated, _column_option("COLUMN", "Adds a day's rows. NAME=A+B adds columns.", "--sum")
+    ] = None,
+    split: Annotated[
+        str | None, _column_option("COLUMN", "A metric for each of its texts.")
+    ] = None,
+    kind: Annotated[Repeated, _column_option("COLUMN=KIND", "Such as peak or habit.")] = None,
+    unit: Annotated[Repeated, _column_option("COLUMN=UNIT", "The unit of its numbers.")] = None,
+    value: Annotated[Repeated, _column_option("WORD=NUMBER", "Reads a word as that.")] = None,
+    only: Annotated[Repeated, _column_option("COLUMN=TEXT", "Keeps only those rows.")] = None,
 ) -> None:
-    """Merge a CSV file into the records: an export, or a sheet with a column for each metric."""
+    """Merge an export, another app's file or a sheet into the records."""
     from surefoot.cli import reports_documents
     from surefoot.cli import reports_transfer as transfer
-    from surefoot.report_keeper.sheets.reader import Options
+    from surefoot.cli.reports_columns import with_columns
+    from surefoot.report_keeper.sheets.sheet import Options
 
-    options = Options(vertical, date_order, decimal, encoding)
+    options = Options(vertical, date_order, decimal, encoding, source, date_column, split)
     with running(), transfer.opened(root, url, user, header or [], language) as journal:
+        options = with_columns(
+            options,
+            rename=rename,
+            skip=skip,
+            sums=sums,
+            kinds=kind,
+            units=unit,
+            values=value,
+            only=only,
+            timezone=timezone,
+        )
         if reports_documents.import_(journal, file, dry_run=dry_run, skip_invalid=skip_invalid):
             return
         if file.is_dir():

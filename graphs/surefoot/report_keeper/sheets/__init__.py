@@ -1,1 +1,1 @@
-"""Records as CSV."""
+"""Records as CSV, and the exports of other apps."""

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from datetime import date, timedelta
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from surefoot.quantities.clock import find_clock
 from surefoot.quantities.dates import ORDERS, DateOrder, date_readings
@@ -32,6 +34,14 @@ def read_dates(cells: Iterable[str], order: DateOrder | None) -> dict[str, date]
         if options:
             dates[cell] = options.pop()
     return dates
+
+
+def in_zone(cell: str, zone: ZoneInfo | None) -> str:
+    """Rewrite a timestamp that has a UTC offset as the local time in `zone`."""
+    with suppress(ValueError, OverflowError):
+        if zone and (moment := datetime.fromisoformat(cell)).tzinfo:
+            return f"{moment.astimezone(zone):%Y-%m-%d %H:%M:%S}"
+    return cell
 
 
 def seconds_into_day(text: str) -> int | None:
