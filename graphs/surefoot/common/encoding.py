@@ -17,6 +17,9 @@ _MARKS = {
 _UNMARKED_CODECS = ("utf-8", "gb18030", "cp1252")
 # In GB18030, the last byte of a character can be an ASCII digit or letter.
 _NON_ASCII_RUN = re.compile(rb"([\x80-\xff]+(?:[0-9@-~][\x80-\xff]+)*+)[0-9@-~]?")
+_ASCII = frozenset(map(chr, range(128)))
+_NO_COINCIDENCE = 8
+"""Text in another encoding does not form this many different UTF-8 characters by chance."""
 
 
 class NotText(ValueError):
@@ -63,6 +66,10 @@ def newline_of(text: str) -> str:
 
 
 def _detect(data: bytes) -> str | None:
+    # Detection takes longer than reading a note, and most notes leave no doubt.
+    with suppress(UnicodeDecodeError):
+        if data.isascii() or len(set(data.decode()) - _ASCII) >= _NO_COINCIDENCE:
+            return "utf-8"
     # chardet is shown each non-ASCII word once, because the rest of a record misleads it. Given
     # whole sheets, it takes "Größe" above three rows of numbers for Chinese, and a column that
     # repeats "体重" for Western text.
