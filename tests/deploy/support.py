@@ -114,6 +114,7 @@ def serving(env):
     config = config_in("deploy/langgraph.json")
     with ScriptedProvider(otherwise=obedient) as provider:
         env = {**provider.env, "CRON_SCHEDULER_SLEEP_TIME": "1", **env}
-        with DevServer(env, graphs=config["graphs"], config={"auth": config["auth"]}) as server:
+        rest = {key: config[key] for key in ("auth", "http")}
+        with DevServer(env, graphs=config["graphs"], config=rest) as server:
             yield Site(server, provider)
             assert "Blocking call" not in server.log

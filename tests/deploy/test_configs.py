@@ -65,6 +65,11 @@ def test_an_image_and_the_manual_have_the_versions_of_the_extras(config):
         assert f"| `{EXTRAS[package]}` | `{listed}` |" in manual
 
 
+def test_the_configs_serve_the_same_routes():
+    paths = (config_in(c)["http"]["app"] for c in (*CONFIGS, "deploy/aegra.json"))
+    assert {named_by(path, ".").routes[0].path for path in paths} == {"/reports"}
+
+
 def test_the_configs_serve_the_same_graphs():
     default, deploy, aegra = (config_in(c)["graphs"] for c in (*CONFIGS, "deploy/aegra.json"))
 

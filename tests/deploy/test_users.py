@@ -334,3 +334,28 @@ def test_a_cron_runs_as_its_creator_whatever_its_settings_say(site, bob, options
     assert "A steady week." in summary["value"]["text"]
     with site.client("alice") as alice:
         assert "A steady week." not in str(alice.store.search_items([], limit=100))
+
+
+def test_the_page_of_reports_holds_only_the_records_of_the_keys_user(site):
+    entry = {"vertical": "birding", "date": "today", "note": "Saw a hoopoe"}
+    with site.client("alice") as client:
+        client.runs.wait(None, "report-keeper", input=calling("save_daily_report", **entry))
+
+    def visit(headers, **query):
+        response = httpx.get(f"{site.url}/reports", headers=headers, params=query)
+        assert response.headers["cache-control"] == "no-store"
+        return response.status_code, "hoopoe" in response.text
+
+    for accept in ({}, {"Accept": "application/json"}):
+        assert visit({**accept, "X-Api-Key": key_of("alice")}) == (200, True)
+        assert visit({**accept, "Authorization": f"Bearer {SPARE_KEY}"}) == (200, True)
+        assert visit({**accept, "X-Api-Key": key_of("ali")}, user="alice") == (200, False)
+        assert visit({**accept, "X-Api-Key": "not-a-key"}) == (401, False)
+        assert visit({**accept, "X-Auth-Scheme": "langsmith"}) == (401, False)
+        assert visit(accept) == (401, False)
+    assert visit({"X-Api-Key": key_of("alice")}, now="0001-01-01") == (422, False)
+
+    assert "hoopoe" in reports("page", "--url", site.url, "-H", f"X-Api-Key: {SPARE_KEY}").stdout
+    as_another = reports("page", *site.options("alice", key_holder="bob"))
+    assert (as_another.exit_code, as_another.stdout) == (1, "")
+    assert "answered 401" in reports("page", "--url", site.url).stderr

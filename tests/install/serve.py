@@ -22,5 +22,6 @@ with (
         "home": surefoot.__file__,
         "answers": {graph: state["messages"][-1]["content"] for graph, state in states.items()},
         "without_a_key": httpx.post(f"{server.url}/threads", json={}).status_code,
+        "page": httpx.get(f"{server.url}/reports", headers={"X-Api-Key": KEY}).status_code,
     }
 print(json.dumps(seen))

@@ -56,3 +56,4 @@ def test_an_install_runs_the_demo_and_serves_the_manuals_config(request, project
     assert Path(seen["home"]).is_relative_to(venv / f"lib/python{version}")
     assert seen["answers"] == dict.fromkeys(GRAPHS, "Hello.")
     assert seen["without_a_key"] == 401
+    assert seen["page"] == 200

@@ -54,6 +54,12 @@ def test_each_user_has_their_own_records(request, deployment, root):
     in_folder = ["--root", root, "--user", OWNER]
     place = site.options(OWNER) if deployment == "on_platform" else in_folder
     assert reports("export", *place).stdout.endswith(f"{days_ago(0)},健康,体重_kg,71.8\n")
+    for user in (OWNER, *LOOK_ALIKES):
+        page = reports("page", *site.options(user))
+        assert (page.exit_code, '"values":[71.8]' in page.stdout) == (0, user == OWNER)
+
+    provider.add(Call("read_reports", {"overview": True}), "请看。")
+    assert "`/reports`" in say(site, OWNER, "看看我的整体情况")["messages"][-1]["content"]
 
 
 def test_an_import_into_a_deployment_reaches_the_graph_and_exports_again(on_platform):

@@ -10,7 +10,7 @@ import typer
 from surefoot.cli.options import Headers, Url
 from surefoot.cli.running import running
 
-app = typer.Typer(no_args_is_help=True, help="Move report-keeper's records to and from CSV.")
+app = typer.Typer(no_args_is_help=True, help="Import, export or view report-keeper's records.")
 
 Language = Literal["zh", "en"]
 DateOrder = Literal["ymd", "dmy", "mdy"]
@@ -48,6 +48,29 @@ def export(
             reports_documents.export(journal, documents)
         else:
             transfer.export(journal, with_kinds=kinds)
+
+
+@app.command()
+def page(
+    file: Annotated[Path | None, typer.Argument(help="The same as --output.")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "--out", "-o", help="By default stdout, or overview.html from a terminal."
+        ),
+    ] = None,
+    root: ExistingRoot = None,
+    url: Url = None,
+    user: User = None,
+    header: Headers = None,
+    language: Annotated[Language | None, typer.Option(help="By default the browser's.")] = None,
+    timezone: Annotated[str | None, typer.Option(help="By default this computer's.")] = None,
+) -> None:
+    """Write the dashboard as one HTML file, which needs no server and no network."""
+    from surefoot.cli.reports_page import read_content, write_page
+
+    with running():
+        write_page(read_content(root, url, user, header or [], timezone), language, output or file)
 
 
 @app.command("import")

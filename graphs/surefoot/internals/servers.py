@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import Any
 from uuid import UUID
 
+from langgraph.store.base import BaseStore
 from langgraph_sdk import get_client
 from langgraph_sdk.errors import NotFoundError
 
@@ -94,6 +95,35 @@ def user_of_update(configurable: Record) -> str | None:
     utils = sys.modules.get("langgraph_api.utils")
     context = utils.get_auth_ctx() if utils else None
     return context.user.identity if context and context.user.is_authenticated else None
+
+
+async def user_of_request(request: Any) -> str | None:
+    """Authenticate a request to a custom route as the server does its own, or refuse it.
+
+    The user is the one whom a run would get, so it is `None` on a server without users.
+    """
+    errors = import_module("starlette.authentication")
+    if on_aegra():
+        backend = import_module("aegra_api.core.auth_middleware").get_auth_backend()
+    else:
+        backend = import_module("langgraph_api.auth.middleware").auth_middleware.kwargs["backend"]
+    try:
+        found = await backend.authenticate(request)
+    except (errors.AuthenticationError, import_module("starlette.exceptions").HTTPException) as no:
+        raise PermissionError(getattr(no, "detail", str(no))) from None
+    if found is None:
+        raise PermissionError("Authentication is required.")
+    return None if isinstance(found[1], errors.UnauthenticatedUser) else str(found[1].identity)
+
+
+async def store_of_server() -> BaseStore:
+    """The store that runs get, for a custom route."""
+    store: BaseStore = (
+        import_module("aegra_api.core.database").db_manager.get_store()
+        if on_aegra()
+        else await import_module("langgraph_api.store").get_store()
+    )
+    return store
 
 
 def forbidden(reason: str) -> Exception:

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from langgraph.prebuilt import ToolRuntime
 from langgraph.runtime import Runtime
+from langgraph.store.base import BaseStore
 
 from surefoot.common.users import user_of
 from surefoot.environment import read_environment
@@ -17,6 +18,7 @@ from surefoot.report_keeper.rendering.renderer import Renderer
 from surefoot.report_keeper.rendering.words import Language
 from surefoot.report_keeper.storage.folder import FolderStore
 from surefoot.report_keeper.storage.platform import PlatformStore
+from surefoot.report_keeper.storage.store import RecordStore
 
 ToolRun = ToolRuntime[Any, Any]
 
@@ -37,13 +39,17 @@ class KeeperOptions:
 
     def journal(self, run: Runtime[Any] | ToolRun) -> Journal:
         """Open the journal of the user whom the server authenticated."""
-        identity = user_of(run)
         renderer = Renderer(self.today(), self.language, self.preferences)
-        if root := read_environment().data_root:
-            return Journal(FolderStore(root, identity), renderer)
-        if run.store is None:
-            raise RecordError(
-                "there is nowhere to keep records: set DATA_ROOT to a folder, or run the graph "
-                "with a store, as the LangGraph server does"
-            )
-        return Journal(PlatformStore(run.store, identity), renderer)
+        return Journal(record_store(user_of(run), run.store), renderer)
+
+
+def record_store(user: str | None, store: BaseStore | None) -> RecordStore:
+    """Open a user's records: in `DATA_ROOT` if it is set, and otherwise in the server's store."""
+    if root := read_environment().data_root:
+        return FolderStore(root, user)
+    if store is None:
+        raise RecordError(
+            "there is nowhere to keep records: set DATA_ROOT to a folder, or run the graph "
+            "with a store, as the LangGraph server does"
+        )
+    return PlatformStore(store, user)

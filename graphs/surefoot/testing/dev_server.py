@@ -21,6 +21,7 @@ _GRAPHS = {
     "report-keeper": "surefoot.report_keeper.graph:graph",
     "supervisor": "surefoot.supervisor.graph:graph",
 }
+_ROUTES = {"app": "surefoot.report_keeper.app:app"}
 _OFFLINE = {
     "LANGGRAPH_CLI_NO_ANALYTICS": "1",
     "LANGGRAPH_NO_VERSION_CHECK": "true",
@@ -47,7 +48,8 @@ class DevServer:
         config: Mapping[str, Any] | None = None,
     ) -> None:
         self._env = {**without_own_variables(os.environ), **_OFFLINE, **(env or {})}
-        self._config = {"dependencies": ["."], "graphs": dict(graphs or _GRAPHS), **(config or {})}
+        served = {"graphs": dict(graphs)} if graphs else {"graphs": _GRAPHS, "http": _ROUTES}
+        self._config = {"dependencies": ["."], **served, **(config or {})}
 
     @property
     def url(self) -> str:

@@ -38,6 +38,8 @@ class Words:
     not_met: str
     a_week: str
     nothing_saved: str
+    page_served: str
+    page_written: str
     concerns: dict[str, str]
 
     def report_name(self, on: date) -> str:
@@ -78,6 +80,8 @@ WORDS: dict[Language, Words] = {
         not_met="未达成",
         a_week="／周",
         nothing_saved="这条消息的内容未保存。如需记录，请让我保存。",
+        page_served="图表和全部日报：在浏览器中打开此部署的 `/reports`。",
+        page_written="图表和全部日报：运行 `surefoot reports page`，再打开它生成的文件。",
         concerns={
             "addition": "{name} 的值 {value} 会替换当天的 {other}；若要累加，应写作 +{value}",
             "vertical": "新领域「{name}」与已有的「{other}」相近",
@@ -129,6 +133,8 @@ WORDS: dict[Language, Words] = {
         not_met="not met",
         a_week=" a week",
         nothing_saved="Not saved: nothing was recorded from this message. Ask me to save it.",
+        page_served="For charts and every report, open `/reports` on this deployment.",
+        page_written="For charts and every report, run `surefoot reports page` and open its file.",
         concerns={
             "addition": "{value} for {name} would replace the day's {other}; +{value} would add",
             "vertical": 'the new vertical "{name}" is close to the existing "{other}"',

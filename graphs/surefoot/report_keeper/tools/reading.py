@@ -63,7 +63,9 @@ def reading_tools(options: KeeperOptions) -> list[BaseTool]:
         found = answer(question, review, lag) | _problems(question.histories)
         if not overview:
             return found, None
-        shown = show_overview(question.histories, question.today, journal.renderer.words)
+        words = journal.renderer.words
+        if shown := show_overview(question.histories, question.today, words):
+            shown += f"\n\n{words.page_served if runtime.server_info else words.page_written}"
         found["overview"] = "Code attaches it to your reply, so do not repeat its figures."
         return found, {OVERVIEW: shown}
 

@@ -1,0 +1,1 @@
+"""The dashboard: one HTML page that draws a person's records in the browser."""
