@@ -6,7 +6,7 @@ WORKERS ?= 3
 PYTHONS ?= 3.11 3.14
 BIN := .venv/bin
 
-.PHONY: dev demo test test-cluster test-frontend test-install lint check hooks docs bench constraints
+.PHONY: dev demo test test-cluster test-frontend test-browser test-install lint check hooks docs bench constraints
 
 dev: .venv/.clients .env  ## Serve the graphs, with Studio. Pass more flags in ARGS.
 	$(BIN)/langgraph dev --n-jobs-per-worker $(JOBS) $(ARGS)
@@ -25,6 +25,10 @@ test-cluster: .venv/.dev .venv/cluster/.done  ## Test on two Aegra instances, an
 
 test-frontend: .venv/.dev tests/frontend/node_modules/.done  ## Test with React's useStream hook.
 	SUREFOOT_TEST_NODE=node $(BIN)/pytest tests/frontend $(ARGS)
+
+test-browser: .venv/.browser  ## Test the report keeper's page in Chromium.
+	.ci/need chromium chromium
+	SUREFOOT_TEST_BROWSER=chromium $(BIN)/pytest tests/browser $(ARGS)
 
 test-install: .venv/.dev  ## Install from a wheel and from git into new venvs, and serve from those.
 	SUREFOOT_TEST_PYTHONS="$(PYTHONS)" $(BIN)/pytest --verbose tests/install $(ARGS)
@@ -90,6 +94,10 @@ tests/frontend/node_modules/.done: tests/frontend/package.json tests/frontend/pa
 	.ci/need node nodejs
 	.ci/need npm npm
 	cd tests/frontend && npm ci --ignore-scripts --no-audit --no-fund
+	@touch $@
+
+.venv/.browser: .venv/.dev tests/browser/requirements.txt
+	$(BIN)/pip install --quiet --constraint constraints.txt --requirement tests/browser/requirements.txt
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
