@@ -32,6 +32,10 @@ from langgraph.prebuilt import ToolRuntime
 from langgraph.store.memory import InMemoryStore
 
 from surefoot.common.concurrency import ASYNC
+from surefoot.report_keeper.journal import Journal
+from surefoot.report_keeper.options import record_store
+from surefoot.report_keeper.page.content import page_content
+from surefoot.report_keeper.page.document import page_document
 from surefoot.report_keeper.records.days import Change
 from surefoot.report_keeper.rendering.renderer import Renderer
 from surefoot.report_keeper.role import keeper_role
@@ -108,11 +112,21 @@ async def measure(store: InMemoryStore | None) -> dict[str, float]:
         words = " ; ".join(map(str, metrics.values()))
         return await call("save_daily_report", words, '"saved":true', metrics=metrics, **where)
 
+    def write_page() -> None:
+        journal = Journal(record_store(None, store), Renderer(TODAY))
+        assert "体重".encode() in page_document(page_content(journal, datetime.now(UTC)), None)
+
+    async def page() -> float:
+        started = time.process_time()
+        await ASYNC.call(write_page)
+        return time.process_time() - started
+
     # Whatever reads the records is listed here, and is held to `MOST_SAVES`.
     readings: dict[str, Callable[[], Awaitable[float]]] = {
         name: partial(call, "read_reports", "", expected, **arguments)
         for name, (expected, arguments) in QUESTIONS.items()
     }
+    readings = {"the page": page, **readings}
 
     # The collector holds the GIL, so it is the floor for a pause in any Python server.
     collection = timeit.timeit(gc.collect, timer=time.process_time, number=1)
