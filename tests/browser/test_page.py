@@ -127,12 +127,17 @@ def test_the_reports_can_be_paged_and_searched(visit, file):
 
 def test_a_dark_chinese_phone_gets_its_own_page_and_can_change_it(visit, file):
     phone = {"viewport": {"width": 340, "height": 700}, "timezone_id": "America/Los_Angeles"}
-    page = visit(file, locale="zh-CN", color_scheme="dark", **phone)
+    page = visit(file, locale="zh-CN", color_scheme="dark", has_touch=True, **phone)
 
     expect(page.locator("header")).to_contain_text("整体情况2026年10月17日")
     expect(page.locator("body")).to_have_css("background-color", "rgb(17, 22, 23)")
     assert fits_its_window(page)
     assert page.evaluate("Object.keys(WORDS.zh)") == page.evaluate("Object.keys(WORDS.en)")
+
+    # Two taps in one place would be a double tap.
+    for name, x, reading in (("Run_km", 80, "起的一周"), ("Weight_kg", 220, "平滑趋势")):
+        card(page, name).locator(".chart").tap(position={"x": x, "y": 60})
+        expect(card(page, name).locator(".readout")).to_contain_text(reading)
 
     page.get_by_role("button", name="English").click()
     page.get_by_role("button", name="Light").click()

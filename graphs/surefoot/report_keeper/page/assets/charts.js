@@ -240,6 +240,12 @@ function plot(area, { data, series, x, y, axis, targets, read }) {
     hooks: { draw: [drawTargets], setCursor: [(made) => read(made.cursor.idx ?? null)] },
   };
   const made = new uPlot(options, data, area);
+  // uPlot follows only a mouse that moves, so a finger has to place the cursor.
+  for (const type of ["pointerdown", "pointermove"]) {
+    made.over.addEventListener(type, ({ pointerType, offsetX, offsetY }) => {
+      if (pointerType !== "mouse") made.setCursor({ left: offsetX, top: offsetY });
+    });
+  }
   plots.set(area, made);
   resizes.observe(area);
   return (day) => made.setCursor({ left: day === null ? -10 : made.valToPos(day, "x"), top: day === null ? -10 : 10 }, false);
