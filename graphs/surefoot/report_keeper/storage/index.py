@@ -76,14 +76,16 @@ class Index:
         """Return each file's status, or `None` if it changed too recently to be trusted."""
         statuses: dict[str, tuple[int, ...] | None] = {}
         now = time.time_ns()
+        long_ago, far_ahead = now - _SETTLING_NS, now + _SETTLING_NS
         for path, entry in walk(self._root, self._vertical):
             try:
                 s = entry.stat(follow_symlinks=False)
             except FileNotFoundError:
                 continue
-            settled = abs(now - s.st_mtime_ns) > _SETTLING_NS
-            status = (s.st_mtime_ns, s.st_ctime_ns, s.st_size, s.st_ino)
-            statuses[path] = status if settled else None
+            if long_ago <= (changed := s.st_mtime_ns) <= far_ahead:
+                statuses[path] = None
+            else:
+                statuses[path] = changed, s.st_ctime_ns, s.st_size, s.st_ino
         return statuses
 
     def _read(self, path: str) -> _File:

@@ -115,10 +115,11 @@ def walk(root: Path, vertical: str) -> Iterator[tuple[str, DirEntry[str]]]:
 
 def _below(root: Path, folder: str) -> Iterator[tuple[str, DirEntry[str]]]:
     for entry in entries_of(root / folder):
-        path = f"{folder}/{entry.name}"
-        if entry.name.startswith(".") or entry.name == "node_modules":
+        name = entry.name
+        path = f"{folder}/{name}"
+        if name[0] == "." or name == "node_modules":
             continue
-        if entry.name[-3:].lower() == ".md":
+        if name.endswith((".md", ".MD", ".Md", ".mD")):
             yield path, entry
         elif entry.is_dir():
             yield path, entry

@@ -3,6 +3,8 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from datetime import date, timedelta
+from decimal import Decimal
+from functools import lru_cache
 from itertools import accumulate
 from zlib import crc32
 
@@ -20,17 +22,23 @@ def stamps(history: History) -> dict[date, str]:
     save, a hand edit or a crash between two writes left it so.
     """
     own, previous = dict.fromkeys(history.days, 0), dict.fromkeys(history.days, 0)
+    days = {on: b"%d " % on.toordinal() for on in history.days}
     for series in history.series.values():
         name, last = crc32(series.name.encode()), 0
         for on, value in zip(series.dates, series.values, strict=True):
             previous[on] += last
-            last = crc32(f"{on.toordinal()} {shown(value)}".encode(), name)
+            last = crc32(days[on] + _printed(value), name)
             own[on] += last
     dates, sums = list(own), [0, *accumulate(own.values())]
     return {
         on: f"{(sums[end] - sums[bisect_left(dates, on - _LOOK_BACK)] + previous[on]) % 2**32:08x}"
         for end, on in enumerate(dates, 1)
     }
+
+
+@lru_cache(maxsize=8192, typed=True)
+def _printed(value: Decimal) -> bytes:
+    return shown(value).encode()
 
 
 def dependents(history: History, changed: Iterable[date]) -> set[date]:
