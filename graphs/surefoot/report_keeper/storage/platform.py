@@ -134,11 +134,13 @@ class PlatformStore:
         if summary:
             self._store.put(self._notes, "summary", {"text": summary}, index=False)
 
-        def read() -> tuple[list[StoredVertical], str]:
+        def read(each: Callable[[str], StoredVertical]) -> tuple[list[StoredVertical], str]:
             note = self._store.get(self._notes, "summary")
-            return list(map(self.read_vertical, self.verticals())), note.value[
-                "text"
-            ] if note else ""
+            return list(map(each, self.verticals())), note.value["text"] if note else ""
+
+        def as_last_read(vertical: str) -> StoredVertical:
+            last = _cache_of(self._store, (*self._entries, vertical)).read
+            return last[1] if last else self.read_vertical(vertical)
 
         def render(state: tuple[list[StoredVertical], str]) -> None:
             verticals, summary = state
@@ -146,7 +148,9 @@ class PlatformStore:
             self._write(dict((*overviews, *renderer.charts(verticals, self.document))))
 
         with _publishing(self._documents):
-            _render_until_current(read, render)
+            # What was last read is nearly always current, and the read that follows checks it.
+            render(expected := read(as_last_read))
+            _render_until_current(partial(read, self.read_vertical), render, expected)
 
     def documents(self, renderer: Renderer) -> Iterator[tuple[str, bytes]]:
         # Reports are rendered afresh, because an interrupted save leaves the stored ones behind.
@@ -265,9 +269,10 @@ def _scan(read: Callable[[], T]) -> T:
                 raise
 
 
-def _render_until_current(read: Callable[[], T], render: Callable[[T], None]) -> T:
+def _render_until_current(
+    read: Callable[[], T], render: Callable[[T], None], rendered: T | None = None
+) -> T:
     """Render again if entries arrived meanwhile, so that the last copy written has them all."""
-    rendered = None
     while (state := read()) != rendered:
         render(state)
         rendered = state
