@@ -6,7 +6,7 @@ WORKERS ?= 3
 PYTHONS ?= 3.11 3.14
 BIN := .venv/bin
 
-.PHONY: dev demo test test-cluster test-frontend test-install lint check hooks docs bench constraints
+.PHONY: dev demo test test-cluster test-frontend test-browser test-install lint check hooks docs bench constraints
 
 dev: .venv/.clients .env  ## Serve the graphs, with Studio. Pass more flags in ARGS.
 	$(BIN)/langgraph dev --n-jobs-per-worker $(JOBS) $(ARGS)
@@ -25,6 +25,10 @@ test-cluster: .venv/.dev .venv/cluster/.done  ## Test on two Aegra instances, an
 
 test-frontend: .venv/.dev tests/frontend/node_modules/.done  ## Test with React's useStream hook.
 	node=$$(.ci/node) && SUREFOOT_TEST_NODE="$$node" $(BIN)/pytest tests/frontend $(ARGS)
+
+test-browser: .venv/.browser  ## Test the report keeper's page in Chromium.
+	.ci/need chromium chromium
+	SUREFOOT_TEST_BROWSER=chromium $(BIN)/pytest tests/browser $(ARGS)
 
 test-install: .venv/.dev  ## Install from a wheel and from git into new venvs, and serve from those.
 	SUREFOOT_TEST_PYTHONS="$(PYTHONS)" $(BIN)/pytest --verbose tests/install $(ARGS)
@@ -49,6 +53,7 @@ bench: .venv/.server .venv/bench/.done  ## Run the benchmarks that need no outsi
 	$(BIN)/python benchmarks/load.py
 	$(BIN)/python benchmarks/outage.py
 	$(BIN)/python benchmarks/reports.py
+	$(BIN)/python benchmarks/apple_health.py
 	.venv/bench/bin/python benchmarks/teams.py
 	.venv/bench/bin/python -m benchmarks.faults
 
@@ -87,6 +92,10 @@ $(BIN)/pip:
 
 tests/frontend/node_modules/.done: tests/frontend/package.json tests/frontend/package-lock.json
 	node=$$(.ci/node) && cd tests/frontend && PATH="$$(dirname "$$node"):$$PATH" npm ci --ignore-scripts --no-audit --no-fund
+	@touch $@
+
+.venv/.browser: .venv/.dev tests/browser/requirements.txt
+	$(BIN)/pip install --quiet --constraint constraints.txt --requirement tests/browser/requirements.txt
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip

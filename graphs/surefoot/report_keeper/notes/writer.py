@@ -1,22 +1,25 @@
 """Changing a note's values in place. Every other byte stays."""
 
 from collections.abc import Mapping
-from datetime import date
+from datetime import date, time
 from decimal import Decimal
 
 from yaml import MappingNode
 
 from surefoot.common.encoding import newline_of
-from surefoot.quantities.numbers import plain
 from surefoot.report_keeper.notes.fields import Field, find_fields, top_level
 from surefoot.report_keeper.notes.frontmatter import Frontmatter, as_yaml
 from surefoot.report_keeper.notes.reader import read_field, read_note
 from surefoot.report_keeper.records.days import Day
+from surefoot.report_keeper.records.kinds import TimeOfDay, shown
 from surefoot.report_keeper.records.limits import RecordError
+from surefoot.report_keeper.records.metrics import usual_kind
 from surefoot.report_keeper.records.names import same_metric, split_name
 from surefoot.report_keeper.records.values import read_value
 
 Edit = tuple[int, int, str]
+
+_YES_AND_NO = {word: pair for pair in (("true", "false"), ("yes", "no")) for word in pair}
 
 
 def set_values(text: str, vertical: str, on: date, values: Mapping[str, Decimal | None]) -> str:
@@ -35,8 +38,9 @@ def set_values(text: str, vertical: str, on: date, values: Mapping[str, Decimal 
             continue
         places = [field for metric, field in fields if same_metric(name, [metric])]
         edits += [_rewrite(text, field, name, value) for field in places]
-        if value is not None and not places:
-            additions.append(f"{as_yaml(name)}: {plain(value)}")
+        fitting = [field for field in places if field.place != "checkbox" or value in (0, 1)]
+        if value is not None and not fitting:
+            additions.append(f"{as_yaml(name)}: {_written(name, value)}")
     text = _add(_apply(text, edits), additions)
     _verify(before, text, on, values)
     return text
@@ -54,6 +58,10 @@ def _metric_of(field: Field) -> str | None:
 
 def _rewrite(text: str, field: Field, name: str, value: Decimal | None) -> Edit:
     start, end = field.span
+    if field.place == "checkbox":  # A dash marks a box as cancelled, and is not read.
+        return start, end, "x" if value == 1 else " " if value == 0 else "-"
+    if value in (0, 1) and (pair := _YES_AND_NO.get(field.text.lower())):
+        return start, end, pair[value == 0]
     end = start + len(text[start:end].rstrip())
     if value is None:
         first, last = text.rfind("\n", 0, start) + 1, text.find("\n", end) + 1
@@ -61,8 +69,20 @@ def _rewrite(text: str, field: Field, name: str, value: Decimal | None) -> Edit:
         return (first, last, "") if field.place == "metrics" and alone else (start, end, "")
     unit = split_name(name).unit
     suffix = f" {unit.symbol}" if unit and unit is not split_name(field.key).unit else ""
+    suffix = " meters" if suffix == " m" else suffix  # A bare m may be read as minutes.
     space = " " if text[start - 1] == ":" and not field.text else ""
-    return start, end, f"{space}{plain(value)}{suffix}"
+    written = _written(name, value, suffix, in_yaml=field.place in ("metrics", "top"))
+    return start, end, written.replace(" ", "") if field.place == "tag" else space + written
+
+
+def _written(name: str, value: Decimal, suffix: str = "", *, in_yaml: bool = True) -> str:
+    if not isinstance(value, TimeOfDay):
+        return shown(value) + suffix
+    clock = time.fromisoformat(shown(value))
+    # Without am or pm, a time is read back as one only under a name that suggests it.
+    if usual_kind(name) == "time_of_day" or split_name(name).unit:
+        return f'"{shown(value)}"' if in_yaml else shown(value)
+    return f"{clock.hour % 12 or 12}:{clock.minute:02} {'am' if clock.hour < 12 else 'pm'}"
 
 
 def _apply(text: str, edits: list[Edit]) -> str:

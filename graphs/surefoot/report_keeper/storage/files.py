@@ -1,8 +1,9 @@
 """Files under one root, read within a limit and replaced in one step. Links are never followed."""
 
 import os
+import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
@@ -84,6 +85,21 @@ def move_to_removed(path: Path) -> None:
     names = (folder / f"{path.stem}.{number}{path.suffix}" for number in count(1))
     path.rename(next(name for name in names if not os.path.lexists(name)))
     _sync(path.parent)
+
+
+def last_removed(
+    root: Path, folders: Iterable[str], is_wanted: Callable[[str], bool]
+) -> tuple[str, Path] | None:
+    """Find the wanted file that `move_to_removed` last took: its path then, and where it is now."""
+    found = []
+    for folder in folders:
+        removed = inside(root, f"{folder}{_REMOVED}")
+        for entry in entries_of(removed):
+            name = re.fullmatch(r"(.*)\.(\d+)(\.md)", entry.name, re.IGNORECASE)
+            if name and is_wanted(path := folder + name[1] + name[3]):
+                moved = entry.stat(follow_symlinks=False).st_ctime_ns
+                found.append((moved, int(name[2]), path, removed / entry.name))
+    return max(found)[2:] if found else None
 
 
 def cause_of(error: OSError | RecordError) -> str:

@@ -5,21 +5,26 @@ documents beside them are rendered from the entries, and no record is read back 
 """
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache, partial
+from hashlib import sha256
 from typing import Any, TypeVar
 
 from langgraph.store.base import BaseStore, PutOp, SearchOp
+from pydantic import ValidationError
 
 from surefoot.common.users import user_namespace
-from surefoot.report_keeper.records.days import Change, StoredVertical, changed
+from surefoot.report_keeper.records.days import Change, Day, StoredVertical, changed
 from surefoot.report_keeper.records.limits import RecordError
+from surefoot.report_keeper.records.metrics import Definitions, Layer, MetricSettings
 from surefoot.report_keeper.rendering.renderer import Renderer, orphaned_charts
 from surefoot.report_keeper.rendering.report import write_report
 from surefoot.report_keeper.rendering.words import WORDS
 from surefoot.report_keeper.storage.entries import Ledger, entry_for, replay_entries
+from surefoot.report_keeper.storage.index import DEFINITIONS
+from surefoot.report_keeper.storage.layout import is_ours
 from surefoot.report_keeper.storage.store import Committed
 from surefoot.report_keeper.trends.staleness import dependents, stamps
 
@@ -37,9 +42,9 @@ def records_namespace(user: str | None) -> Namespace:
 
 @dataclass
 class _Cache:
-    """One vertical as it was last read: a ledger for each year, and all their days together."""
+    """One vertical as it was last read: its ledgers, all their days, and its metrics' items."""
 
-    read: tuple[dict[Namespace, Ledger], StoredVertical] | None = None
+    read: tuple[dict[Namespace, Ledger], StoredVertical, dict[str, dict[str, Any]]] | None = None
 
 
 @lru_cache(maxsize=256)
@@ -61,6 +66,7 @@ class PlatformStore:
         self._store = store
         self._entries = (*records_namespace(user), "entries")
         self._documents = (*records_namespace(user), "documents")
+        self._metrics = (*records_namespace(user), "metrics")
         self._notes = (*records_namespace(user), "notes")
 
     def verticals(self) -> list[str]:
@@ -68,6 +74,27 @@ class PlatformStore:
 
     def read_vertical(self, vertical: str) -> StoredVertical:
         return self._read(vertical)[1]
+
+    def define(self, vertical: str, layer: Layer, metrics: Mapping[str, MetricSettings]) -> None:
+        # Each metric and layer is an item of its own, so a save cannot overwrite a new goal.
+        merged = getattr(self.read_vertical(vertical).definitions.with_layer(layer, metrics), layer)
+        items = {name: merged[name].model_dump(exclude_unset=True) for name in metrics}
+        place = (*self._metrics, vertical)
+        self._store.batch(
+            [
+                PutOp(
+                    place,
+                    f"{layer}-{sha256(name.encode()).hexdigest()[:24]}",
+                    {layer: {name: item}},
+                    index=False,
+                )
+                for name, item in items.items()
+            ]
+        )
+
+    def removed_day(self, vertical: str, on: date) -> Day | None:
+        ledger = self._read(vertical)[0].get((*self._entries, vertical, str(on.year)))
+        return ledger.removed.get(on) if ledger else None
 
     def commit(
         self, vertical: str, changes: Mapping[date, Change], renderer: Renderer
@@ -91,9 +118,8 @@ class PlatformStore:
             documents: dict[str, str | None] = {}
             for on in sorted(dependents(history, changes) | changes.keys()):
                 documents |= {f"{vertical}/{w.report_name(on)}": None for w in WORDS.values()}
-                if day := history.days.get(on):
-                    whole = Change(on, day.values, day.assessment, day.recommendations)
-                    text = write_report("", history, whole, renderer.words, current[on])
+                if on in history.days:
+                    text = write_report("", history, Change(on), renderer.words, current[on])
                     documents[f"{vertical}/{renderer.words.report_name(on)}"] = text
             self._write(
                 documents | dict.fromkeys(orphaned_charts(renderer.history(before), history))
@@ -108,21 +134,41 @@ class PlatformStore:
         if summary:
             self._store.put(self._notes, "summary", {"text": summary}, index=False)
 
-        def read() -> tuple[list[StoredVertical], str]:
+        def read(each: Callable[[str], StoredVertical]) -> tuple[list[StoredVertical], str]:
             note = self._store.get(self._notes, "summary")
-            return list(map(self.read_vertical, self.verticals())), note.value[
-                "text"
-            ] if note else ""
+            return list(map(each, self.verticals())), note.value["text"] if note else ""
+
+        def as_last_read(vertical: str) -> StoredVertical:
+            last = _cache_of(self._store, (*self._entries, vertical)).read
+            return last[1] if last else self.read_vertical(vertical)
 
         def render(state: tuple[list[StoredVertical], str]) -> None:
             verticals, summary = state
-            overviews = renderer.overviews(verticals, summary, self._document)
-            self._write(dict((*overviews, *renderer.charts(verticals, self._document))))
+            overviews = renderer.overviews(verticals, summary, self.document)
+            self._write(dict((*overviews, *renderer.charts(verticals, self.document))))
 
         with _publishing(self._documents):
-            _render_until_current(read, render)
+            # What was last read is nearly always current, and the read that follows checks it.
+            render(expected := read(as_last_read))
+            _render_until_current(partial(read, self.read_vertical), render, expected)
 
-    def _document(self, path: str) -> str:
+    def documents(self, renderer: Renderer) -> Iterator[tuple[str, bytes]]:
+        # Reports are rendered afresh, because an interrupted save leaves the stored ones behind.
+        stored = {path: str(v.get("text", "")) for path, v in self._items(self._documents).items()}
+        yield from ((path, text.encode()) for path, text in stored.items() if not is_ours(path))
+        listed = self._store.list_namespaces(prefix=self._metrics, limit=_PAGE)
+        defined = (namespace for namespace in listed if namespace[:-1] == self._metrics)
+        for vertical in sorted({*self.verticals(), *(namespace[-1] for namespace in defined)}):
+            history = renderer.history(self.read_vertical(vertical))
+            definitions = history.definitions.model_dump_json(indent=2, exclude_unset=True)
+            yield f"{vertical}/{DEFINITIONS}", definitions.encode()
+            for on, stamp in stamps(history).items():
+                used = (w for w in WORDS.values() if f"{vertical}/{w.report_name(on)}" in stored)
+                words = next(used, renderer.words)
+                text = write_report("", history, Change(on), words, stamp)
+                yield f"{vertical}/{words.report_name(on)}", text.encode()
+
+    def document(self, path: str) -> str:
         item = self._store.get(self._documents, path)
         return str(item.value.get("text", "")) if item else ""
 
@@ -135,19 +181,22 @@ class PlatformStore:
 
     def _read(self, vertical: str) -> tuple[dict[Namespace, Ledger], StoredVertical]:
         cache = _cache_of(self._store, (*self._entries, vertical))
-        known, stored = cache.read or ({}, StoredVertical(vertical))
+        known, stored, was_defined = cache.read or ({}, StoredVertical(vertical), {})
         years = self._years((*self._entries, vertical))
         fresh = self._unchanged({year: known[year] for year in years if year in known})
-        if fresh.keys() == known.keys() == set(years):
-            cache.read = known, stored
+        defined = self._items((*self._metrics, vertical))
+        if fresh.keys() == known.keys() == set(years) and defined == was_defined:
+            cache.read = known, stored, defined
             return known, stored
         ledgers = {
             year: fresh.get(year) or replay_entries(vertical, self._items(year)) for year in years
         }
         days = {on: day for ledger in ledgers.values() for on, day in ledger.days.items()}
         problems = tuple(problem for ledger in ledgers.values() for problem in ledger.problems)
-        cache.read = read = ledgers, StoredVertical(vertical, days, problems)
-        return read
+        definitions, unreadable = _definitions(vertical, defined)
+        stored = StoredVertical(vertical, days, problems + unreadable, definitions=definitions)
+        cache.read = ledgers, stored, defined
+        return ledgers, stored
 
     def _unchanged(self, ledgers: dict[Namespace, Ledger]) -> dict[Namespace, Ledger]:
         """Return the ledgers that are still current.
@@ -190,6 +239,23 @@ class PlatformStore:
         raise RecordError(f"the store's pages of {year[-2]}/{year[-1]} keep shifting; try again")
 
 
+def _definitions(
+    vertical: str, items: Mapping[str, Mapping[str, Any]]
+) -> tuple[Definitions, tuple[str, ...]]:
+    found: dict[str, MetricSettings] = {}
+    chosen: dict[str, MetricSettings] = {}
+    problems = []
+    for key in sorted(items):
+        try:
+            one = Definitions.model_validate(items[key])
+        except ValidationError as invalid:
+            problems.append(f"{vertical}/{key}: {invalid.errors()[0]['msg']}")
+        else:
+            found |= one.found
+            chosen |= one.chosen
+    return Definitions(found=found, chosen=chosen), tuple(problems)
+
+
 def _scan(read: Callable[[], T]) -> T:
     """Retry a read that another thread's write disturbed.
 
@@ -203,9 +269,10 @@ def _scan(read: Callable[[], T]) -> T:
                 raise
 
 
-def _render_until_current(read: Callable[[], T], render: Callable[[T], None]) -> T:
+def _render_until_current(
+    read: Callable[[], T], render: Callable[[T], None], rendered: T | None = None
+) -> T:
     """Render again if entries arrived meanwhile, so that the last copy written has them all."""
-    rendered = None
     while (state := read()) != rendered:
         render(state)
         rendered = state
