@@ -130,6 +130,7 @@ def attempt(build, model, task, show):
             "Wrote nothing, and asked the user": only_asked,
             "Wrong answers called `completed`": reason == "completed"
             and not (is_right or only_asked),
+            "Raised an error": not state["messages"],
             "Seconds": round(time.monotonic() - started),
         }
     )
