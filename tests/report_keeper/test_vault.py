@@ -253,3 +253,23 @@ def test_a_name_that_leads_out_of_the_root_stops_the_import(tmp_path, name):
 
     assert "outside the records folder" in result.stderr
     assert list(tmp_path.iterdir()) == [tmp_path / "all.zip"]
+
+
+@pytest.mark.parametrize(
+    ("later", "total"),
+    [([(6, "")], 8), ([(6, ""), ("+1", "")], 8), ([(4, "18:00")], 8), ([("+1", "20:00")], 9)],
+)
+def test_older_documents_are_not_added_to_a_value_that_was_corrected(tmp_path, later, total):
+    journal = opened(None)
+
+    def say(*amounts):
+        for km, time in amounts:
+            change = draft(journal.history("Log"), DAY, {"run_km": km}, time=time).change
+            journal.save("Log", change)
+
+    say((5, ""), (3, "18:00"))
+    write_archive(journal, tmp_path / "all")
+    say(*later)
+    load(journal, tmp_path / "all")
+
+    assert journal.history("Log").days[DAY].values == {"run_km": total}

@@ -177,7 +177,9 @@ def _difference(theirs: History, ours: History, on: date) -> Change:
     for series in theirs.series.values():
         if (index := series.index(on)) is not None:
             name, value = ours.in_own_unit(Measurement(series.name, series.values[index]))
-            is_itemized = entries_of(series.name, day.entries)
+            is_itemized = entries_of(series.name, day.entries) and not _conflicts(
+                theirs, ours, on, series.name
+            )
             if is_itemized:
                 itemized.append(series.name)
             if old.holds(name, value):
@@ -206,6 +208,27 @@ def _difference(theirs: History, ours: History, on: date) -> Change:
         text=_lacking(day.text, old),
     )
     return checked(ours, change)
+
+
+def _conflicts(theirs: History, ours: History, on: date, metric: str) -> bool:
+    """Tell whether our value is another version of theirs, so that their entries cannot join it.
+
+    It is if it was given or corrected for the whole day, or if an entry at one time differs.
+    """
+    name, old = ours.own_name(metric), ours.days.get(on, Day())
+    given = [
+        (entry.time, ours.in_own_unit(Measurement(*next(iter(entry.values.items())))).value)
+        for entry in entries_of(metric, theirs.entries(on))
+    ]
+    own = [(e.time, *e.values.values()) for e in entries_of(name, ours.entries(on))]
+    if not (different := [time for time, value in own if (time, value) not in given]):
+        return False
+    since = (line for line in old.replaced if line not in theirs.days[on].replaced)
+    return (
+        not entries_of(name, old.entries)
+        or any(line.startswith(f"{name}: ") for line in since)
+        or any(time and time in dict(given) for time in different)
+    )
 
 
 def _lacking(text: str, day: Day) -> str:
