@@ -482,3 +482,19 @@ def test_memory_does_not_grow_with_a_health_export():
             tracemalloc.stop()
 
     assert peak(12_000) < 1.5 * peak(4_000)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Date,food_kcal\n2025-05-20,900\n",
+        "Date,Meal,food_kcal\n2025-05-20,Lunch,400\n2025-05-20,Supper,500\n",
+        "Date,food_kcal\n2025-05-20 12:00,400\n2025-05-20 19:00,500\n",
+    ],
+)
+def test_the_same_file_again_keeps_what_was_added_in_chat(records, content):
+    records.load(content)
+    records.journal.save("h", draft(records.journal.history("h"), DAY, {"food": "+150"}).change)
+
+    assert "not in the file, which stay" in records.load(content).stderr
+    assert records.day() == {"food_kcal": "1050 total"}

@@ -12,7 +12,7 @@ from surefoot.quantities import units
 from surefoot.quantities.numbers import rounded_if_long
 from surefoot.report_keeper.drafts import checked, checked_prose
 from surefoot.report_keeper.journal import Journal
-from surefoot.report_keeper.records.days import Change, Day, Entry
+from surefoot.report_keeper.records.days import Change, Day, Entry, entries_of
 from surefoot.report_keeper.records.history import History
 from surefoot.report_keeper.records.kinds import Kind, Pair, TimeOfDay, combined, shown
 from surefoot.report_keeper.records.limits import MAX_ENTRIES_A_DAY, RecordError, quoted
@@ -23,6 +23,7 @@ from surefoot.report_keeper.sheets.sheet import Item, Value
 
 _DAYS_A_COMMIT = 200  # Other writers get their turn between commits.
 _MOST_SAMPLES_A_DAY = 24  # More rows than this, with no text of their own, are not entries.
+_STAY = "{} also has entries that are not in the file, which stay"
 
 Definitions = dict[str, dict[str, MetricSettings]]
 
@@ -75,7 +76,7 @@ def _plan_vertical(plan: Plan, items: list[Item], journal: Journal) -> None:
             if (on - journal.renderer.today).days > 1:  # It may be tomorrow where it was made.
                 raise RecordError(f"{on} is in the future")
             whole, entries = _day(plan, own, history, names)
-            change = checked(history, _merged(history, on, whole, entries))
+            change = checked(history, _merged(plan, history, on, whole, entries))
         except RecordError as error:
             plan.problems.append(f"line {own[0].line}: {error}")
             continue
@@ -216,11 +217,22 @@ def _stored(amount: Decimal, *, is_exact: bool) -> Decimal:
     return amount if is_exact or type(amount) is not Decimal else rounded_if_long(amount)
 
 
-def _merged(history: History, on: date, whole: dict[str, Decimal], entries: list[Entry]) -> Change:
+def _merged(
+    plan: Plan, history: History, on: date, whole: dict[str, Decimal], entries: list[Entry]
+) -> Change:
     """Merge a file's day into the stored one, as a save does.
 
     The file replaces what the day has of its metrics, except for entries at other times.
+    A metric of which the day has all that the file gives stays as it is, with any later additions.
     """
+    stored = history.days.get(on, Day()).entries
+    added_to = {
+        name
+        for name, value in whole.items()
+        if len(own := entries_of(name, stored)) > 1 and own[0] == Entry({name: value})
+    }
+    plan.notices.update(_STAY.format(name) for name in added_to)
+    whole = {name: value for name, value in whole.items() if name not in added_to}
     if not entries:
         return Change(on, whole)
     day = history.days.get(on, Day()).after(Change(on, whole))
@@ -234,6 +246,10 @@ def _merged(history: History, on: date, whole: dict[str, Decimal], entries: list
     for entry in entries:
         for name in entry.values:
             times[name].add(entry.time)
+    for name in times.keys() - {name for entry in adds for name in entry.values}:
+        if entries_of(name, others):
+            plan.notices[_STAY.format(name)] += 1
+        del times[name]
     drops, notes = [], {entry.note for entry in entries}
     for old in others:
         covered = (name for name, own in times.items() if not old.time or own & {"", old.time})
