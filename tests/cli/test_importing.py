@@ -498,3 +498,11 @@ def test_the_same_file_again_keeps_what_was_added_in_chat(records, content):
 
     assert "not in the file, which stay" in records.load(content).stderr
     assert records.day() == {"food_kcal": "1050 total"}
+
+
+def test_a_row_that_moved_to_another_project_counts_only_there(records):
+    content = "Project,Description,Start date,Start time,Duration\n{},,2025-05-20,09:00,01:30:00\n"
+    for project in ("Wren", "Tern"):
+        records.load(content.format(project))
+
+    assert records.day() == {"Tern_h": "1.5 total", "time_h": "1.5 total"}

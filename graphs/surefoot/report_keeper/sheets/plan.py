@@ -256,8 +256,16 @@ def _merged(
         stale = {other for name in covered for other in same_metric(name, old.values)}
         if stale:
             drops.append(old)
+            stale |= _renamed(old, entries)
             kept = {n: v for n, v in old.values.items() if n not in stale}
             rest = replace(old, values=kept, note="" if old.note in notes else old.note)
             adds += [rest] if rest.values or rest.note else []
     kinds = history.kinds_of(name for entry in (*adds, *drops) for name in entry.values)
     return Change(on, whole, adds=tuple(adds), drops=tuple(drops), kinds=kinds)
+
+
+def _renamed(old: Entry, entries: list[Entry]) -> set[str]:
+    """Find the values that a row now gives under another name, as when its project changed."""
+    rows = [entry.values for entry in entries if old.time and entry.time == old.time]
+    amounts = [value for row in rows for name, value in row.items() if name not in old.values]
+    return {name for name, value in old.values.items() if value in amounts}
