@@ -308,3 +308,11 @@ def test_an_addition_may_be_in_words_and_bring_the_metrics_first_unit(keeper):
         keeper.save(days_ago(1), {"cello": given, "体温": "37度2"})
 
     assert keeper.values() == {days_ago(1): {"cello_min": 20, "体温": 37.2}}
+
+
+@pytest.mark.parametrize(("name", "first", "change"), [("squat_kg", 20, "+5"), ("mood", 3, "+1")])
+def test_a_change_in_a_level_is_not_taken_for_a_reading(folder, name, first, change):
+    folder.save(EVE, {name: first})
+
+    assert "give the new reading" in folder.save(DAY, {name: change})
+    assert folder.values() == {EVE: {name: first}}

@@ -11,7 +11,7 @@ from typing import NamedTuple, get_args
 from surefoot.quantities.text import normalized
 from surefoot.quantities.units import UNITS
 from surefoot.report_keeper.records.days import Change, Day, Entry, changed, entries_of
-from surefoot.report_keeper.records.history import History
+from surefoot.report_keeper.records.history import History, Series
 from surefoot.report_keeper.records.kinds import Kind, Pair, TimeOfDay, parts_of, shown
 from surefoot.report_keeper.records.limits import (
     MAX_ENTRIES_A_DAY,
@@ -75,6 +75,8 @@ def draft(
         adds = normalized(text).startswith("+")
         if (kind := _kind_shown(history, reading, adds=adds)) or unit:
             learned[name] = MetricSettings(kind=kind, unit=symbol_of(unit))
+        if adds and not kind:
+            _check_is_a_reading(history.metric(name), on, value)
         is_first_with_note = bool(note) and day.holds(name, None)
         (part if adds or time or is_first_with_note else whole)[name] = value
         any_adds |= adds
@@ -278,6 +280,16 @@ def _kind_shown(history: History, reading: Reading, *, adds: bool) -> Kind | Non
     may_add_up = suggested_kind(name, metric.unit) in (None, "total")
     is_a_sum = adds and metric.kind == "level" and may_add_up
     return reading.kind or ("total" if is_a_sum else None)
+
+
+def _check_is_a_reading(metric: Series, on: date, value: Decimal) -> None:
+    """Refuse "+0.5" for a weight of 72, which is a change and not one more reading."""
+    known = metric.values[metric.span(date.min, on)]
+    if metric.kind in ("level", "rating") and known and 2 * value <= known[-1]:
+        raise RecordError(
+            f"{metric.name} is a {metric.kind}, last {shown(known[-1])}, so + does not add to it: "
+            "give the new reading itself, or set its kind to total"
+        )
 
 
 def _check_count(count: int) -> None:
