@@ -316,3 +316,14 @@ def test_a_change_in_a_level_is_not_taken_for_a_reading(folder, name, first, cha
 
     assert "give the new reading" in folder.save(DAY, {name: change})
     assert folder.values() == {EVE: {name: first}}
+
+
+@pytest.mark.parametrize(
+    ("words", "saved"),
+    [("Dinner was 800 kcal", False), ("晚饭800大卡", False), ("Lunch was actually 800", True)],
+)
+def test_a_meal_that_would_replace_the_earlier_ones_goes_back(folder, words, saved):
+    folder.save(DAY, {"food_kcal": 600}, note="lunch")
+    arguments = {"vertical": FITNESS, "date": DAY, "metrics": {"food_kcal": 800}}
+
+    assert folder.call("save_daily_report", [HumanMessage(words)], **arguments)["saved"] is saved

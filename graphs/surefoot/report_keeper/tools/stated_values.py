@@ -52,6 +52,9 @@ _IDIOMS = [
 ]
 _ANOTHER = re.compile(r"\banother\b|\d \w* ?more\b(?! than)|\ba second\b|\+ ?\d|[又再]")
 _IN_ALL = re.compile(r"total|in all|altogether|actually|[共改]|总计|其实")
+_MEAL = re.compile(
+    r"breakfast|lunch|dinner|supper|snack|dessert|[早午中晚][饭餐]|加餐|零食|夜宵|宵夜"
+)
 _WORD = re.compile(r"[a-z]+|\w")
 
 
@@ -77,6 +80,7 @@ class StatedValues:
         self._each = [list(dict.fromkeys(_quantities(text[-_CHARACTERS:]))) for text in texts]
         latest = "".join(texts[-1:])[-_CHARACTERS:].lower()
         self._says_another = bool(_ANOTHER.search(latest)) and not _IN_ALL.search(latest)
+        self._names_a_meal = bool(_MEAL.search(latest)) and not _IN_ALL.search(latest)
         self._latest = fold("".join(texts[-1:])[-_CHARACTERS:])
 
     def mentions(self, name: str) -> bool:
@@ -90,9 +94,12 @@ class StatedValues:
         return bool(has_unit and re.search(rf"(?<![\d.]){re.escape(words)}", self._latest))
 
     def says_another(self, value: Decimal, unit: Unit | None) -> bool:
-        """Tell whether the latest message gives this amount as one more, as in "another 3 km"."""
+        """Tell whether the latest message gives this amount as one more: "another 3 km", a meal."""
         amounts = _amounts_in(unit, self._each[-1]) if self._each else []
-        return self._says_another and any(_close(value, amount) for amount in amounts)
+        is_food = self._names_a_meal and unit and unit.dimension in ("energy", "mass")
+        return bool(self._says_another or is_food) and any(
+            _close(value, amount) for amount in amounts
+        )
 
     def states(self, value: Decimal, unit: Unit | None) -> bool:
         return any(
