@@ -280,6 +280,17 @@ def test_a_reply_says_so_if_a_record_was_given_and_not_saved(provider, folder):
         ("三月有几天超过8000步", False),
         ("And in 2025", False),
         ("Hello", False),
+        ("Suggest 3 dinner ideas", False),
+        ("Over 8,000 steps, how many days?", False),
+        ("If I run 5 km, and eat 2000 kcal, will I lose weight?", False),
+        ("Tomorrow I'll run 5 km", False),
+        ("Out of my last 10 runs, which was fastest?", False),
+        ("我昨天睡了多久", False),
+        ("谢谢，今天辛苦了", False),
+        ("Can you log 5 km for today?", True),
+        ("Note: knee hurts", True),
+        ("帮我记一下体重71.8好吗", True),
+        ("今天检查血压121/79", True),
     ],
 )
 def test_a_statement_gives_a_record_and_a_question_does_not(words, expected):

@@ -10,14 +10,31 @@ from surefoot.quantities.numerals import to_digits
 from surefoot.quantities.text import normalized
 
 _CHARACTERS = 4000
-_CLAUSE = re.compile(r"(?:[^.,;!?\n]|[.,](?=\d))+\??")
-_ASKS = re.compile(
-    r"\?$|^\W*(?:(?:and|but|so|please|now) )*(?:what|when|where|which|who|why|how|is|are|do|does"
-    r"|(?:did|was|were|have|has|am) (?:i|you|we|it|my)|can|could|should|would|will|if|show|tell"
-    r"|list|compare|give|explain|summari[sz]e|convert|calculate|find|export|thanks?)\b"
-    r"|[吗呢]|多少|什么|怎么|如何|哪|几[天次个]|是否|有没有|看看|看一?下|查|显示|对比|比较|总结|分析|如果"
+_SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?=\d))+\??")
+_CLAUSE = re.compile(r"(?:[^,;]|,(?=\d))+")
+_OPENING = r"^\W*(?:(?:and|but|so|please|now|ok|also|thanks|thank you) )*"
+_ASKS_TO_SAVE = re.compile(
+    rf"{_OPENING}(?:(?:can|could|would|will) you (?:please )?)?(?:log|record|save|note)\b"
+    r"(?! (?:of|for|from)\b)\W+\w|(?:记一下|记下|记录一下|帮我记录?)\W*\w"
 )
+_ASKS = re.compile(
+    rf"\?$|{_OPENING}(?:what|when|where|which|who|why|how|is|are|do|does|any"
+    r"|(?:did|was|were|have|has|am) (?:i|you|we|it|my)|can|could|should|would|will|if|show|tell"
+    r"|list|compare|give|explain|summari[sz]e|convert|calculate|find|export|plot|chart|draw|help"
+    r"|suggest|recommend|remind|write|make|you)\b|\b(?:how (?:many|much|often)|wonder|to know)\b"
+    r"|[吗呢啥]|多[少久远长重]|什么|怎么|如何|何时|哪|几[天次个号步点]|是否|有没有|看看|看一?下"
+    r"|(?<![检复])查|显示|对比|比较|总结|^分析|如果|帮我|给我"
+)
+_PLANS = re.compile(r"\btomorrow\b|\bi(?:['’]ll| will| plan| might)\b|明天|打算|准备去?[跑走]")
+_SUPPOSES = re.compile(rf"{_OPENING}(?:if|suppose)\b|^(?:如果|假如|要是)")
+_PLEASANTRY = re.compile(r"辛苦了|就?到这里?了|(?:知道|明白|谢)了|100 ?% sure|had a question")
 _NOT_AN_AMOUNT = re.compile(
+    r"\b(?:last|past|next|in|for|question|option|number) \d+(?: (?:day|week|month|year)s?|$)"
+    r"|\b(?:my last|the last|top|week|since|january|february|march|april|may|june|july|august|september"
+    r"|october|november|december) \d+\b|the \d+(?:st|nd|rd|th)\b"
+    r"|(?:最近|过去|近|第) ?\d+|\d+ ?[年月号日]|^\W*(?:question|option)? ?\d+\W*$|[a-z]\d+\b"
+)
+_AMOUNT = re.compile(
     r"\b(?:last|past|next|in|for|top|question|option|number) \d+(?: (?:day|week|month|year)s?|$)"
     r"|(?:最近|过去|近|第) ?\d+|\d+ ?[年月号日]|^\W*(?:question|option)? ?\d+\W*$|[a-z]\d+\b"
 )
@@ -52,12 +69,22 @@ def is_unsaved_in_silence(turn: Sequence[BaseMessage]) -> bool:
 
 
 def gives_a_record(words: str) -> bool:
-    """Tell whether a clause that asks nothing has an amount, or a deed and its day."""
-    text = to_digits(without_full_dates(normalized(words[:_CHARACTERS].replace("。", "\n"))))
-    statements = (clause.strip() for clause in _CLAUSE.findall(text))
+    """Tell whether the words ask for a save, or state an amount, or a deed and its day."""
+    text = to_digits(without_full_dates(normalized(words[:_CHARACTERS].replace("。", "! "))))
+    return any(_gives_one(sentence.strip()) for sentence in _SENTENCE.findall(text))
+
+
+def _gives_one(sentence: str) -> bool:
+    if _ASKS_TO_SAVE.search(sentence):
+        return True
+    if _SUPPOSES.search(sentence):
+        return False
+    clauses = [clause.strip() for clause in _CLAUSE.findall(_PLEASANTRY.sub(" ", sentence))]
+    statements = [one for one in clauses if not (_ASKS.search(one) or _PLANS.search(one))]
+    if len(statements) < len(clauses):  # Beside a question, "over 8,000" is its condition.
+        statements = [one if re.search(_DONE, one) else _LIMIT.sub(" ", one) for one in statements]
     return any(
-        re.search(r"\d", _NOT_AN_AMOUNT.sub("", clause))
-        or (re.search(_DAY, clause) and re.search(_DONE, clause))
-        for clause in statements
-        if not _ASKS.search(clause)
+        re.search(r"\d", _NOT_AN_AMOUNT.sub("", one))
+        or (re.search(_DAY, one) and re.search(_DONE, one))
+        for one in statements
     )
