@@ -338,3 +338,12 @@ def test_a_meal_that_would_replace_the_earlier_ones_goes_back(folder, words, sav
     arguments = {"vertical": FITNESS, "date": DAY, "metrics": {"food_kcal": 800}}
 
     assert folder.call("save_daily_report", [HumanMessage(words)], **arguments)["saved"] is saved
+
+
+def test_counts_are_saved_as_they_were_said(folder):
+    said = {"food_kcal": "3,200 kcal", "steps": "10,500", "步数": "1万2", "咖啡": "两杯"}
+    saved = folder.save(DAY, said, goals={"健身": "每周三次", "步数": "每天一万步"})
+
+    assert folder.values()[DAY] == dict(zip(said, (3200, 10500, 12000, 2), strict=True))
+    assert [one["goal"] for one in saved["defined"].values()] == [3, 10000]
+    assert "ambiguous" in folder.save(DAY, {"baby_kg": "3,200"})

@@ -43,6 +43,8 @@ _WEEKLY = re.compile(r"(?:\b(?:a|per|each|every) |/ ?)week|weekly|每周|一周"
 _DAILY = re.compile(r"(?:\b(?:a|per|each|every) |/ ?)(?:day|night)|daily|每[天日]|\bdays\b|天$")
 _ROUND_THOUSANDS = re.compile(r"(?<=\d),(?=\d00(?!\d))")  # A goal of 8,000 is never 8.
 _ANOTHER = re.compile(r"^(?:another|plus|再加?|又) ?(.+)|^(.+?) more( .+)?$", re.IGNORECASE)
+_THOUSANDS = re.compile(r"(?<=[1-9]),(?=\d{3}(?!\d))|(?<=\d0),(?=\d{3}(?!\d))")
+_STEPS = re.compile(r"steps|步数", re.IGNORECASE)
 _HOTTEST_CELSIUS = 50
 
 
@@ -248,6 +250,8 @@ def _read(history: History, key: str, text: str) -> Reading | None:
     try:
         kind = metric.kind if metric.dates or metric.settings.kind else None
         may_overrule = not history.has_chosen_unit(key)
+        if _is_in_thousands(metric):
+            text = _THOUSANDS.sub("", text)
         reading = read_as(key, text, kind=kind, unit=unit, may_overrule=may_overrule)
         if reading and metric.dates and metric.kind != "pair" and isinstance(reading.value, Pair):
             raise RecordError(f"{quoted(text)} is a pair, but this metric holds single numbers")
@@ -264,6 +268,12 @@ def _read(history: History, key: str, text: str) -> Reading | None:
         settled = UNITS["fahrenheit" if is_hot else "celsius"]
         value = convert(value, reading.unit, settled)
     return Reading(checked_name(name, "metric"), value, reading.kind, settled)
+
+
+def _is_in_thousands(metric: Series) -> bool:
+    """Tell whether "3,200" can only be thousands: nobody eats 3.200 kcal or walks 8.500 steps."""
+    unit = metric.unit
+    return unit.symbol in ("kcal", "kj", "ml") if unit else bool(_STEPS.search(metric.name))
 
 
 def _kind_shown(history: History, reading: Reading, *, adds: bool) -> Kind | None:

@@ -58,7 +58,8 @@ _NIGHT = re.compile(r"bed|lights|sleep.?(?:start|onset)|入睡|就寝|上床|[�
 _IN_WORDS = [
     (re.compile(pattern), digits)
     for pattern, digits in {
-        r"两(?=个?半|个|[小公斤])": "2",
+        r"两(?=个?半|个|[小公斤杯次万千])": "2",
+        r"^(\d)万(\d)(?=步?$)": r"\1.\2万",
         r"一(?=个?半?(?:小时|钟头)|个半|公里)|\b(?:an?|one) (?=hour|mile|kilo|lit)": "1",
         r"([一二三四五六七八九十]+)(?=个半)": r"\1个",
         r"(\d+) ?(?:个+半| and a half ?)": r"\1.5",
@@ -220,7 +221,7 @@ def _spoken(
         value, said = _duration(name, text, own) or _quantity(name, text, mark, own)
     except NotANumber:
         return None
-    return (value, said) if said or own or text.endswith("度") else None
+    return (value, said) if said or own or text.endswith(tuple("度步次杯页万")) else None
 
 
 def read_date(text: str) -> date:
