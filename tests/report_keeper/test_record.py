@@ -347,3 +347,11 @@ def test_counts_are_saved_as_they_were_said(folder):
     assert folder.values()[DAY] == dict(zip(said, (3200, 10500, 12000, 2), strict=True))
     assert [one["goal"] for one in saved["defined"].values()] == [3, 10000]
     assert "ambiguous" in folder.save(DAY, {"baby_kg": "3,200"})
+
+
+def test_a_question_in_a_unit_that_the_metric_lacks_says_what_settles_it(folder):
+    folder.save(DAY, {"distance": 7})
+    assert "kept without a unit" in folder.read(where="distance >= 10 km")
+
+    folder.save(DAY, {}, kinds={"distance": "total miles"})
+    assert folder.read(where="distance >= 10 km")["matches"]["last"] == DAY

@@ -137,6 +137,11 @@ def _amount(series: Series, text: str) -> Decimal:
         text += ":00"
     text = re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", text)
     reading = read_as(series.name, text, ".", kind=series.kind, unit=series.unit)
+    if reading and reading.name != series.name and not series.unit:
+        raise RecordError(
+            f"{series.name} is kept without a unit, so {quoted(text)} cannot be converted: give a "
+            "bare number and say so, or ask for the unit and save it in kinds"
+        )
     if not reading or reading.name != series.name:
         raise RecordError(f"{quoted(text)} is not a value of {series.name}")
     if reading.kind in ("pair", "time_of_day") and reading.kind != series.kind:
