@@ -355,3 +355,11 @@ def test_a_question_in_a_unit_that_the_metric_lacks_says_what_settles_it(folder)
 
     folder.save(DAY, {}, kinds={"distance": "total miles"})
     assert folder.read(where="distance >= 10 km")["matches"]["last"] == DAY
+
+
+@pytest.mark.parametrize("times", [("23:00", "00:30"), ("00:30", "23:00")])
+def test_a_reading_after_midnight_follows_the_evening_that_was_saved_before_it(keeper, times):
+    for mood, time in enumerate(times, 3):
+        keeper.save(DAY, {"mood": mood}, time=time)
+
+    assert keeper.values() == {DAY: {"mood": 4}}

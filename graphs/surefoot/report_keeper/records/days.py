@@ -178,12 +178,19 @@ def _without(name: str, entries: Iterable[Entry]) -> tuple[Entry, ...]:
 def _from_entries(name: str, entries: Iterable[Entry], kinds: Mapping[str, Kind]) -> Decimal | None:
     own, unit = entries_of(name, entries), split_name(name).unit
     if all(entry.time for entry in own):
-        own.sort(key=lambda entry: entry.time)
+        own = _in_order_of_time(own)
     values = [convert(v, split_name(n).unit, unit) for e in own for n, v in e.values.items()]
     stem = split_name(name).folded
     same_stem = (kind for other, kind in kinds.items() if split_name(other).folded == stem)
     kind = kinds.get(name) or next(same_stem, None) or usual_kind(name)
     return combined(kind, values) if values else None
+
+
+def _in_order_of_time(entries: list[Entry]) -> list[Entry]:
+    """Sort by time. One in the small hours comes last if it was added after an evening's."""
+    evening = next((at for at, e in enumerate(entries) if e.time >= "18:00"), len(entries))
+    late = [entry for entry in entries[evening:] if entry.time < "04:00"]
+    return sorted(entries, key=lambda entry: (entry in late, entry.time))
 
 
 def changed(day: Day | None, change: Change) -> Day | None:
