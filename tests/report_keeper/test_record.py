@@ -363,3 +363,9 @@ def test_a_reading_after_midnight_follows_the_evening_that_was_saved_before_it(k
         keeper.save(DAY, {"mood": mood}, time=time)
 
     assert keeper.values() == {DAY: {"mood": 4}}
+
+
+def test_only_the_number_of_a_pair_that_passes_its_limit_is_over(folder):
+    saved = folder.save(days_ago(0), {"bp": "121/90"}, goals={"bp": "under 130/85"})
+
+    assert saved["figures"]["bp"]["goal"]["over"] == "0/5"

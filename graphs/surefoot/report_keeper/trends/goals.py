@@ -102,6 +102,8 @@ def goal_status(series: Series, figures: Figures, today: date) -> Goal | None:
     if _is_approached(series):
         start = _start(series)
     elif is_over or series.goal_type == "at_most" or isinstance(value, TimeOfDay | Pair):
+        if isinstance(gap, Pair):  # A number that is within its limit is not over it.
+            gap = Pair(*(max(part, Decimal()) for part in parts_of(gap)))
         return Goal(*stands, over=gap if is_over else None)
     else:
         start = Decimal(str(series.settings.start or 0))
