@@ -289,6 +289,7 @@ def test_a_reply_says_so_if_a_record_was_given_and_not_saved(provider, folder):
         ("谢谢，今天辛苦了", False),
         ("Can you log 5 km for today?", True),
         ("Note: knee hurts", True),
+        ("Had two coffees", True),
         ("帮我记一下体重71.8好吗", True),
         ("今天检查血压121/79", True),
     ],
@@ -369,3 +370,12 @@ def test_only_the_number_of_a_pair_that_passes_its_limit_is_over(folder):
     saved = folder.save(days_ago(0), {"bp": "121/90"}, goals={"bp": "under 130/85"})
 
     assert saved["figures"]["bp"]["goal"]["over"] == "0/5"
+
+
+def test_a_saved_summary_is_not_called_unsaved(provider, folder):
+    folder.save(DAY, {"run_km": 5})
+    provider.add(Call("save_overview", {"summary": "Steady."}), "Done.")
+
+    state = graph.invoke({"messages": "Save a new summary"}, context={"language": "en"})
+
+    assert "Not saved" not in answer(state)

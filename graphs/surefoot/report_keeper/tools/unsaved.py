@@ -30,8 +30,8 @@ _SUPPOSES = re.compile(rf"{_OPENING}(?:if|suppose)\b|^(?:如果|假如|要是)")
 _PLEASANTRY = re.compile(r"辛苦了|就?到这里?了|(?:知道|明白|谢)了|100 ?% sure|had a question")
 _NOT_AN_AMOUNT = re.compile(
     r"\b(?:last|past|next|in|for|question|option|number) \d+(?: (?:day|week|month|year)s?|$)"
-    r"|\b(?:my last|the last|top|week|since|january|february|march|april|may|june|july|august|september"
-    r"|october|november|december) \d+\b|the \d+(?:st|nd|rd|th)\b"
+    r"|\b(?:my last|the last|top|week|since|january|february|march|april|may|june|july"
+    r"|august|september|october|november|december) \d+\b|the \d+(?:st|nd|rd|th)\b"
     r"|(?:最近|过去|近|第) ?\d+|\d+ ?[年月号日]|^\W*(?:question|option)? ?\d+\W*$|[a-z]\d+\b"
 )
 _AMOUNT = re.compile(
@@ -48,6 +48,7 @@ _DAY = (
     r"\b(?:today|yesterday|tonight|this (?:morning|afternoon|evening)|last night)\b"
     r"|[今昨][天晚早日]"
 )
+_FEW = r"\b(?:two|three|four|five|six|seven|eight|nine|ten)\b|了[一两][杯次碗个]"
 _DONE = r"\b(?:[a-z]{3,}(?<!e)ed|ran|ate|slept|went|did|had|swam|drank|took|read|wrote|felt)\b|了"
 _ADMITS = re.compile(
     r"(?:\bnot|n['’]t|cannot|nothing|unable to)\b[\w ]{0,20}\b(?:sav|record|logg?)"
@@ -63,6 +64,8 @@ def is_unsaved_in_silence(turn: Sequence[BaseMessage]) -> bool:
         return False
     calls = [call for m in turn if isinstance(m, AIMessage) for call in m.tool_calls]
     tried = any(call["name"] == "save_daily_report" for call in calls)
+    if any(call["name"] in ("save_overview", "remove_record") for call in calls):
+        return tried  # "Save a summary" and "delete the 5 km" give no record.
     # In "days over 8,000 steps in March", the amount is a condition that the model looked up.
     filtered = any(call["name"] == "read_reports" and call["args"].get("where") for call in calls)
     return tried or gives_a_record(_LIMIT.sub(" ", turn[0].text) if filtered else turn[0].text)
@@ -85,6 +88,6 @@ def _gives_one(sentence: str) -> bool:
         statements = [one if re.search(_DONE, one) else _LIMIT.sub(" ", one) for one in statements]
     return any(
         re.search(r"\d", _NOT_AN_AMOUNT.sub("", one))
-        or (re.search(_DAY, one) and re.search(_DONE, one))
+        or (re.search(f"{_DAY}|{_FEW}", one) and re.search(_DONE, one))
         for one in statements
     )
