@@ -506,3 +506,14 @@ def test_a_row_that_moved_to_another_project_counts_only_there(records):
         records.load(content.format(project))
 
     assert records.day() == {"Tern_h": "1.5 total", "time_h": "1.5 total"}
+
+
+@pytest.mark.parametrize("title", ["kcal", "Miles", "热量消耗"])
+def test_a_column_titled_with_a_unit_or_an_amount_adds_up(records, title):
+    records.load(f"Date,{title}\n2025-05-20 08:00,6\n2025-05-20 18:00,2\n")
+
+    assert records.day() == {title: "8 total"}
+
+
+def test_equal_rows_of_an_unknown_kind_are_not_merged_in_silence(records):
+    assert "count once" in records.load("Date,Laps\n2025-05-20,6\n2025-05-20,6\n").stderr

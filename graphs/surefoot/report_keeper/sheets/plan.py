@@ -16,8 +16,14 @@ from surefoot.report_keeper.records.days import Change, Day, Entry, entries_of
 from surefoot.report_keeper.records.history import History
 from surefoot.report_keeper.records.kinds import Kind, Pair, TimeOfDay, combined, shown
 from surefoot.report_keeper.records.limits import MAX_ENTRIES_A_DAY, RecordError, quoted
-from surefoot.report_keeper.records.metrics import MetricSettings
-from surefoot.report_keeper.records.names import checked_name, fold, same_metric, split_name
+from surefoot.report_keeper.records.metrics import MetricSettings, suggested_kind
+from surefoot.report_keeper.records.names import (
+    checked_name,
+    fold,
+    guessed_unit,
+    same_metric,
+    split_name,
+)
 from surefoot.report_keeper.records.units import symbol_of
 from surefoot.report_keeper.sheets.sheet import Item, Value
 
@@ -199,7 +205,7 @@ def _counted(
                 f"{quoted(value.column + '=level')} to take the last, or --split COLUMN"
             )
             return {}
-        if kind == "total":
+        if kind == "total" or (kind == "level" and not suggested_kind(name, guessed_unit(name))):
             plan.notices[f"equal rows of {name} count once; --sum {column} adds them"] += 1
         items, amounts = items[:1], amounts[:1]
     if len(items) > 1:

@@ -37,7 +37,7 @@ _NEVER_ZERO = re.compile(
 )
 _ZERO = re.compile(r"0(?:[.,]0+)? ?\D*")
 _STOPWATCH = re.compile(r"(?:(\d{1,4}):)?(\d{1,3}):([0-5]\d(?:[.,]\d{1,9})?)")
-_AMOUNT = re.compile(r"distance|duration|距离|里程|时长", re.IGNORECASE)
+_AMOUNT = re.compile(r"distance|duration|距离|里程|时长|热量", re.IGNORECASE)
 _LONGEST_GROUP = 48
 
 
@@ -263,7 +263,8 @@ def _likely_kind(name: str, texts: list[str]) -> Kind | None:
     """Guess the kind of a column whose title has no unit, and suggests no kind in chat."""
     if suggested_kind(name, guessed_unit(name)):
         return None
-    if _AMOUNT.search(name):
+    unit = any_unit(name) if len(name) > 1 else None  # The title may be only a unit, as `kcal` is.
+    if _AMOUNT.search(name) or (unit and suggested_kind("", unit) == "total"):
         return "total"
     return "habit" if len(texts) > 1 and set(texts) <= {"0", "1"} else None
 
