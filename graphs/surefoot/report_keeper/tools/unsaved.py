@@ -34,10 +34,6 @@ _NOT_AN_AMOUNT = re.compile(
     r"|august|september|october|november|december) \d+\b|the \d+(?:st|nd|rd|th)\b"
     r"|(?:最近|过去|近|第) ?\d+|\d+ ?[年月号日]|^\W*(?:question|option)? ?\d+\W*$|[a-z]\d+\b"
 )
-_AMOUNT = re.compile(
-    r"\b(?:last|past|next|in|for|top|question|option|number) \d+(?: (?:day|week|month|year)s?|$)"
-    r"|(?:最近|过去|近|第) ?\d+|\d+ ?[年月号日]|^\W*(?:question|option)? ?\d+\W*$|[a-z]\d+\b"
-)
 _AMOUNT = r"\d(?:[\d.,:/]{0,20}\d)?"
 _LIMIT = re.compile(
     rf"(?:\b(?:over|above|under|below|than|at least|at most|after|before)|[<>]=?|[≥≤于]|超过|至少)"
