@@ -71,6 +71,9 @@ def test_a_count_in_a_month_is_the_same_however_it_is_spelled(person):
         {"where": "Steps is more than 8k", "start": "last month", "lag_days": None},
         {"metric": "health/steps", "where": "超过8000步", "start": "2025年3月"},
         {"metric": ["steps"], "where": "8001步以上", "start": "3月", "vertical": None},
+        {"where": "steps not under 8001", "start": "三月份"},
+        {"where": "steps greater than or equal to 8001 and 不到20000", "start": "2025年三月"},
+        {"where": "steps > 8000 and 不高于12000", "start": "三月"},
         {"where": "steps between 8001 and 20000", "start": "2025-03-01..2025-03-31"},
     ]:
         matches = person.read(**arguments)["matches"]

@@ -18,11 +18,14 @@ from surefoot.report_keeper.trends.goals import goal_test
 
 _LONGEST = 300
 _WORDS = {
-    ">=": r">=|=>|≥|\b(?:at least|no less than|or more|gte)\b|至少|不[少低小]于|大于等于|以上|\+$",
-    "<=": r"<=|=<|≤|\b(?:at most|no more than|or less|lte)\b|[最至]多|不超过|小于等于|以内",
+    ">=": r">=|=>|≥|\b(?:at least|not? (?:less than|fewer than|under|below)|or more|gte"
+    r"|greater than or equal to)\b|至少|不[少低小早]于|大于等于|以上|\+$",
+    "<=": r"<=|=<|≤|\b(?:at most|not? (?:more than|over|above)|or less|lte|less than or equal to)\b"
+    r"|[最至]多|不超过|不[大高多晚]于|小于等于|以内",
     "!=": r"!=|<>|≠|不等于",
     ">": r">|\b(?:over|above|after|(?:more|greater|later) than|gt)\b|超过|[大高多晚]于|[之以]后",
-    "<": r"<|\b(?:under|below|before|(?:less|fewer|earlier) than|lt)\b|[小低少早]于|以下|[之以]前",
+    "<": r"<|\b(?:under|below|before|(?:less|fewer|earlier) than|lt)\b|[小低少早]于|以下|[之以]前"
+    r"|不[到足满]",
     "=": r"==?|\b(?:exactly|equals|is(?! [a-z]+ ))\b|等于",
 }
 _SIGNS = dict(zip("abcdef", _WORDS, strict=True))

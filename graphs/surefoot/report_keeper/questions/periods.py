@@ -14,6 +14,8 @@ _PERIODS: dict[Period, str] = {"week": "week|周|星期", "month": "month|月", 
 _THIS, _LAST = "this|current|[本这今]个?", "last|previous|[上去]个?"
 _RECENT = re.compile(r"(?:last|past|最近|过去|近) ?([1-9]\d{0,3}) ?(days?|天|weeks?|周)")
 _MONTH = re.compile(r"(?:(?P<year>\d{4})[-/年] ?)?(?P<month>0?[1-9]|1[0-2])(?(year)月?|月)份?")
+_CHINESE_MONTHS = [*"一二三四五六七八九十", "十一", "十二"]
+_CHINESE_MONTH = re.compile(f"({any_of(_CHINESE_MONTHS)})月")
 _NAMED_MONTH = re.compile(rf"(?P<month>{any_of(MONTH_WORDS)}),? ?(?P<year>\d{{4}})?")
 _ISO_WEEK = re.compile(r"(\d{4})-?w(0?[1-9]|[1-4]\d|5[0-3])")
 _RANGE = re.compile(r" ?(?:\.\.+| to |[~至到–]| - |(?<=-\d\d)/(?=\d{4})) ?")
@@ -85,6 +87,7 @@ def _period(text: str, today: date) -> Span | None:
         return _around(date(int(text[:4]), 1, 1), "year")
     if match := _ISO_WEEK.fullmatch(text):
         return _around(date(int(match[1]), 1, 4) + timedelta(weeks=int(match[2]) - 1), "week")
+    text = _CHINESE_MONTH.sub(lambda match: f"{_CHINESE_MONTHS.index(match[1]) + 1}月", text)
     if match := _MONTH.fullmatch(text) or _NAMED_MONTH.fullmatch(text):
         month = MONTH_NUMBERS.get(match["month"][:3]) or int(match["month"])
         latest = today.year - (month > today.month)
