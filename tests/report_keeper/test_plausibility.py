@@ -34,6 +34,7 @@ def attempt(folder):
         ("ran a 10k", {"跑步_km": 10}),
         ("今天没跑", {"跑步_km": 0}),
         ("走了1.2万步，睡了七个半小时", {"步数": 12000, "睡眠_h": 7.5}),
+        ("drank 64 oz", {"water_ml": 1893}),
         ("8,500 steps, slept 7h20, one PR", {"steps": 8500, "sleep_h": 7.33, "PRs": 1}),
         ("read for half an hour", {"reading_min": 30}),
         ("心情七，喝了两杯", {"心情": 7, "杯数": 2}),

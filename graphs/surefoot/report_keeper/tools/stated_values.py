@@ -22,6 +22,7 @@ _MESSAGES = 10
 _CHARACTERS = 100_000
 _MOST_TO_ADD = 12
 _NAME_PREFIX_CHARS = 5
+_WHOLE_FROM = 500  # From here on, a conversion may be rounded to a whole number.
 
 _SCALES = ("万", "千", "k", "w")
 _SUFFIX = any_of((*METRIC_UNITS, *_SCALES))
@@ -131,7 +132,7 @@ def _amounts_in(unit: Unit | None, quantities: list[_Quantity]) -> list[Decimal]
 
 def _close(value: Decimal, amount: Decimal) -> bool:
     """Compare the two, allowing for rounding if a conversion left a long fraction."""
-    places = max(1, -int(value.as_tuple().exponent))
+    places = max(0 if value >= _WHOLE_FROM else 1, -int(value.as_tuple().exponent))
     is_long = amount != round(amount, 3)
     return value == amount or (is_long and abs(value - amount) <= Decimal(10) ** -places / 2)
 
