@@ -482,3 +482,38 @@ def test_memory_does_not_grow_with_a_health_export():
             tracemalloc.stop()
 
     assert peak(12_000) < 1.5 * peak(4_000)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Date,food_kcal\n2025-05-20,900\n",
+        "Date,Meal,food_kcal\n2025-05-20,Lunch,400\n2025-05-20,Supper,500\n",
+        "Date,food_kcal\n2025-05-20 12:00,400\n2025-05-20 19:00,500\n",
+    ],
+)
+def test_the_same_file_again_keeps_what_was_added_in_chat(records, content):
+    records.load(content)
+    records.journal.save("h", draft(records.journal.history("h"), DAY, {"food": "+150"}).change)
+
+    assert "not in the file, which stay" in records.load(content).stderr
+    assert records.day() == {"food_kcal": "1050 total"}
+
+
+def test_a_row_that_moved_to_another_project_counts_only_there(records):
+    content = "Project,Description,Start date,Start time,Duration\n{},,2025-05-20,09:00,01:30:00\n"
+    for project in ("Wren", "Tern"):
+        records.load(content.format(project))
+
+    assert records.day() == {"Tern_h": "1.5 total", "time_h": "1.5 total"}
+
+
+@pytest.mark.parametrize("title", ["kcal", "Miles", "热量消耗"])
+def test_a_column_titled_with_a_unit_or_an_amount_adds_up(records, title):
+    records.load(f"Date,{title}\n2025-05-20 08:00,6\n2025-05-20 18:00,2\n")
+
+    assert records.day() == {title: "8 total"}
+
+
+def test_equal_rows_of_an_unknown_kind_are_not_merged_in_silence(records):
+    assert "count once" in records.load("Date,Laps\n2025-05-20,6\n2025-05-20,6\n").stderr

@@ -280,6 +280,18 @@ def test_a_reply_says_so_if_a_record_was_given_and_not_saved(provider, folder):
         ("三月有几天超过8000步", False),
         ("And in 2025", False),
         ("Hello", False),
+        ("Suggest 3 dinner ideas", False),
+        ("Over 8,000 steps, how many days?", False),
+        ("If I run 5 km, and eat 2000 kcal, will I lose weight?", False),
+        ("Tomorrow I'll run 5 km", False),
+        ("Out of my last 10 runs, which was fastest?", False),
+        ("我昨天睡了多久", False),
+        ("谢谢，今天辛苦了", False),
+        ("Can you log 5 km for today?", True),
+        ("Note: knee hurts", True),
+        ("Had two coffees", True),
+        ("帮我记一下体重71.8好吗", True),
+        ("今天检查血压121/79", True),
     ],
 )
 def test_a_statement_gives_a_record_and_a_question_does_not(words, expected):
@@ -308,3 +320,62 @@ def test_an_addition_may_be_in_words_and_bring_the_metrics_first_unit(keeper):
         keeper.save(days_ago(1), {"cello": given, "体温": "37度2"})
 
     assert keeper.values() == {days_ago(1): {"cello_min": 20, "体温": 37.2}}
+
+
+@pytest.mark.parametrize(("name", "first", "change"), [("squat_kg", 20, "+5"), ("mood", 3, "+1")])
+def test_a_change_in_a_level_is_not_taken_for_a_reading(folder, name, first, change):
+    folder.save(EVE, {name: first})
+
+    assert "give the new reading" in folder.save(DAY, {name: change})
+    assert folder.values() == {EVE: {name: first}}
+
+
+@pytest.mark.parametrize(
+    ("words", "saved"),
+    [("Dinner was 800 kcal", False), ("晚饭800大卡", False), ("Lunch was actually 800", True)],
+)
+def test_a_meal_that_would_replace_the_earlier_ones_goes_back(folder, words, saved):
+    folder.save(DAY, {"food_kcal": 600}, note="lunch")
+    arguments = {"vertical": FITNESS, "date": DAY, "metrics": {"food_kcal": 800}}
+
+    assert folder.call("save_daily_report", [HumanMessage(words)], **arguments)["saved"] is saved
+
+
+def test_counts_are_saved_as_they_were_said(folder):
+    said = {"food_kcal": "3,200 kcal", "steps": "10,500", "步数": "1万2", "咖啡": "两杯"}
+    saved = folder.save(DAY, said, goals={"健身": "每周三次", "步数": "每天一万步"})
+
+    assert folder.values()[DAY] == dict(zip(said, (3200, 10500, 12000, 2), strict=True))
+    assert [one["goal"] for one in saved["defined"].values()] == [3, 10000]
+    assert "ambiguous" in folder.save(DAY, {"baby_kg": "3,200"})
+
+
+def test_a_question_in_a_unit_that_the_metric_lacks_says_what_settles_it(folder):
+    folder.save(DAY, {"distance": 7})
+    assert "kept without a unit" in folder.read(where="distance >= 10 km")
+
+    folder.save(DAY, {}, kinds={"distance": "total miles"})
+    assert folder.read(where="distance >= 10 km")["matches"]["last"] == DAY
+
+
+@pytest.mark.parametrize("times", [("23:00", "00:30"), ("00:30", "23:00")])
+def test_a_reading_after_midnight_follows_the_evening_that_was_saved_before_it(keeper, times):
+    for mood, time in enumerate(times, 3):
+        keeper.save(DAY, {"mood": mood}, time=time)
+
+    assert keeper.values() == {DAY: {"mood": 4}}
+
+
+def test_only_the_number_of_a_pair_that_passes_its_limit_is_over(folder):
+    saved = folder.save(days_ago(0), {"bp": "121/90"}, goals={"bp": "under 130/85"})
+
+    assert saved["figures"]["bp"]["goal"]["over"] == "0/5"
+
+
+def test_a_saved_summary_is_not_called_unsaved(provider, folder):
+    folder.save(DAY, {"run_km": 5})
+    provider.add(Call("save_overview", {"summary": "Steady."}), "Done.")
+
+    state = graph.invoke({"messages": "Save a new summary"}, context={"language": "en"})
+
+    assert "Not saved" not in answer(state)

@@ -11,7 +11,7 @@ from typing import NamedTuple, get_args
 from surefoot.quantities.text import normalized
 from surefoot.quantities.units import UNITS
 from surefoot.report_keeper.records.days import Change, Day, Entry, changed, entries_of
-from surefoot.report_keeper.records.history import History
+from surefoot.report_keeper.records.history import History, Series
 from surefoot.report_keeper.records.kinds import Kind, Pair, TimeOfDay, parts_of, shown
 from surefoot.report_keeper.records.limits import (
     MAX_ENTRIES_A_DAY,
@@ -43,6 +43,8 @@ _WEEKLY = re.compile(r"(?:\b(?:a|per|each|every) |/ ?)week|weekly|每周|一周"
 _DAILY = re.compile(r"(?:\b(?:a|per|each|every) |/ ?)(?:day|night)|daily|每[天日]|\bdays\b|天$")
 _ROUND_THOUSANDS = re.compile(r"(?<=\d),(?=\d00(?!\d))")  # A goal of 8,000 is never 8.
 _ANOTHER = re.compile(r"^(?:another|plus|再加?|又) ?(.+)|^(.+?) more( .+)?$", re.IGNORECASE)
+_THOUSANDS = re.compile(r"(?<=[1-9]),(?=\d{3}(?!\d))|(?<=\d0),(?=\d{3}(?!\d))")
+_STEPS = re.compile(r"steps|步数", re.IGNORECASE)
 _HOTTEST_CELSIUS = 50
 
 
@@ -75,6 +77,8 @@ def draft(
         adds = normalized(text).startswith("+")
         if (kind := _kind_shown(history, reading, adds=adds)) or unit:
             learned[name] = MetricSettings(kind=kind, unit=symbol_of(unit))
+        if adds and not kind:
+            _check_is_a_reading(history.metric(name), on, value)
         is_first_with_note = bool(note) and day.holds(name, None)
         (part if adds or time or is_first_with_note else whole)[name] = value
         any_adds |= adds
@@ -246,6 +250,8 @@ def _read(history: History, key: str, text: str) -> Reading | None:
     try:
         kind = metric.kind if metric.dates or metric.settings.kind else None
         may_overrule = not history.has_chosen_unit(key)
+        if _is_in_thousands(metric):
+            text = _THOUSANDS.sub("", text)
         reading = read_as(key, text, kind=kind, unit=unit, may_overrule=may_overrule)
         if reading and metric.dates and metric.kind != "pair" and isinstance(reading.value, Pair):
             raise RecordError(f"{quoted(text)} is a pair, but this metric holds single numbers")
@@ -264,6 +270,12 @@ def _read(history: History, key: str, text: str) -> Reading | None:
     return Reading(checked_name(name, "metric"), value, reading.kind, settled)
 
 
+def _is_in_thousands(metric: Series) -> bool:
+    """Tell whether "3,200" can only be thousands: nobody eats 3.200 kcal or walks 8.500 steps."""
+    unit = metric.unit
+    return unit.symbol in ("kcal", "kj", "ml") if unit else bool(_STEPS.search(metric.name))
+
+
 def _kind_shown(history: History, reading: Reading, *, adds: bool) -> Kind | None:
     """Return the kind that a value shows its metric to have, if that improves on the guess."""
     name, metric = reading.name, history.metric(reading.name)
@@ -278,6 +290,16 @@ def _kind_shown(history: History, reading: Reading, *, adds: bool) -> Kind | Non
     may_add_up = suggested_kind(name, metric.unit) in (None, "total")
     is_a_sum = adds and metric.kind == "level" and may_add_up
     return reading.kind or ("total" if is_a_sum else None)
+
+
+def _check_is_a_reading(metric: Series, on: date, value: Decimal) -> None:
+    """Refuse "+0.5" for a weight of 72, which is a change and not one more reading."""
+    known = metric.values[metric.span(date.min, on)]
+    if metric.kind in ("level", "rating") and known and 2 * value <= known[-1]:
+        raise RecordError(
+            f"{metric.name} is a {metric.kind}, last {shown(known[-1])}, so + does not add to it: "
+            "give the new reading itself, or set its kind to total"
+        )
 
 
 def _check_count(count: int) -> None:

@@ -18,11 +18,14 @@ from surefoot.report_keeper.trends.goals import goal_test
 
 _LONGEST = 300
 _WORDS = {
-    ">=": r">=|=>|≥|\b(?:at least|no less than|or more|gte)\b|至少|不[少低小]于|大于等于|以上|\+$",
-    "<=": r"<=|=<|≤|\b(?:at most|no more than|or less|lte)\b|[最至]多|不超过|小于等于|以内",
+    ">=": r">=|=>|≥|\b(?:at least|not? (?:less than|fewer than|under|below)|or more|gte"
+    r"|greater than or equal to)\b|至少|不[少低小早]于|大于等于|以上|\+$",
+    "<=": r"<=|=<|≤|\b(?:at most|not? (?:more than|over|above)|or less|lte|less than or equal to)\b"
+    r"|[最至]多|不超过|不[大高多晚]于|小于等于|以内",
     "!=": r"!=|<>|≠|不等于",
     ">": r">|\b(?:over|above|after|(?:more|greater|later) than|gt)\b|超过|[大高多晚]于|[之以]后",
-    "<": r"<|\b(?:under|below|before|(?:less|fewer|earlier) than|lt)\b|[小低少早]于|以下|[之以]前",
+    "<": r"<|\b(?:under|below|before|(?:less|fewer|earlier) than|lt)\b|[小低少早]于|以下|[之以]前"
+    r"|不[到足满]",
     "=": r"==?|\b(?:exactly|equals|is(?! [a-z]+ ))\b|等于",
 }
 _SIGNS = dict(zip("abcdef", _WORDS, strict=True))
@@ -137,6 +140,11 @@ def _amount(series: Series, text: str) -> Decimal:
         text += ":00"
     text = re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", text)
     reading = read_as(series.name, text, ".", kind=series.kind, unit=series.unit)
+    if reading and reading.name != series.name and not series.unit:
+        raise RecordError(
+            f"{series.name} is kept without a unit, so {quoted(text)} cannot be converted: give a "
+            "bare number and say so, or ask for the unit and save it in kinds"
+        )
     if not reading or reading.name != series.name:
         raise RecordError(f"{quoted(text)} is not a value of {series.name}")
     if reading.kind in ("pair", "time_of_day") and reading.kind != series.kind:
