@@ -70,7 +70,7 @@ def test_the_budget_leaves_room_for_the_longest_reply(provider):
 def test_a_response_that_does_not_fit_is_repaired_once(provider, entry):
     provider.add("Five.", total("five"), total(5), "Five.", total("five"), Call("Response", {}))
 
-    repaired, invalid = (run(entry, "Say 5.", response_format=TOTAL) for _ in range(2))
+    repaired, invalid = (run(entry, "What comes after 4?", response_format=TOTAL) for _ in range(2))
 
     assert (repaired["structured_response"], repaired["stop_reason"]) == ({"total": 5}, "completed")
     assert 'total: "five" is not of type "integer"' in last(provider.requests[2])["content"]

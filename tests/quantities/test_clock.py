@@ -34,8 +34,10 @@ def test_every_reader_takes_a_time_for_the_same_minute(written, hour, minute):
     assert not check_grounding(f"It was at {hour:02}:{minute:02}.", [written]).should_retry
     assert check_grounding(f"It was at {other_half}.", [written]).should_retry
 
-    sheet = read_sheet(f"date,weight_kg\n2026-10-14 {written},70\n".encode(), Options("health"))
-    assert [(r.date, r.time) for r in sheet.readings] == [(date(2026, 10, 14), 60 * minutes)]
+    sheet = read_sheet(
+        f"date,weight_kg\n2026-10-14 {written},70\n".encode(), Options("health"), lambda *_: None
+    )
+    assert [(r.date, r.time) for r in sheet.items] == [(date(2026, 10, 14), 60 * minutes)]
 
     words = StatedValues([HumanMessage(f"I worked from {written} until 23:59.")])
     assert words.states(Decimal(24 * 60 - 1 - minutes), MINUTES)
