@@ -187,6 +187,7 @@ def test_a_call_is_an_example_only_if_the_user_asked_to_see_one(text):
         '<tool name="lookup"><depot>ghent</depot></tool>',
         "<use_mcp_tool>\n<tool_name>lookup</tool_name>",
         "call:lookup{depot:ghent}",
+        '- Lookup {"depot": "ghent"}',
         'To find out:\n\nCALL lookup {"depot": "ghent"}\n\nOutput:\n{"crates": 5}',
         'Tool call: lookup({"depot": "ghent"})',
         "[Calling tool: lookup with args depot=ghent]",

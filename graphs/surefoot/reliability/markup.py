@@ -256,7 +256,8 @@ def _called(value: Any) -> tuple[str | None, Any]:
 
 def _named_calls(text: str, tools: Collection[str]) -> Iterator[int]:
     """A call in an unknown markup: one of the agent's tools stands where a name would."""
-    if names := "|".join(re.escape(name) for name in sorted(tools) if name in text):
+    folded = text.lower()  # a model may start its "sentence" with a capital
+    if names := "|".join(f"(?i:{re.escape(n)})" for n in sorted(tools) if n.lower() in folded):
         label = r"(?i:tool|function|call|invoke|action|name)\w{0,8}"
         forms = (
             rf"""{label}["']?\s?[:=>]\s*["']?(?:{names})(?:["']\s*[,>}}]|\s?[({{<]| with arg)""",
