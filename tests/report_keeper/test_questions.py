@@ -71,6 +71,7 @@ def test_a_count_in_a_month_is_the_same_however_it_is_spelled(person):
         {"where": "Steps is more than 8k", "start": "last month", "lag_days": None},
         {"metric": "health/steps", "where": "超过8000步", "start": "2025年3月"},
         {"metric": ["steps"], "where": "8001步以上", "start": "3月", "vertical": None},
+        {"vertical": "steps", "where": "> 8000", "start": "2025-03"},
         {"where": "steps not under 8001", "start": "三月份"},
         {"where": "steps greater than or equal to 8001 and 不到20000", "start": "2025年三月"},
         {"where": "steps > 8000 and 不高于12000", "start": "三月"},

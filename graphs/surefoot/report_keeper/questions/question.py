@@ -77,7 +77,14 @@ def read_question(
     versus: str,
 ) -> Question:
     today = journal.renderer.today
-    span, histories = asked_span(start, end, today), _chosen(journal, vertical)
+    span = asked_span(start, end, today)
+    try:
+        histories = _chosen(journal, vertical)
+    except RecordError:
+        # A weak model gives the metric's name as the vertical.
+        if not find_metrics(histories := journal.histories(), vertical):
+            raise
+        metric = metric or vertical
     # Only a filter or a comparison can reach outside the vertical, so only they read the others.
     everything = journal.histories() if vertical and (where or versus) else histories
     metrics = find_metrics(histories, metric) if metric else every_metric(histories)
