@@ -39,8 +39,8 @@ def config_in(path):
 
 
 def example(language, containing):
-    """A block of the deployment page."""
-    page = (ROOT / "docs/deployment.md").read_text(encoding="utf-8")
+    """A block of the pages on deployment and users."""
+    page = "".join((ROOT / f"docs/{n}.md").read_text("utf-8") for n in ("deployment", "users"))
     (block,) = (b for b in re.findall(f"```{language}\n(.*?)```", page, re.S) if containing in b)
     return block
 
