@@ -2,7 +2,16 @@
 
 import re
 
+from surefoot import Agent
 from surefoot.testing import Call
+
+
+def member(name, *members, **settings):
+    return {"name": name, "description": f"About {name}.", "agents": list(members), **settings}
+
+
+def agent(name, **options):
+    return Agent(name, f"About {name}.", "deepseek:deepseek-flash", **options)
 
 
 def speaker(request):

@@ -5,7 +5,7 @@ import pytest
 from surefoot import count_tokens
 from surefoot.supervisor.settings import Settings
 from surefoot.testing import Call
-from tests.supervisor.support import play
+from tests.supervisor.support import member, play
 from tests.support import answer, results, tool_names
 
 EVERYONE = {
@@ -18,10 +18,6 @@ EVERYONE = {
 }
 
 
-def member(name, *agents, **fields):
-    return {"name": name, "description": f"About {name}.", "agents": list(agents), **fields}
-
-
 def test_the_default_team_and_its_tools(provider, team):
     play(provider, supervisor=["Hi."], researcher=["Hi."], math=["Hi."])
     thread = team()
@@ -30,8 +26,8 @@ def test_the_default_team_and_its_tools(provider, team):
 
     assert [set(tool_names(request)) ^ EVERYONE for request in provider.requests] == [
         {"transfer_to_researcher", "transfer_to_math", "transfer_to_reports", "consult"},
-        {"web_search", "request_help"},
-        {"calculator", "request_help"},
+        {"web_search", "transfer_to_math", "transfer_to_reports", "request_help"},
+        {"calculator", "transfer_to_researcher", "transfer_to_reports", "request_help"},
     ]
     assert count_tokens([], provider.requests[0]["tools"]) < 900
 

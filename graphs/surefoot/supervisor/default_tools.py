@@ -13,9 +13,19 @@ from surefoot.tools.clock import clock_in
 _LONGEST_MAKEFILE = 50_000
 
 
-def default_tools(member: Member, *, supervisor: str | None, dev: bool) -> list[BaseTool]:
+def default_tools(
+    member: Member, *, supervisor: str | None, introspection: bool, dev: bool
+) -> list[BaseTool]:
     """`supervisor` is the name of the agent's supervisor, or its own if it leads the team."""
+    tools = [clock_in(member.timezone).model_copy(update={"name": "get_time_date"})]
+    if introspection:
+        tools += _introspection_tools(member, supervisor)
+    if dev and supervisor == member.name:
+        tools.append(_tool(read_makefile, handle_tool_error=True))
+    return tools
 
+
+def _introspection_tools(member: Member, supervisor: str | None) -> list[BaseTool]:
     def list_tools_available(runtime: CallRuntime) -> str:
         """Show the user your tools."""
         return _listing(
@@ -50,14 +60,9 @@ def default_tools(member: Member, *, supervisor: str | None, dev: bool) -> list[
         list_subagents_available,
         list_intents_available,
     ]
-    tools = [
-        clock_in(member.timezone).model_copy(update={"name": "get_time_date"}),
-        *(_tool(listing, return_direct=True) for listing in listings),
-    ]
+    tools = [_tool(listing, return_direct=True) for listing in listings]
     if supervisor or member.members:
         tools += [_tool(get_current_active_agent), _tool(get_supervisor_agent)]
-    if dev and supervisor == member.name:
-        tools.append(_tool(read_makefile, handle_tool_error=True))
     return tools
 
 

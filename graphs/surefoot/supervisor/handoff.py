@@ -1,7 +1,8 @@
 """The tools that change the active agent."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from langchain_core.messages import ToolMessage
@@ -17,11 +18,15 @@ from surefoot.loop.state import MODEL, REPLIES, TURN, Latest, TurnValue
 from surefoot.policies.budget import TASK
 from surefoot.policies.limits import STUCK, TURN_MAX_STEPS
 from surefoot.reliability.history import HANDOFF, pending_calls
-from surefoot.supervisor.roster import transfer_name
+from surefoot.supervisor.roster import Member, transfer_name
 
 ACTIVE = "active_agent"
 TEAM_KEYS: Keys = {ACTIVE: Key(Annotated[str | None, Latest])}
+REQUEST_HELP = "request_help"
+TO_SIBLING = "to_sibling"
+"""This key of its metadata marks a transfer to another member of the same supervisor."""
 _HANDOFFS = TurnValue("handoffs", 0)
+_SIBLINGS_CHARACTERS = 2000  # for all their descriptions together
 
 Via = Literal["transfer", "help"]
 CallRuntime = ToolRuntime[Any, Any]
@@ -38,6 +43,19 @@ def transfer_tool(name: str, description: str, hand_over: HandOver) -> Structure
         description=description or f"Hand the user over to {name}.",
         metadata={HANDOFF: name, "effect": "read"},
     )
+
+
+def sibling_tools(
+    siblings: Sequence[Member], hand_over: Callable[[str, Via, CallRuntime, str], Any]
+) -> list[BaseTool]:
+    """They are in each of a member's requests, so in a large team their descriptions are cut."""
+    tools: list[BaseTool] = []
+    for sibling in siblings:
+        about = shorten(sibling.description, _SIBLINGS_CHARACTERS // len(siblings))
+        tool = transfer_tool(sibling.name, about, partial(hand_over, sibling.name, "transfer"))
+        tool.metadata = {**(tool.metadata or {}), TO_SIBLING: True}
+        tools.append(tool)
+    return tools
 
 
 def help_tool(hand_over: HandOver) -> BaseTool:

@@ -9,7 +9,7 @@ SYSTEM_PROMPT = (
 )
 
 
-def team_instructions(member: Member, parent: Member | None) -> str:
+def team_instructions(member: Member, parent: Member | None, has_siblings: bool) -> str:
     if not (parent or member.members):
         return ""
     parts = [
@@ -24,10 +24,12 @@ def team_instructions(member: Member, parent: Member | None) -> str:
             "what they say."
         )
     if parent:
+        otherwise = "call request_help"
+        if has_siblings:
+            otherwise = f"transfer at once to the agent that suits it, or {otherwise} if none does"
         parts.append(
             f"Your part: {member.description} When the user is handed over to you, do the work and "
-            "give them the answer itself, not an acknowledgement. For anything else, call "
-            "request_help."
+            f"give them the answer itself, not an acknowledgement. For anything else, {otherwise}."
         )
     return " ".join(parts)
 

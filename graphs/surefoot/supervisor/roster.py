@@ -73,6 +73,8 @@ class Member:
     members: Sequence["Member"]
     intents: Sequence[Intent]
     timezone: str
+    introspection_tools: bool | None = None
+    """With `None`, it has them if its supervisor does."""
 
 
 class Roster:
@@ -92,6 +94,16 @@ class Roster:
         """By name or handle, in any case. `supervisor` also finds a root with another name."""
         key = _key(str(name)) if name else ""
         return self._by_name.get(key, self.root if key == SUPERVISOR else None)
+
+    def siblings(self, member: Member) -> list[Member]:
+        """The other members of its supervisor."""
+        parent = self.parents.get(member.name)
+        return [other for other in parent.members if other is not member] if parent else []
+
+    def has_introspection_tools(self, member: Member) -> bool:
+        if member.introspection_tools is not None:
+            return member.introspection_tools
+        return member is self.root or self.has_introspection_tools(self.parents[member.name])
 
     def _add(self, member: Member, depth: int) -> None:
         name = member.name

@@ -22,6 +22,11 @@ from surefoot.supervisor.toolkits import keeps_reports, member_tool_names
 from surefoot.tools.names import TRANSFER, known_tool
 from surefoot.tools.registry import OneOf
 
+_INTROSPECTION = (
+    "Offer the tools that show the user an agent's tools, members and intents, and that name the "
+    "active agent and its supervisor."
+)
+
 
 class MemberSettings(AgentSettings, RecordSettings, StrictConfig):
     """A member. It inherits from its supervisor the settings that it omits, but for the prompt."""
@@ -45,6 +50,9 @@ class MemberSettings(AgentSettings, RecordSettings, StrictConfig):
     )
     intents: list[Intent] = Field(
         default=[], max_length=100, description="Messages that reach it with no model call."
+    )
+    introspection_tools: bool | None = Field(
+        default=None, description=f"{_INTROSPECTION} Unset, it is as for its supervisor."
     )
 
     @classmethod
@@ -106,6 +114,9 @@ class Settings(AgentSettings, RecordSettings):
         description="Handoffs in a turn, requests for help included.",
         json_schema_extra=studio("tools"),
     )
+    introspection_tools: bool = Field(
+        default=True, description=_INTROSPECTION, json_schema_extra=studio("agent", "tools")
+    )
 
     @classmethod
     def tools_to_approve(cls) -> list[str]:
@@ -123,6 +134,7 @@ class Settings(AgentSettings, RecordSettings):
                 members,
                 settings.intents,
                 settings.timezone,
+                settings.introspection_tools,
             )
 
         return Roster(member(self._root()))
@@ -144,7 +156,7 @@ class Settings(AgentSettings, RecordSettings):
         fields = MemberSettings.model_fields
         own = {  # a deployment's own class may have changed a default
             name: getattr(self, name)
-            for name in (*_INHERITED, "system_prompt", "agents")
+            for name in (*_INHERITED, "system_prompt", "agents", "introspection_tools")
             if name in self.model_fields_set or getattr(self, name) != fields[name].default
         }
         return _passed_on(

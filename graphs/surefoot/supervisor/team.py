@@ -19,6 +19,8 @@ from surefoot.loop.events import HandoffEvent
 from surefoot.loop.spans import turn_span
 from surefoot.loop.spec import FixedSpec, Spec, SpecSource
 from surefoot.loop.state import FIXED_REPLY, TURN
+from surefoot.policies.approval_rules import tools_under
+from surefoot.policies.approvals import Approvals
 from surefoot.policies.limits import limits_of
 from surefoot.policies.output import StructuredResponse
 from surefoot.policies.role import Postscript, Role
@@ -26,11 +28,20 @@ from surefoot.serving.extension import NO_EXTENSION, Extension
 from surefoot.serving.graph import full_loop
 from surefoot.supervisor.consultation import ConsultedSpec, Consulting, consulted_postscripts
 from surefoot.supervisor.default_tools import default_tools
-from surefoot.supervisor.handoff import ACTIVE, Handoffs, help_tool, refused, transfer_tool
+from surefoot.supervisor.handoff import (
+    ACTIVE,
+    REQUEST_HELP,
+    Handoffs,
+    help_tool,
+    refused,
+    sibling_tools,
+    transfer_tool,
+)
 from surefoot.supervisor.perspective import as_seen_by
 from surefoot.supervisor.prompt import consulted_instructions, team_instructions
 from surefoot.supervisor.roster import Member, Roster
 from surefoot.supervisor.routing import route
+from surefoot.tools.names import refers_to
 
 DEFAULT_MAX_HANDOFFS = 8
 
@@ -103,6 +114,15 @@ class Team(SpecSource):
         return (self._roster.find(read(state, ACTIVE)) or self._roster.root).name
 
     def _active_spec(self, member: Member) -> Spec:
+        siblings = self._roster.siblings(member)
+        spec = self._spec_with(member, siblings)
+        # A transfer to a sibling replaces a request for help, and must not get round its approval.
+        approvals = spec.policy(Approvals)
+        if siblings and approvals and refers_to(tools_under(approvals.rules), REQUEST_HELP):
+            return self._spec_with(member, [])
+        return spec
+
+    def _spec_with(self, member: Member, siblings: Sequence[Member]) -> Spec:
         parent = self._roster.parents.get(member.name)
         supervisor = parent.name if parent else self._supervisor
         hand_over = partial(self._handoffs.hand_over, member.name)
@@ -111,14 +131,16 @@ class Team(SpecSource):
             for m in member.members
         ]
         tools += self._consulting(member)
+        tools += sibling_tools(siblings, hand_over)
         if parent:
             tools.append(help_tool(partial(hand_over, parent.name, "help")))
         elif supervisor not in (None, member.name):
             tools.append(
                 help_tool(lambda runtime, _: refused(runtime, f"{supervisor} is not here"))
             )
-        tools += self._default_tools(member, supervisor=supervisor)
-        instructions = team_instructions(member, parent)
+        introspection = self._roster.has_introspection_tools(member)
+        tools += self._default_tools(member, supervisor=supervisor, introspection=introspection)
+        instructions = team_instructions(member, parent, bool(siblings))
         spec = member.equip(Role(tools, postscript=self._postscript, instructions=instructions))
         if parent and not spec.policy(StructuredResponse) and self._inherits_structure:
             spec = _with_structure(spec, self.spec(parent.name).policy(StructuredResponse))

@@ -63,6 +63,7 @@ class Agent:
         *,
         intents: Sequence[str | dict[str, Any]] = (),
         max_handoffs: int = DEFAULT_MAX_HANDOFFS,
+        introspection_tools: bool | None = None,
         **options: Unpack[Options],
     ) -> None:
         """`chat_model` is a chat model, a `provider:model` name, or an object with one as `.model`.
@@ -74,6 +75,8 @@ class Agent:
             raise ValueError("intents: expected a list")
         if type(max_handoffs) is not int or max_handoffs < 0:
             raise ValueError(f"max_handoffs: expected a whole number, got {max_handoffs!r}")
+        if not isinstance(introspection_tools, bool | None):
+            raise ValueError(f"introspection_tools: expected a bool, got {introspection_tools!r}")
         environment = read_environment()
         if options.get("max_steps") is None:
             options["max_steps"] = environment.agent_recursion_limit
@@ -84,6 +87,7 @@ class Agent:
         self._agents = list(dict.fromkeys(item for item in given if isinstance(item, Agent)))
         self._intents = [Intent.model_validate(intent) for intent in intents]
         self._max_handoffs = max_handoffs
+        self._introspection_tools = introspection_tools
         self._equipment = Equipment.check(
             name,
             chat_model,
@@ -273,7 +277,15 @@ class Agent:
         cost = self._equipment.options["max_run_cost"] or cost
         members = [agent._as_member(guarded, cost) for agent in self._agents]
         equip = partial(self._equipment.spec, {"approve_tools": guarded, "max_run_cost": cost})
-        return Member(self.name, self.description, equip, members, self._intents, "Europe/Paris")
+        return Member(
+            self.name,
+            self.description,
+            equip,
+            members,
+            self._intents,
+            "Europe/Paris",
+            self._introspection_tools,
+        )
 
     def _tool_names(self) -> list[str]:
         """The tools that it or any of its members may have."""

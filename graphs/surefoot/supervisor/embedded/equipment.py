@@ -20,6 +20,7 @@ from surefoot.providers import AnyRunnable, load_chat_model
 from surefoot.reliability.history import HANDOFF
 from surefoot.supervisor.consultation import CONSULT
 from surefoot.supervisor.embedded.configuration import AgentConfiguration
+from surefoot.supervisor.handoff import TO_SIBLING
 from surefoot.tools import get_current_time
 
 logger = logging.getLogger(__name__)
@@ -58,9 +59,8 @@ class Equipment:
 
     def spec(self, guards: Chosen, place: Role) -> Spec:
         """`guards` are the options in which its supervisors have a say."""
-        reserved = {
-            t.name for t in place.tools if t.name == CONSULT or HANDOFF in (t.metadata or ())
-        }
+        needed = (t for t in place.tools if TO_SIBLING not in (t.metadata or ()))
+        reserved = {t.name for t in needed if t.name == CONSULT or HANDOFF in (t.metadata or ())}
         if clash := reserved & {tool.name for tool in self.tools}:
             raise ValueError(
                 f"{self.name!r} has a tool named {min(clash)!r}, which its team needs."
