@@ -8,6 +8,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import tool
+from langgraph.store.memory import InMemoryStore
 
 from surefoot import create_react_agent
 
@@ -31,9 +32,13 @@ def question(number):
 
 
 class InstantModel(BaseChatModel):
-    """Calls the tool, then answers from its result. It logs to `requests`, if given."""
+    """Calls the tool, then answers from its result. It logs to `requests`, if given.
+
+    It goes on to the next shipment for as long as that one's number is under `rounds`.
+    """
 
     requests: object = None
+    rounds: int = 0
 
     @property
     def _llm_type(self):
@@ -45,15 +50,15 @@ class InstantModel(BaseChatModel):
     def _generate(self, messages, stop=None, run_manager=None, can_call=False):
         if self.requests is not None:
             self.requests.append((can_call, messages))
-        last = messages[-1]
+        last = next(message for message in reversed(messages) if message.type != "system")
         if not can_call:
             reply = AIMessage("The user asked for the weights of many shipments, and got them.")
-        elif last.type == "tool":
-            reply = AIMessage(last.content.partition(";")[0] + ".")
+        elif last.type != "tool":
+            reply = _look_up(int(last.content.split()[-2]))
+        elif (following := int(last.tool_call_id.removeprefix("call_")) + 1) < self.rounds:
+            reply = _look_up(following)
         else:
-            number = int(last.content.split()[-2])
-            call = {"name": "lookup", "args": {"number": number}, "id": f"call_{number}"}
-            reply = AIMessage("", tool_calls=[call])
+            reply = AIMessage(last.content.partition(";")[0] + ".")
         reply.usage_metadata = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
         return ChatResult(generations=[ChatGeneration(message=reply)])
 
@@ -61,17 +66,25 @@ class InstantModel(BaseChatModel):
         return self._generate(messages, can_call=can_call)
 
 
-def surefoot(model, checkpointer):
+def _look_up(number):
+    call = {"name": "lookup", "args": {"number": number}, "id": f"call_{number}"}
+    return AIMessage("", tool_calls=[call])
+
+
+def surefoot(model, checkpointer, **options):
+    """Every policy that a served graph has by default. The turn's record needs the store."""
     return create_react_agent(
         model,
         [lookup],
         prompt=PROMPT,
         checkpointer=checkpointer,
+        store=InMemoryStore(),
         token_budget=BUDGET,
         reflection=True,
         grounding=True,
         reasoning_trace=True,
         error_handling=True,
+        **options,
     )
 
 

@@ -9,6 +9,7 @@ import os
 import resource
 import sys
 import time
+from functools import partial
 from itertools import takewhile
 from statistics import mean, median
 
@@ -18,6 +19,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from surefoot import count_tokens
 
 TURNS, LONG_TURNS, REPEATS = 200, 2000, 3
+ROUNDS = 30, 300
 LOOP = asyncio.Runner() if "--async" in sys.argv else None
 
 
@@ -35,9 +37,9 @@ BUILDERS = {
 
 
 class Thread:
-    def __init__(self, build, requests=None):
+    def __init__(self, build, requests=None, rounds=0):
         self.saver = InMemorySaver()
-        self.graph = build(agents.InstantModel(requests=requests), self.saver)
+        self.graph = build(agents.InstantModel(requests=requests, rounds=rounds), self.saver)
         self.mode = "compact" if build is compact else "standalone"
         self.cpu = []
         self.message_bytes = 0
@@ -99,6 +101,26 @@ def compare():
     row("model calls", calls)
 
 
+def long_turn(rounds):
+    """The CPU seconds of a thread's first turn, in which the model calls the tool so often."""
+    thread = Thread(partial(agents.surefoot, max_steps=rounds + 2), rounds=rounds)
+    thread.take_turn()
+    return thread.cpu[0]
+
+
+def compare_rounds():
+    """Ten short turns do the work of one long turn, and so meet as many garbage collections."""
+    few, many = ROUNDS
+    pairs = [
+        (mean(long_turn(few) for _ in range(many // few)), long_turn(many)) for _ in range(REPEATS)
+    ]
+    short, long = map(median, zip(*pairs, strict=True))
+    print(
+        f"CPU of a turn of {many} tool rounds / one of {few}: "
+        f"{1000 * long:.0f} ms / {1000 * short:.0f} ms = {long / short:.1f}x"
+    )
+
+
 def cache_misses(build):
     """Prompt tokens beyond the prefix shared with the agent's last request, over new tokens."""
     thread = Thread(build, requests := [])
@@ -149,4 +171,8 @@ def _peak_megabytes():
 
 if __name__ == "__main__":
     os.environ.update(SUREFOOT_TOKENIZER="estimate", LANGSMITH_TRACING="false")
-    grow() if "--long" in sys.argv else compare()
+    if "--long" in sys.argv:
+        grow()
+    else:
+        compare_rounds()
+        compare()
