@@ -5,12 +5,26 @@ from dataclasses import replace
 
 from langchain_core.messages import BaseMessage, SystemMessage, convert_to_messages
 
+from surefoot.common.computing import Computation
 from surefoot.loop.request import apply_prompt
 from surefoot.loop.step import Step
 from surefoot.policies.receipt import effect_in
 from surefoot.policies.role import briefing_of
 from surefoot.reliability.actions import ToolFacts, facts_of
+from surefoot.reliability.errors import Failure
 from surefoot.reliability.history import current_turn, evidence_in, question_index
+
+CHECK_SECONDS = 30.0
+
+
+def start_check(step: Step) -> Computation:
+    """All that one check computes goes through this, and so stays off the event loop if long."""
+    return Computation(step.runner, CHECK_SECONDS)
+
+
+def record_unfinished(step: Step, what: str) -> None:
+    message = f"the check of {what} did not finish within {CHECK_SECONDS:g} s"
+    step.record("grounding", "rules", Failure("timeout", message))
 
 
 async def as_told(step: Step, thread: Sequence[BaseMessage]) -> list[BaseMessage]:

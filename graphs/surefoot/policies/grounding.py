@@ -9,23 +9,31 @@ from langchain_core.messages import BaseMessage, ToolMessage
 from pydantic import Field, InstanceOf, field_validator
 from pydantic.json_schema import SkipJsonSchema
 
+from surefoot.common.computing import Computation
+from surefoot.common.concurrency import DeadlineExceeded
 from surefoot.common.schemas import Key, Keys
 from surefoot.common.text import plain_text
 from surefoot.loop.policy import Objection
 from surefoot.loop.state import Latest
 from surefoot.loop.step import Step
 from surefoot.policies.budget import side_call_limit
-from surefoot.policies.evidence import as_told, tools_of
+from surefoot.policies.evidence import as_told, record_unfinished, start_check, tools_of
 from surefoot.policies.option import Chosen, OptionPolicy, feature
 from surefoot.policies.side_call import SideCall
 from surefoot.policies.trace import milliseconds_since, trace
-from surefoot.reliability.answer import guidance_for, has_findings, question_in, with_misreports
+from surefoot.reliability.actions import ToolFacts
+from surefoot.reliability.answer import (
+    check_figures,
+    guidance_for,
+    has_findings,
+    question_in,
+    with_misreports,
+)
 from surefoot.reliability.config import FeatureConfig, SideModel
 from surefoot.reliability.deeds import Misreport, misreports
 from surefoot.reliability.grounding import (
     GroundingResult,
     GroundingStrategy,
-    check_grounding,
     check_structured,
     evidence_of,
     judge_grounding,
@@ -92,22 +100,30 @@ class Grounding(OptionPolicy):
         return cls(options["grounding"]) if options["grounding"] else None
 
     async def check_answer(self, step: Step, answer: BaseMessage) -> Objection | None:
-        started, tools = time.monotonic(), tools_of(step)
-        told = await as_told(step, step.messages[:-1])
-        wrong = misreports(answer.text, told, tools)
+        started, tools, check = time.monotonic(), tools_of(step), start_check(step)
+        text, told = answer.text, await as_told(step, step.messages[:-1])
         figures = None
-        if has_findings(told):
-            figures = await self._check(step, answer.text, evidence_of(told, tools.values()))
-        elif not wrong and step.read("grounding_score") is None:
+        try:
+            wrong = await check.run(lambda: misreports(text, told, tools))
+            if has_findings(told):
+                figures = await self._figures(step, check, text, told, list(tools.values()))
+        except DeadlineExceeded:
+            return _unchecked(step, "the answer")
+        if not (figures or wrong) and step.read("grounding_score") is None:
             return None
-        return self._verdict(step, answer.text, with_misreports(figures, wrong), wrong, started)
+        return self._verdict(step, text, with_misreports(figures, wrong), wrong, started)
 
     async def check_response(self, step: Step, response: object) -> Objection | None:
         if not has_findings(step.messages):
             return None
         started, told = time.monotonic(), await as_told(step, step.messages)
-        evidence = evidence_of(told, tools_of(step).values())
-        result = check_structured(response, evidence, question_in(told))
+        tools = tools_of(step).values()
+        try:
+            result = await start_check(step).run(
+                lambda: check_structured(response, evidence_of(told, tools), question_in(told))
+            )
+        except DeadlineExceeded:
+            return _unchecked(step, "the structured response")
         if not result.should_retry and "grounding_score" not in step.update:
             return None  # the answer's verdict stands, unless that of a first response replaced it
         return self._verdict(step, str(response), result, [], started)
@@ -139,8 +155,15 @@ class Grounding(OptionPolicy):
             if_sent_back["ungrounded_claims"] = []
         return Objection("ungrounded", claims, guidance, if_sent_back, correction)
 
-    async def _check(self, step: Step, answer: str, evidence: list[str]) -> GroundingResult:
-        config, question = self.config, question_in(step.messages)
+    async def _figures(
+        self,
+        step: Step,
+        check: Computation,
+        answer: str,
+        told: list[BaseMessage],
+        tools: list[ToolFacts],
+    ) -> GroundingResult:
+        config = self.config
         if config.strategy != "rules":
             with SideCall(step, "grounding", config.model) as call:
                 if not isinstance(config.strategy, str):
@@ -149,14 +172,22 @@ class Grounding(OptionPolicy):
                     return replace(result, should_retry=result.should_retry or too_low)
                 return await judge_grounding(
                     answer,
-                    evidence,
-                    question,
+                    await check.run(lambda: evidence_of(told, tools)),
+                    question_in(told),
                     hybrid=config.strategy == "hybrid",
                     threshold=config.threshold,
                     max_chars=int(side_call_limit(step) * 1.4),  # no script that we count is denser
                     ask=call.ask,
+                    computation=check,
                 )
-        return check_grounding(answer, evidence, question, threshold=config.threshold)
+        return await check.run(lambda: check_figures(answer, told, tools, config.threshold))
+
+
+def _unchecked(step: Step, what: str) -> Objection:
+    """It is delivered, since another try would take as long, but the turn is not `completed`."""
+    record_unfinished(step, what)
+    step.update.update(grounding_score=None, ungrounded_claims=[])
+    return Objection("ungrounded", [], guidance=None)
 
 
 async def _custom(

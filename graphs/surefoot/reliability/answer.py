@@ -8,12 +8,11 @@ from langchain_core.messages import BaseMessage, MessageLikeRepresentation
 from surefoot.common.text import shorten
 from surefoot.reliability.actions import facts_of
 from surefoot.reliability.deeds import Misreport, misreports
-from surefoot.reliability.grounding import (
-    GroundingResult,
-    check_grounding,
-    evidence_of,
-    retry_guidance,
-)
+from surefoot.reliability.grounding import GroundingResult, retry_guidance
+from surefoot.reliability.grounding.echoes import newest_evidence
+from surefoot.reliability.grounding.evidence import Evidence
+from surefoot.reliability.grounding.result import DEFAULT_THRESHOLD
+from surefoot.reliability.grounding.rules import by_rules
 from surefoot.reliability.history import (
     as_messages,
     calls_of,
@@ -48,11 +47,18 @@ def findings(
     if messages[-1].type == "ai" and calls_of(messages[-1]):
         return None, []  # the turn goes on, so this is no answer yet
     earlier, answer, facts = messages[:-1], without_postscript(messages[-1]).text, facts_of(tools)
-    figures = None
-    if has_findings(earlier):
-        evidence = evidence_of(earlier, facts.values())
-        figures = check_grounding(answer, evidence, question_in(earlier))
+    figures = check_figures(answer, earlier, facts.values()) if has_findings(earlier) else None
     return figures, misreports(answer, earlier, facts)
+
+
+def check_figures(
+    answer: str,
+    earlier: Sequence[BaseMessage],
+    tools: Iterable[Any],
+    threshold: float = DEFAULT_THRESHOLD,
+) -> GroundingResult:
+    evidence = Evidence(newest_evidence(earlier, tools), question_in(earlier))
+    return by_rules(answer, evidence, threshold)
 
 
 def has_findings(messages: Sequence[BaseMessage]) -> bool:

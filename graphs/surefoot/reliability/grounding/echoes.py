@@ -1,11 +1,12 @@
 """What a conversation vouches for. A model cannot make a value true by passing it to a tool."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from langchain_core.messages import BaseMessage, ToolMessage
 
+from surefoot.common.computing import check_time, in_time
 from surefoot.common.text import json_text
 from surefoot.quantities.text import pattern
 from surefoot.reliability.abilities import ability_of
@@ -20,27 +21,43 @@ MAX_ECHOED_NUMBERS = 8
 _CHECKABLE = pattern(r"\d | @ | ://")
 _NUMBER = pattern(r"-?\d+(?:\.\d+)?")
 _NAMES_A_RECORD = pattern(r"(?:id|ID|Id|number|code|no|year)s?$")
+_BEFORE_ECHO = pattern(r"(?<![\w.:/-])")
+_AFTER_ECHO = pattern(r"(?:\.(\d++))?+(?![\w:/-]|[.,]\d)")
 _DATE = pattern(r"\d{4}-\d\d-\d\d")
 
 
-def evidence_of(messages: Iterable[BaseMessage], tools: Iterable[Any] = ()) -> list[str]:
-    """Return all that the model was told, oldest first, and nothing that it only said itself.
+def evidence_of(messages: Sequence[BaseMessage], tools: Iterable[Any] = ()) -> list[str]:
+    """Return all that the model was told, oldest first, and nothing that it only said itself."""
+    return list(newest_evidence(messages, tools))[::-1]
+
+
+def newest_evidence(messages: Sequence[BaseMessage], tools: Iterable[Any] = ()) -> Iterator[str]:
+    """Yield the same texts newest first, and read no more of the thread than is asked for.
 
     A result loses its echo of the call's arguments, which costs nothing if an earlier text has
     the same value. The arguments of a write that succeeded are added, since they say what was
     done. A tool that `tools` does not mark is taken for a write by the receipt or by its name.
     """
     facts = facts_of(tools)
-    calls: dict[str | None, AnyCall] = {}
-    texts: list[str] = []
-    for message in messages:
-        if message.type == "ai":
-            calls.update((call["id"], call) for call in calls_of(message))
-        elif isinstance(message, ToolMessage) and is_finding(message):
-            texts += _findings(message, calls.get(message.tool_call_id), facts)
+    seen: set[str] = set()
+    for at in in_time(range(len(messages) - 1, -1, -1)):
+        message = messages[at]
+        if is_finding(message) and isinstance(message, ToolMessage):
+            texts = _findings(message, _call_of(messages, at, message.tool_call_id), facts)
         else:
-            texts += evidence_in(message)
-    return list(dict.fromkeys(texts))
+            texts = [] if message.type == "ai" else evidence_in(message)
+        for text in reversed(texts):
+            if text not in seen:
+                seen.add(text)
+                yield text
+
+
+def _call_of(messages: Sequence[BaseMessage], before: int, call_id: str) -> AnyCall | None:
+    for at in range(before - 1, -1, -1):
+        for call in calls_of(messages[at]):
+            if call["id"] == call_id:
+                return call
+    return None
 
 
 def _findings(
@@ -83,10 +100,26 @@ def _without(text: str, value: str, *, times: int) -> str:
     if not _NUMBER.fullmatch(value):
         quoted = json_text(value)[1:-1]
         return text.replace(value if value in text else quoted, "…", times)
-    whole, _, fraction = value.lstrip("-").partition(".")
-    fraction = fraction.rstrip("0")
-    if whole[-3:] not in text:
-        return text
-    ending = rf"\.{fraction}0*" if fraction else r"(?:\.0+)?"
-    echo = rf"(?<![\w.:/-])-?{',?'.join(whole)}{ending}(?![\w:/-]|[.,]\d)"
-    return re.sub(echo, "…", text, count=max(times, 0), flags=re.ASCII)
+    parts, kept_from = [], 0
+    for start, end in islice(_echoes(text, value), times if times > 0 else None):
+        parts.append(text[kept_from:start])
+        kept_from = end
+    return "…".join([*parts, text[kept_from:]])
+
+
+def _echoes(text: str, number: str) -> Iterator[tuple[int, int]]:
+    """Yield where the number stands by itself. A pattern for each would be slow to compile."""
+    whole, _, fraction = number.lstrip("-").partition(".")
+    last, at = whole[-3:], -1
+    while (at := text.find(last, at + 1)) >= 0:
+        check_time()
+        end = at + len(last)
+        after = _AFTER_ECHO.match(text, end)
+        if not after or (after[1] or "").rstrip("0") != fraction.rstrip("0"):
+            continue
+        starts = range(end - len(whole), max(end - 2 * len(whole), -1), -1)
+        start = next((s for s in starts if text[s:end].replace(",", "") == whole), None)
+        if start is not None:
+            start -= text.endswith("-", 0, start)
+            if _BEFORE_ECHO.match(text, start):
+                yield start, after.end()

@@ -1,8 +1,8 @@
 """The evidence, read lazily: newest first, and only for what an answer makes us look up."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import islice, tee
 
 from surefoot.quantities.moments import DateOrTime
 from surefoot.quantities.text import has_han
@@ -18,12 +18,11 @@ RECENT_CHARS = 20_000
 
 
 class Evidence:
-    """The question and a thread's texts, given oldest first. Iterating yields the newest first."""
+    """The question, and a thread's texts from the newest back. Iterating yields them in blocks."""
 
-    def __init__(self, texts: Sequence[str], question: str) -> None:
+    def __init__(self, newest_first: Iterable[str], question: str) -> None:
         self.question = Block(question)
-        self._texts = texts
-        self._unread = len(texts)
+        self._unread, self._newest = tee(newest_first)
         self._blocks = [self.question]
 
     def __iter__(self) -> Iterator[Block]:
@@ -38,22 +37,23 @@ class Evidence:
         The newest text comes alone, since it often settles everything, and older texts follow in
         ever larger batches.
         """
-        end = self._unread
-        size = 0
+        texts, size = [], 0
         wanted = (
             1 if len(self._blocks) == 1 else max(MIN_BLOCK_CHARS, 3 * len(self._blocks[-1].text))
         )
-        while self._unread and size < min(wanted, MAX_BLOCK_CHARS):
-            self._unread -= 1
-            size += len(self._texts[self._unread]) + 1
+        for text in self._unread:
+            texts.append(text)
+            size += len(text) + 1
+            if size >= min(wanted, MAX_BLOCK_CHARS):
+                break
         if size:
-            self._blocks.append(Block("\n".join(self._texts[self._unread : end])))
+            self._blocks.append(Block("\n".join(reversed(texts))))
         return size > 0
 
     @cached_property
     def recent(self) -> list[Block]:
         """Return the last few texts, newest first. An answer may count or calculate with these."""
-        texts = reversed(self._texts[-RECENT_TEXTS:])
+        texts = islice(self._newest, RECENT_TEXTS)
         return [Block(text) for text in texts if len(text) <= RECENT_CHARS]
 
     @cached_property

@@ -1,10 +1,13 @@
 """The llm and hybrid strategies: a model judges an answer claim by claim, in one call."""
 
+import math
 import re
 from collections.abc import Awaitable, Callable, Iterator
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
+from surefoot.common.computing import Computation
+from surefoot.common.concurrency import BLOCKING
 from surefoot.common.text import json_values, storable
 from surefoot.reliability.grounding.claims import Claim
 from surefoot.reliability.grounding.evidence import Evidence
@@ -40,16 +43,22 @@ async def judge_grounding(
     threshold: float,
     max_chars: int,
     ask: Callable[[list[BaseMessage]], Awaitable[str]],
+    computation: Computation | None = None,
 ) -> GroundingResult:
     """Have a model judge every claim or, if `hybrid`, those that the rules cannot settle.
 
-    Claims that do not fit in `max_chars` keep the verdict of the rules. Nothing but `ask` is
-    awaited. Raises ValueError if its reply is unusable, or if no claim fits.
+    Claims that do not fit in `max_chars` keep the verdict of the rules. Raises ValueError if the
+    reply is unusable, or if no claim fits.
     """
-    sources = Evidence(evidence, question)
-    claims = examine(answer, sources)
-    by_rules = assess(claims, sources, threshold)
-    open_claims = [claim for claim in claims if not (hybrid and _is_settled(claim, sources))]
+    computation = computation or Computation(BLOCKING, math.inf)
+
+    def apply_rules() -> tuple[list[Claim], list[Claim], GroundingResult]:
+        sources = Evidence(reversed(evidence), question)
+        claims = examine(answer, sources)
+        open_claims = [claim for claim in claims if not (hybrid and _is_settled(claim, sources))]
+        return claims, open_claims, assess(claims, sources, threshold)
+
+    claims, open_claims, by_rules = await computation.run(apply_rules)
     if not open_claims or (hybrid and by_rules.should_retry):
         return by_rules
 
@@ -57,7 +66,7 @@ async def judge_grounding(
     asked = _fitting(open_claims, room // 2)
     if not asked:
         raise ValueError(f"{max_chars} characters are too few for a grounding prompt")
-    reply = await ask(_prompt(asked, evidence, question, room))
+    reply = await ask(await computation.run(lambda: _prompt(asked, evidence, question, room)))
     judged = dict(zip((claim.text for claim in asked), _parse(reply, len(asked)), strict=True))
     return _result(claims, judged, threshold)
 

@@ -21,8 +21,13 @@ def check_grounding(
 
     The evidence is ordered oldest to newest, and the question counts as part of it.
     """
-    sources = Evidence(evidence, question)
-    return assess(examine(answer, sources), sources, threshold)
+    return by_rules(answer, Evidence(reversed(evidence), question), threshold)
+
+
+def by_rules(
+    answer: str, evidence: Evidence, threshold: float = DEFAULT_THRESHOLD
+) -> GroundingResult:
+    return assess(examine(answer, evidence), evidence, threshold)
 
 
 def assess(claims: list[Claim], evidence: Evidence, threshold: float) -> GroundingResult:

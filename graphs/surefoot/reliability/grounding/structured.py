@@ -8,6 +8,7 @@ from typing import Literal, get_origin
 
 from pydantic import BaseModel
 
+from surefoot.common.computing import pieces
 from surefoot.quantities.text import pattern
 from surefoot.quantities.units import BY_SPELLING
 from surefoot.reliability.grounding.evidence import Evidence
@@ -32,7 +33,7 @@ def check_structured(value: object, evidence: list[str], question: str = "") -> 
 
     Choices from a fixed set, booleans, the model's own scores and its wording need no source.
     """
-    sources = Evidence(evidence, question)
+    sources = Evidence(reversed(evidence), question)
     lines = "\n".join(line for line in _lines(value, "", set()) if not _is_tally(line, evidence))
     claims = [claim for claim in examine(lines, sources) if claim.has_exact_details]
     grounded = [claim.excerpt for claim in claims if not claim.is_refuted]
@@ -45,7 +46,7 @@ def _is_tally(line: str, evidence: list[str]) -> bool:
     if not (found := _TALLY.fullmatch(line[-200:])):
         return False
     named = pattern(rf"(?i:\b{found[1] or found[2]}\W{{1,4}}\d)")
-    return not any(map(named.search, evidence))
+    return not any(named.search(piece) for text in evidence for piece in pieces(text))
 
 
 def _lines(value: object, label: str, sizes: set[int]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from surefoot.common.computing import in_time
 from surefoot.quantities.moments import Moment
 from surefoot.quantities.text import has_han
 from surefoot.reliability.grounding.claims import Claim, Detail, parse_claim
@@ -33,17 +34,18 @@ _OMISSION = re.compile(r"\.\.\.|…")
 
 def examine(answer: str, evidence: Evidence) -> list[Claim]:
     """Return the answer's claims, each with the details that the evidence does not support."""
-    claims = [parse_claim(sentence) for sentence in dict.fromkeys(split_sentences(answer))]
-    for claim in claims:
+    sentences = dict.fromkeys(split_sentences(answer))
+    claims = [parse_claim(sentence) for sentence in in_time(sentences)]
+    for claim in in_time(claims):
         claim.unsupported = [d for d in claim.details if not _is_found(d, claim, evidence)]
     if any(claim.is_refuted for claim in claims):
         _accept_derived(claims, FigureDerivations(answer, evidence), DateDerivations(evidence))
     if doubts := [(claim, detail) for claim in claims for detail in claim.unsupported]:
         unverified = Unverified(claims, evidence)
-        for claim, detail in doubts[:MAX_DERIVATIONS]:
+        for claim, detail in in_time(doubts[:MAX_DERIVATIONS]):
             if unverified.includes(detail, claim.plain):
                 claim.unverified.append(detail)
-    for claim in claims:
+    for claim in in_time(claims):
         figures = [detail for detail in claim.details if isinstance(detail, Figure)]
         claim.unsupported += (
             f for f in miscalculated(claim.plain, figures) if f not in claim.unsupported
@@ -107,13 +109,13 @@ def _accept_derived(
     results: list[Figure] = []
     attempts = 0
     # A result is often given before the figures that it comes from, so we make two passes.
-    for claim in claims * 2:
+    for claim in in_time(claims * 2):
         _accept_shown_arithmetic(claim, figures[-MAX_NEIGHBOURS:])
         unsupported = set(claim.unsupported)
         supported = [detail for detail in claim.details if detail not in unsupported]
         own = [detail for detail in supported if isinstance(detail, Figure)]
         moments += (detail for detail in supported if isinstance(detail, Moment))
-        for detail in claim.unsupported[: MAX_DERIVATIONS - attempts]:
+        for detail in in_time(claim.unsupported[: MAX_DERIVATIONS - attempts]):
             attempts += 1
             if isinstance(detail, Moment):
                 if date_derivations.explain_moment(detail, claim.plain, moments):
