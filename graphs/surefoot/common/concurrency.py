@@ -9,6 +9,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from concurrent import futures
+from contextvars import ContextVar
 from typing import Any, Protocol, TypeVar
 
 from surefoot.common.workers import spawn
@@ -37,6 +38,10 @@ class Deadline:
         while (left := self._at - time.monotonic()) > 0:
             yield min(left, self.seconds / 4)  # a renewal may also bring the deadline closer
         raise DeadlineExceeded(self.seconds)
+
+
+tool_deadline: ContextVar[Deadline | None] = ContextVar("surefoot_tool_deadline", default=None)
+"""That of the running tool call, for a tool that has to wait for its turn before it can start."""
 
 
 def _waits(deadline: float | Deadline) -> Iterator[float]:

@@ -26,7 +26,7 @@ from langgraph.pregel._write import ChannelWrite, ChannelWriteEntry
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
+from surefoot.common.concurrency import ASYNC, BLOCKING, Deadline, Runner, run_blocking
 
 __all__ = [
     "RunnableCallable",
@@ -51,7 +51,7 @@ __all__ = [
     "writes_of",
 ]
 
-ToolAttempt = Callable[[float | None], Awaitable[Any]]
+ToolAttempt = Callable[[Deadline | None], Awaitable[Any]]
 """Runs a tool call once, within a deadline."""
 
 

@@ -9,7 +9,7 @@ from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool
 from langgraph.errors import GraphBubbleUp, is_invalid_resume
 
-from surefoot.common.concurrency import ASYNC
+from surefoot.common.concurrency import ASYNC, Deadline, tool_deadline
 from surefoot.common.text import shorten, storable
 from surefoot.internals.graph import ToolAttempt
 from surefoot.loop.policy import CallOutcome, RunCall, policies_of, set_stop_reason
@@ -81,12 +81,16 @@ async def _run(
     retries = Retries.for_tool(config, (tool and tool.metadata) or {})
     while True:
         attempts = retries.used + 1
+        deadline = None if retries.deadline is None else Deadline(retries.deadline)
+        token = tool_deadline.set(deadline)
         try:
-            output = await attempt(retries.deadline)
+            output = await attempt(deadline)
             break
         except BaseException as error:
             if config is None or (failure := _failure_of(step, error)) is None:
                 raise
+        finally:
+            tool_deadline.reset(token)
         step.record("tool", name, failure)
         if (delay := retries.delay_after(failure)) is None:
             result = _error(call, failure_text(name, failure, attempts))
