@@ -6,8 +6,8 @@ all of it. By default the checkpoint at which a run stops is a snapshot, so it n
 `SUREFOOT_CHECKPOINTS=compact`, few are. In both modes, a run on a broken chain fails.
 """
 
-import json
 import logging
+import zlib
 from asyncio import CancelledError
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
@@ -17,6 +17,7 @@ from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple
+from pydantic_core import PydanticSerializationError, from_json, to_json
 
 from surefoot.common.concurrency import Runner
 from surefoot.environment import checkpoint_mode
@@ -88,7 +89,7 @@ class PackedHistory(History):
         self._loaded = loaded = {}
         for item in stored:
             if isinstance(item, dict) and isinstance(item.get(_PACKED), bytes):
-                found = json.loads(_decompressed(item[_PACKED]))
+                found = from_json(_decompressed(item[_PACKED]))
                 loaded[len(records)] = found, item
                 records += found
             else:
@@ -97,16 +98,27 @@ class PackedHistory(History):
 
 
 def _packed(records: list[Any]) -> list[Any]:
-    """One block, unless JSON would change a caller's record, or this Python has no bz2."""
-    with suppress(TypeError, ValueError, ImportError):
-        text = json.dumps(records, ensure_ascii=False, separators=(",", ":"))
-        if json.loads(text) == records:
-            return [{_PACKED: import_module("bz2").compress(text.encode(), 1)}]
+    """One block, unless JSON would change a caller's record."""
+    with suppress(TypeError, ValueError, PydanticSerializationError):
+        if from_json(text := to_json(records)) == records:
+            return [{_PACKED: _compressed(text, is_full=len(records) == _RECORDS_IN_A_BLOCK)}]
     return records
 
 
-@lru_cache(maxsize=64)  # each turn of a thread loads the same full blocks
+def _compressed(text: bytes, *, is_full: bool) -> Any:
+    """bz2 is smaller and slower. So it gets a full block, which is packed once and stored often."""
+    with suppress(ImportError):  # Python can be built without it
+        if is_full:
+            return import_module("bz2").compress(text, 1)
+    return zlib.compress(text, 5)
+
+
 def _decompressed(block: bytes) -> Any:
+    return _from_bz2(block) if block.startswith(b"BZh") else zlib.decompress(block)
+
+
+@lru_cache(maxsize=64)  # each turn of a thread loads the same full blocks
+def _from_bz2(block: bytes) -> Any:
     return import_module("bz2").decompress(block)
 
 

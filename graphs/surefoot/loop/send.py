@@ -4,6 +4,7 @@ import time
 from asyncio import CancelledError
 from collections.abc import Hashable, Mapping
 from contextlib import nullcontext
+from operator import attrgetter
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
@@ -24,7 +25,7 @@ from surefoot.providers.watcher import Watcher
 from surefoot.providers.wire import WRITTEN_BY
 from surefoot.reliability.actions import is_safe
 from surefoot.reliability.errors import Failure
-from surefoot.reliability.history import calls_of, current_turn, own_message
+from surefoot.reliability.history import calls_in, calls_of, own_message
 from surefoot.reliability.markup import read_written_call
 from surefoot.reliability.replies import (
     PARTLY_ANSWERED,
@@ -152,9 +153,7 @@ class Attempt:
         if the model goes on talking after the call.
         """
         step, finish = self._step, self._finish
-        turn = current_turn(step.messages)
-        question = turn[0].text if turn else ""
-        made = [call for message in turn for call in calls_of(message)]
+        question, made = step.turn[0].text if step.turn else "", step.read_turn(calls_in)
         taken = {call["id"] or "" for call in made}
         reply = without_inline_thinking(received)
         if written := not calls_of(reply) and read_written_call(reply.text, tools):
@@ -169,7 +168,7 @@ class Attempt:
             reply = own_message(reply)
         reply = settle_reply(reply, self._seen.streamed_calls, taken, is_cut=finish is not None)
         reply.response_metadata[WRITTEN_BY] = self.model.author
-        if any(message.id == reply.id for message in step.messages):
+        if reply.id in map(attrgetter("id"), step.messages):
             reply = own_message(reply)  # under the same id, it would replace the earlier message
         defect = find_defect(reply, finish, tools, question, may_call=may_call)
         self.reply = reply

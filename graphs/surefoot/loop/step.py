@@ -1,10 +1,11 @@
 """One run of one node: what it can see, and the update that it builds."""
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from operator import attrgetter
 from typing import Any, Literal, TypeVar
 
 from langchain_core.messages import BaseMessage
@@ -15,13 +16,14 @@ from langgraph.runtime import Runtime
 from surefoot.common.concurrency import Deadline, Runner
 from surefoot.common.schemas import read
 from surefoot.internals.graph import keep_despite_failure
+from surefoot.internals.runs import once_a_run
 from surefoot.loop.events import Event, RetryEvent
 from surefoot.loop.spans import TurnSpan, turn_span
 from surefoot.loop.spec import Spec
 from surefoot.loop.state import THREAD, TURN, Fault, ThreadValue, TurnValue, Usage, add_usage
 from surefoot.providers import PreparedModel
 from surefoot.reliability.errors import Failure
-from surefoot.reliability.history import as_messages
+from surefoot.reliability.history import as_messages, calls_of, current_turn
 
 logger = logging.getLogger(__name__)
 
@@ -43,14 +45,41 @@ class Step:
     update: dict[str, Any] = field(default_factory=dict)
     streamed: dict[str, BaseMessage] = field(default_factory=dict, init=False)
     """Messages as clients have received them, by id."""
+    _turn: tuple[object, Sequence[BaseMessage]] = field(default=(None, ()), init=False)
 
     @cached_property
     def messages(self) -> list[BaseMessage]:
         return as_messages(read(self.state, "messages", []))  # a custom reducer may leave tuples
 
+    @property
+    def turn(self) -> Sequence[BaseMessage]:
+        """The user's last message and all that followed it."""
+        if self._turn[0] is not self.messages:  # a node may look at other messages for a while
+            self._turn = self.messages, current_turn(self.messages)
+        return self._turn[1]
+
     @cached_property
     def span(self) -> TurnSpan | None:
         return turn_span(self.config)
+
+    def read_turn(self, reader: Callable[[Sequence[BaseMessage]], list[T]]) -> list[T]:
+        """`reader(self.turn)`, for a reader that takes each tool round by itself.
+
+        The run keeps what it has read of the rounds before the latest, so that a round costs the
+        same however many came before it. If one of their messages changes, all are read again.
+        """
+        turn = self.turn
+        latest = next((at for at in reversed(range(len(turn))) if calls_of(turn[at])), 0)
+        earlier = turn[:latest]
+        texts = list(map(attrgetter("content"), earlier))  # a hook may edit a message in place
+        if (kept := once_a_run(self.config, "surefoot_readings", {})) is None:
+            return reader(turn)
+        known, known_texts, found = kept.get(reader, ([], [], []))
+        if earlier[: len(known)] != known or texts[: len(known)] != known_texts:
+            known, found = [], []
+        found = found + reader(earlier[len(known) :])
+        kept[reader] = earlier, texts, found
+        return found + reader(turn[latest:])
 
     def read(self, key: str, default: Any = None) -> Any:
         """A key of the state that holds its latest value, as this step has left it so far."""

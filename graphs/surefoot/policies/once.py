@@ -37,7 +37,7 @@ from surefoot.reliability.actions import (
     last_success,
     writes_before,
 )
-from surefoot.reliability.history import AnyCall, current_turn, pending_calls, question_index
+from surefoot.reliability.history import AnyCall, calls_in, pending_calls
 
 # The ids of the calls that a person has approved. Each has a notice for the model if it was edited.
 APPROVED = TurnValue[Mapping[str, str]]("approved", {})
@@ -160,7 +160,7 @@ def _refusal(step: Step, call: AnyCall, tool: BaseTool) -> str | None:
     # Nobody has marked it, but a second payment would be too dear to wait for that.
     if effect is None and _is_named_as_payment(tool) and step[_HEARD_AT] is None:
         asked = _identity(step, call["name"], call["args"])
-        made = (c for c in calls_made(current_turn(step.messages)) if c.outcome == "done")
+        made = (c for c in calls_made(step.turn) if c.outcome == "done")
         if any(_identity(step, c.tool, c.args) == asked for c in made):
             return _SUCCEEDED
     return None
@@ -172,9 +172,10 @@ def _is_named_as_payment(tool: BaseTool) -> bool:
 
 
 def _earlier_write(step: Step, call: AnyCall) -> Action | None:
+    if not (writes := [action for action in _effective(step) if action["tool"] == call["name"]]):
+        return None
     wanted = _identity(step, call["name"], call["args"])
-    same = (a for a in _effective(step) if _identity(step, a["tool"], a["args"]) == wanted)
-    return next(same, None)
+    return next((a for a in writes if _identity(step, a["tool"], a["args"]) == wanted), None)
 
 
 def _effective(step: Step) -> Iterator[Action]:
@@ -186,7 +187,7 @@ def _effective(step: Step) -> Iterator[Action]:
 
 def _writes(step: Step) -> list[Action]:
     """For a consulted member, its supervisor's come first."""
-    return [*writes_before(current_turn(step.messages)[0]), *receipt_of(step)]
+    return [*writes_before(step.turn[0]), *receipt_of(step)]
 
 
 def _may_repeat(step: Step, call: AnyCall, earlier: Action) -> bool:
@@ -202,8 +203,8 @@ def _scope(step: Step, call: AnyCall, tool: BaseTool | None, *, is_approved: boo
 
     A deliberate repeat differs from the call that it follows by having that call's id in its key.
     """
-    at = question_index(step.messages)
-    question = step.messages[max(0, at)]
+    question = step.turn[0]
+    at = len(step.messages) - len(step.turn) if question.type == "human" else -1
     origin = step[_ORIGIN] or thread_of(step) or uuid.uuid4()
     # The same words at the same point are the same request, as when a client sends one again.
     point = step.messages[at - 1].id if at > 0 else question.id
@@ -216,7 +217,9 @@ def _scope(step: Step, call: AnyCall, tool: BaseTool | None, *, is_approved: boo
         is_new = earlier and (is_approved or _may_repeat(step, call, earlier))
         follows = earlier["call_id"] if earlier and is_new else None
     else:  # It may well be a read, so two agents that serve one request each get their own result.
-        follows = last_success(current_turn(step.messages), call)
+        made = step.read_turn(calls_in)
+        is_repeat = any(c["args"] == call["args"] and c["id"] != call["id"] for c in made)
+        follows = last_success(step.turn, call) if is_repeat else None
     key = digest(place, _identity(step, call["name"], call["args"]), follows)
     return Scope(request, key, _writes(step))
 

@@ -21,6 +21,7 @@ from surefoot.policies.trace import milliseconds_since, trace
 from surefoot.reliability.actions import facts_of
 from surefoot.reliability.config import FeatureConfig, SideModel
 from surefoot.reliability.history import current_turn
+from surefoot.reliability.outcomes import read_rounds
 from surefoot.reliability.reflection import Assessment, OnStuck, Progress, assess_turn
 from surefoot.reliability.review import read_review, review_request
 
@@ -79,7 +80,8 @@ def assess_progress(
     Pass the agent's `tools` if any of them has `metadata={"polls": True}`.
     """
     turn = current_turn(convert_to_messages(messages))
-    return assess_turn(turn, (config or ReflectionConfig()).detect_loops_after, _polling(tools))
+    limit = (config or ReflectionConfig()).detect_loops_after
+    return assess_turn(turn, read_rounds(turn), limit, _polling(tools))
 
 
 def _polling(tools: Iterable[Any]) -> set[str]:
@@ -148,7 +150,8 @@ class Reflection(OptionPolicy):
     async def _assess(self, step: Step, *, due: bool) -> Assessment:
         config = self.config
         polling = _polling(step.spec.tools_by_name.values())
-        by_rules = assess_turn(current_turn(step.messages), config.detect_loops_after, polling)
+        rounds = step.read_turn(read_rounds)
+        by_rules = assess_turn(step.turn, rounds, config.detect_loops_after, polling)
         if by_rules.loop_detected or by_rules.waiting:
             return by_rules
         if not due:

@@ -23,7 +23,7 @@ from surefoot.policies.option import OptionPolicy
 from surefoot.policies.receipt import receipt_of
 from surefoot.providers import PreparedModel
 from surefoot.providers.wire import WRITTEN_BY
-from surefoot.reliability.history import calls_of, current_turn
+from surefoot.reliability.history import calls_in
 
 _STORE_SECONDS = 5
 _MOST_KINDS = 30
@@ -37,7 +37,7 @@ class TurnRecord(OptionPolicy):
         store = step.runtime.store
         if store is None or step[CONSULTED] or not (days := record_days()):
             return
-        user, turn = user_label(user_of(step.runtime)), current_turn(step.messages)
+        user, turn = user_label(user_of(step.runtime)), step.turn
 
         def under(part: str) -> StoredRecords:
             namespace, seconds = (*TURNS, part, user), days * 24 * 3600
@@ -67,7 +67,6 @@ def _record(step: Step, end: End, turn: Sequence[BaseMessage]) -> Record:
     server, metadata = step.runtime.server_info, step.config.get("metadata", {})
     thread = step.config.get("configurable", {}).get("thread_id")
     graph = getattr(server, "graph_id", None) or metadata.get("graph_id") or step.spec.name
-    calls = [call["name"] for message in turn for call in calls_of(message)]
     return {
         "at": int(time()),
         "user": user_of(step.runtime),
@@ -79,7 +78,7 @@ def _record(step: Step, end: End, turn: Sequence[BaseMessage]) -> Record:
         **({"error": type(end.error).__name__} if end.error else {}),
         "faults": _counted((f["source"], _name(f["name"]), f["category"]) for f in step.errors),
         "actions": _counted((_name(a["tool"]), a["outcome"]) for a in receipt_of(step)),
-        "tools": _counted((_name(name),) for name in calls),
+        "tools": _counted((_name(call["name"]),) for call in calls_in(turn)),
         **step.usage,
         "seconds": round(end.seconds, 3),
     }

@@ -68,6 +68,10 @@ def calls_of(message: BaseMessage) -> list[AnyCall]:
     return [*message.tool_calls, *message.invalid_tool_calls]
 
 
+def calls_in(messages: Iterable[BaseMessage]) -> list[AnyCall]:
+    return [call for message in messages for call in calls_of(message)]
+
+
 def words_of(message: BaseMessage) -> str:
     """What a message says. For a reply that is its text alone, whatever other blocks it has."""
     return str(message.text) if message.type == "ai" else plain_text(message.content)

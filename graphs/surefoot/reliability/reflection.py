@@ -5,17 +5,16 @@ the same call when its result keeps changing. Rewording a search that finds noth
 loop, nor is rewording one that keeps finding the same, but the turn is stuck all the same.
 """
 
-from collections import Counter
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, takewhile
 from typing import Literal
 
 from langchain_core.messages import BaseMessage
 
 from surefoot.common.text import plain_text
 from surefoot.reliability.history import calls_of
-from surefoot.reliability.outcomes import Outcome, read_rounds
+from surefoot.reliability.outcomes import Outcome
 from surefoot.reliability.rewording import is_rewording, is_same_again
 
 Progress = Literal["on_track", "stuck", "blocked", "completed"]
@@ -45,36 +44,29 @@ class Assessment:
 
 
 def assess_turn(
-    turn: Sequence[BaseMessage], limit: int, polling: Container[str] = ()
+    turn: Sequence[BaseMessage], rounds: list[list[Outcome]], limit: int, polling: Container[str]
 ) -> Assessment:
-    """Judge the turn's latest tool round. It takes `limit` repeats or failures to be in trouble.
+    """Judge the last of the `rounds`. It takes `limit` repeats or failures to be in trouble.
 
     The tools named in `polling` are there to be asked again, so only their failures count.
     """
     if turn and turn[-1].type == "ai" and not calls_of(turn[-1]):
         return Assessment("completed")
-    rounds = _without_waiting(read_rounds(turn), polling)
+    rounds = _without_waiting(rounds, polling) if polling else rounds
     if not rounds:
         return Assessment()
     if not rounds[-1]:
         return Assessment(waiting=True)
 
-    seen: Counter[Outcome] = Counter()
-    stale = 0  # rounds in a row that brought nothing new
-    failing = 0  # rounds in a row with a failure, and with no new success
-    for outcomes in rounds:
-        new = [outcome for outcome in outcomes if outcome not in seen]
-        failed = any(outcome.failed for outcome in outcomes) and all(o.failed for o in new)
-        stale, failing = 0 if new or not outcomes else stale + 1, failing + 1 if failed else 0
-        seen.update(set(outcomes))
-    repeated = min(rounds[-1], key=seen.__getitem__)
-
-    if stale and seen[repeated] >= limit:
-        guidance = (
-            f"You have called {repeated.tool} {seen[repeated]} times with the same arguments and "
-            f"got the same result. Do not repeat that call. {_WAY_OUT}"
-        )
-        return Assessment("stuck", True, guidance)
+    stale, failing = _streaks(rounds)
+    if stale:
+        seen = {outcome: sum(outcome in other for other in rounds) for outcome in rounds[-1]}
+        if seen[repeated := min(seen, key=seen.__getitem__)] >= limit:
+            guidance = (
+                f"You have called {repeated.tool} {seen[repeated]} times with the same arguments "
+                f"and got the same result. Do not repeat that call. {_WAY_OUT}"
+            )
+            return Assessment("stuck", True, guidance)
     if stale >= limit or (stale > 1 and _is_long_cycle(rounds, limit)):
         guidance = (
             f"You are going in circles: your last {stale} rounds of tool calls only repeated "
@@ -104,13 +96,32 @@ def assess_turn(
     return Assessment(doubtful=bool(stale or failing or same_results or len(rounds) >= _LONG_TURN))
 
 
+def _streaks(rounds: Sequence[list[Outcome]]) -> tuple[int, int]:
+    """How many of the last rounds brought nothing new, and how many failed with no new success."""
+    backwards = range(len(rounds))[::-1]
+    first_seen = {outcome: at for at in backwards for outcome in rounds[at]}
+
+    def new(at: int) -> list[Outcome]:
+        return [outcome for outcome in rounds[at] if first_seen[outcome] == at]
+
+    def is_stale(at: int) -> bool:
+        return bool(rounds[at]) and not new(at)
+
+    def is_failing(at: int) -> bool:
+        return any(o.failed for o in rounds[at]) and all(o.failed for o in new(at))
+
+    return len([*takewhile(is_stale, backwards)]), len([*takewhile(is_failing, backwards)])
+
+
 def _without_waiting(rounds: list[list[Outcome]], polling: Container[str]) -> list[list[Outcome]]:
     """Leave out each poll that worked, and the failures of that tool which came before it."""
     recovered: set[str] = set()
     kept = []
     for outcomes in reversed(rounds):
-        recovered.update(o.tool for o in outcomes if o.tool in polling and not o.failed)
-        kept.append([outcome for outcome in outcomes if outcome.tool not in recovered])
+        for outcome in outcomes:
+            if outcome.tool in polling and not outcome.failed:
+                recovered.add(outcome.tool)
+        kept.append([o for o in outcomes if o.tool not in recovered] if recovered else outcomes)
     return kept[::-1]
 
 
@@ -148,7 +159,7 @@ def _is_getting_the_same(rounds: Sequence[list[Outcome]], limit: int, question: 
     given = question.lower()
 
     def is_in_vain(at: int) -> bool:
-        earlier = list(chain(*rounds[:at]))[-_COMPARED_CALLS:]
+        earlier = list(chain(*rounds[:at][-_COMPARED_CALLS:]))[-_COMPARED_CALLS:]
         return all(
             new in earlier or any(is_same_again(old, new, given) for old in reversed(earlier))
             for new in rounds[at]
