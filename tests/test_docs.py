@@ -13,7 +13,14 @@ from tests.support import agent, last, returning
 
 ROOT = Path(__file__).parents[1]
 LOCAL_SERVER = "http://127.0.0.1:2024"
-PAGES = ("README.md", "docs/actions.md", "docs/python-api.md", "docs/teams.md", "docs/tools.md")
+PAGES = (
+    "docs/outside-members.md",
+    "README.md",
+    "docs/actions.md",
+    "docs/python-api.md",
+    "docs/teams.md",
+    "docs/tools.md",
+)
 EXAMPLES = {
     f"{page} {number}": code
     for page in PAGES

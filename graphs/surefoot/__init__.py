@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from surefoot.supervisor.embedded.events import ToolResponseEvent as ToolResponseEvent
     from surefoot.supervisor.embedded.events import ToolUsageEvent as ToolUsageEvent
     from surefoot.supervisor.embedded.handoff_tool import make_handoff_tool as make_handoff_tool
+    from surefoot.supervisor.embedded.outside_agent import OutsideAgent as OutsideAgent
     from surefoot.supervisor.embedded.query import CompletionQuery as CompletionQuery
     from surefoot.supervisor.embedded.shared_state import ABIAgentState as ABIAgentState
     from surefoot.supervisor.embedded.shared_state import AgentSharedState as AgentSharedState
@@ -76,6 +77,7 @@ _HOMES = {
     "CompletionQuery": "supervisor.embedded.query",
     "Event": "supervisor.embedded.events",
     "FinalStateEvent": "supervisor.embedded.events",
+    "OutsideAgent": "supervisor.embedded.outside_agent",
     "ToolResponseEvent": "supervisor.embedded.events",
     "ToolUsageEvent": "supervisor.embedded.events",
     "close_shared_checkpointer": "supervisor.embedded.checkpointer",

@@ -90,6 +90,28 @@ def _one_user_each(keys: tuple[tuple[str, SecretStr], ...]) -> tuple[tuple[str, 
     return keys
 
 
+def _name_and_place(item: str) -> tuple[str, str]:
+    name, _, place = (part.strip() for part in item.partition("="))
+    is_url = re.fullmatch(r"https?://[^/@?#\s]+(/[^?#\s]*)?/assistants/[^/?#\s]+", place)
+    is_path = ":" in place and "://" not in place
+    if not (re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", name) and (is_url or is_path)):
+        raise ValueError(
+            "expected name=module:graph, name=file.py:graph or name=https://host/assistants/id "
+            "between commas, with no key in a URL"
+        )
+    return name, place
+
+
+def _named_once(agents: tuple[tuple[str, str], ...]) -> tuple[tuple[str, str], ...]:
+    if len({_key_variable(name) for name, _ in agents}) < len(agents):
+        raise ValueError("a name is used twice (case is ignored, and - counts as _)")
+    return agents
+
+
+def _key_variable(agent: str) -> str:
+    return f"SUREFOOT_AGENT_{agent.upper().replace('-', '_')}_API_KEY"
+
+
 _Word = Annotated[str, AfterValidator(_one_word)]
 _Words = Annotated[tuple[_Word, ...], BeforeValidator(_items)]
 _Path = Annotated[Path, AfterValidator(Path.expanduser)]
@@ -98,6 +120,11 @@ _UserKeys = Annotated[
     tuple[Annotated[tuple[str, _Key], BeforeValidator(_user_and_key)], ...],
     BeforeValidator(_items),
     AfterValidator(_one_user_each),
+]
+_Agents = Annotated[
+    tuple[Annotated[tuple[str, str], BeforeValidator(_name_and_place)], ...],
+    BeforeValidator(_items),
+    AfterValidator(_named_once),
 ]
 _Prices = Annotated[
     tuple[tuple[str, Price], ...],
@@ -136,6 +163,7 @@ class Environment(BaseModel):
     surefoot_checkpoints: _Checkpoints = "standalone"
     surefoot_tools: Annotated[tuple[str, ...], BeforeValidator(_items)] = ()
     surefoot_mcp_config: _Path | None = None
+    surefoot_agents: _Agents = ()
     surefoot_allowed_models: _Words = ()
     surefoot_approve_tools: _Words = ()
     surefoot_max_steps: int | None = Field(None, ge=1)
@@ -160,6 +188,15 @@ def read_environment() -> Environment:
 
 def checkpoint_mode() -> str:
     return _only("surefoot_checkpoints").surefoot_checkpoints
+
+
+def agent_key(name: str) -> str | None:
+    """The key of the deployment that `SUREFOOT_AGENTS` has under this name."""
+    variable = _key_variable(name)
+    try:
+        return _header_safe(SecretStr(_get(variable))).get_secret_value() or None
+    except ValueError as invalid:
+        raise ValueError(f"Invalid environment variable {variable}: {invalid}") from None
 
 
 def own_prices() -> tuple[tuple[str, Price], ...]:

@@ -16,9 +16,14 @@ def checkpointer_of(config: RunnableConfig) -> Any:
     return config[CONF].get(CONFIG_KEY_CHECKPOINTER)
 
 
+def task_namespace(config: RunnableConfig) -> str:
+    """Unique to the task, and the same when it runs again after a pause or a crash."""
+    return str(config[CONF].get(CONFIG_KEY_CHECKPOINT_NS, ""))
+
+
 def graph_namespace(config: RunnableConfig) -> str:
     """Empty in the top graph. In a subgraph, it differs each time that the subgraph is entered."""
-    return str(config[CONF].get(CONFIG_KEY_CHECKPOINT_NS, "")).rpartition(NS_SEP)[0]
+    return task_namespace(config).rpartition(NS_SEP)[0]
 
 
 def was_resumed(config: RunnableConfig) -> bool:

@@ -64,7 +64,7 @@ class HandoffEvent(TypedDict):
     type: Literal["handoff"]
     source: str
     target: str
-    via: Literal["transfer", "help", "mention", "intent"]
+    via: Literal["transfer", "help", "mention", "intent", "return"]
     note: str
 
 

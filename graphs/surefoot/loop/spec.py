@@ -7,7 +7,7 @@ from functools import cached_property
 from math import inf
 from typing import Any, Protocol, TypeVar
 
-from langchain_core.messages import BaseMessage, SystemMessage
+from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.tools import BaseTool
 from langgraph.errors import GraphBubbleUp
@@ -58,6 +58,8 @@ class Spec:
     """Raise the provider's own exception in place of a `ModelRequestError`."""
     stream_drafts: bool = True
     """If not, a reply reaches no stream until it has been accepted and checked."""
+    relay: Callable[[Any], tuple[AIMessage, Any] | None] | None = None
+    """Given the `Step`, it may return a reply and its stop reason, and then no model is asked."""
 
     def policy(self, kind: type[T]) -> T | None:
         return next((policy for policy in self.policies if isinstance(policy, kind)), None)

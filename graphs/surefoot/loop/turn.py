@@ -90,6 +90,7 @@ async def agent(step: Step) -> None:
 
 
 async def _next_reply(step: Step) -> BaseMessage:
+    relayed = step.spec.relay(step) if step.spec.relay else None
     from_hook = convert_to_messages(step.read("llm_input_messages", []))
     request = Request(
         history=from_hook or step.messages,
@@ -99,7 +100,7 @@ async def _next_reply(step: Step) -> BaseMessage:
         guidance=step[GUIDANCE],
     )
     with step.keeping_costs():
-        reply, stop_reason = await ask(step, request)
+        reply, stop_reason = relayed or await ask(step, request)
 
     reply.name = step.spec.name
     step[GUIDANCE], step[HELD_CALLS] = None, []

@@ -1,6 +1,6 @@
 """What a call costs in US dollars, by the deployment's own prices or those of genai-prices."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
@@ -45,11 +45,17 @@ def require_price(model: PreparedModel, limit: str) -> None:
 def cost_of(
     model: PreparedModel, usage: Mapping[str, Any], reply: AIMessage | None
 ) -> float | None:
+    return cost_at(model.endpoints, usage, reply)
+
+
+def cost_at(
+    endpoints: Sequence[Endpoint], usage: Mapping[str, Any], reply: AIMessage | None
+) -> float | None:
     """The reply says who wrote it, which in a chain of fallbacks may not be who was asked first."""
     metadata = reply.response_metadata if reply else {}
     author = str(metadata.get("model_name") or metadata.get("model") or "")
-    named = [endpoint for endpoint in model.endpoints if author.startswith(endpoint.model)]
-    endpoint = max(named, key=lambda each: len(each.model), default=model.endpoints[0])
+    named = [endpoint for endpoint in endpoints if author.startswith(endpoint.model)]
+    endpoint = max(named, key=lambda each: len(each.model), default=endpoints[0])
     price = _price(endpoint, author, endpoint.model)
     if price is None:
         return None

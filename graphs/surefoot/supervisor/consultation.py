@@ -4,7 +4,7 @@ Each call is a graph task of its own. So several run at once, a failure or an in
 leaves the others' results, and resuming repeats none of them.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Annotated, Any
@@ -53,6 +53,10 @@ _COST_SHARE = "cost_share"
 _LEAST_SHARE = 1e-12  # a share of 0 would mean no limit
 _STEP_SHARE = "step_share"
 
+Result = ToolMessage | Command[Any]
+Consult = Callable[[Runner, CallRuntime, str], Awaitable[Result]]
+"""Gives one member a task."""
+
 
 class ConsultedSpec(FixedSpec):
     def begin_turn(
@@ -70,53 +74,58 @@ class ConsultedSpec(FixedSpec):
         return {TURN: Overwrite(limits)}
 
 
-@dataclass(frozen=True)
-class Consulting:
-    """What one agent needs to consult its members."""
+def consult_tool(members: Mapping[str, Consult]) -> BaseTool:
+    names = ", ".join(members)
 
-    names: Sequence[str]
-    graph_of: Callable[[str], CompiledStateGraph[Any, Any, Any, Any]]
-    limits: Callable[[], Limits]
-
-    def tool(self) -> BaseTool:
-        def consult(
-            runtime: CallRuntime,
-            agent: Annotated[str, f"One of: {', '.join(self.names)}"],
-            task: Annotated[str, "The whole task: the agent sees nothing else"],
-        ) -> Any:
-            return run_blocking(self._consult(BLOCKING, runtime, agent, task))
-
-        async def aconsult(runtime: CallRuntime, agent: str, task: str) -> Any:
-            return await self._consult(ASYNC, runtime, agent, task)
-
-        return StructuredTool.from_function(
-            consult,
-            aconsult,
-            description="Get an agent's answer to a task, to use. Several calls run at once.",
-            # The member's own limits end it, and its own calls are recorded, so it can resume.
-            metadata={"timeout": None, "idempotent": True, "max_retries": 0},
-        )
-
-    async def _consult(
-        self, runner: Runner, runtime: CallRuntime, agent: str, task: str
-    ) -> ToolMessage | Command[Any]:
+    async def checked(runner: Runner, runtime: CallRuntime, agent: str, task: str) -> Result:
         result = partial(ToolMessage, tool_call_id=runtime.tool_call_id, name=CONSULT)
-        siblings = [
-            c["id"] for c in pending_calls(runtime.state["messages"]) if c["name"] == CONSULT
-        ]
-        name = next((n for n in self.names if n.casefold() == agent.lstrip("@").casefold()), None)
+        siblings = _consultations(runtime.state)
+        name = next((n for n in members if n.casefold() == agent.lstrip("@").casefold()), None)
         if name is None or not task.strip():
-            return result(
-                f"Error: give a task, and one of: {', '.join(self.names)}.", status="error"
-            )
+            return result(f"Error: give a task, and one of: {names}.", status="error")
         if runtime.tool_call_id not in siblings[:MAX_AT_ONCE]:
             return result(
                 f"Error: not run. One reply may consult {MAX_AT_ONCE} times.", status="error"
             )
         if siblings.count(runtime.tool_call_id) > 1:  # only a caller can store such a reply
             return result("Error: not run. Another call has the same id.", status="error")
+        return await members[name](runner, runtime, task)
+
+    def consult(
+        runtime: CallRuntime,
+        agent: Annotated[str, f"One of: {names}"],
+        task: Annotated[str, "The whole task: the agent sees nothing else"],
+    ) -> Any:
+        return run_blocking(checked(BLOCKING, runtime, agent, task))
+
+    async def aconsult(runtime: CallRuntime, agent: str, task: str) -> Any:
+        return await checked(ASYNC, runtime, agent, task)
+
+    return StructuredTool.from_function(
+        consult,
+        aconsult,
+        description="Get an agent's answer to a task, to use. Several calls run at once.",
+        # The member's own limits end it, and its own calls are recorded, so it can resume.
+        metadata={"timeout": None, "idempotent": True, "max_retries": 0},
+    )
+
+
+def _consultations(state: dict[str, Any]) -> list[str | None]:
+    return [call["id"] for call in pending_calls(state["messages"]) if call["name"] == CONSULT]
+
+
+@dataclass(frozen=True)
+class Consulting:
+    """What one agent needs to consult those of its members that run on our loop."""
+
+    graph_of: Callable[[str], CompiledStateGraph[Any, Any, Any, Any]]
+    limits: Callable[[], Limits]
+
+    async def consult(self, name: str, runner: Runner, runtime: CallRuntime, task: str) -> Result:
+        result = partial(ToolMessage, tool_call_id=runtime.tool_call_id, name=CONSULT)
         limits = await runner.call(self.limits)
-        shares = _shares(limits, runtime.state, siblings[:MAX_AT_ONCE], runtime.tool_call_id)
+        siblings = _consultations(runtime.state)[:MAX_AT_ONCE]
+        shares = _shares(limits, runtime.state, siblings, runtime.tool_call_id)
         if shares.get(_STEP_SHARE) == 0:
             return result("Error: not run. This turn has no model calls to spare.", status="error")
 
@@ -133,7 +142,8 @@ class Consulting:
 
         try:
             graph = await runner.call(partial(self.graph_of, name))
-            start = {"messages": [await runner.call(partial(_task, task, runtime.state, shares))]}
+            given = await runner.call(partial(task_message, task, runtime.state, shares))
+            start = {"messages": [given]}
             await runner.call(follow, afollow)
         except Exception as error:
             if isinstance(error, GraphBubbleUp) or is_invalid_resume(error):
@@ -144,14 +154,20 @@ class Consulting:
             )
         else:
             message = result(**_report(name, state))
-        if actions := state.get(ACTIONS):
-            message.response_metadata[ACTIONS] = actions
-        if calls := _possible_writes(state):
-            message.response_metadata[MEMBER_CALLS] = calls
-        spent = {key: state[key] for key in ("usage", "errors") if state.get(key)}
+        update = with_work_of(state, message)
         if _STEP_SHARE in shares:
-            spent |= consulted_steps(runtime.state, runtime.tool_call_id, team_steps(state))
-        return Command(update={"messages": [message], **spent})
+            update |= consulted_steps(runtime.state, runtime.tool_call_id, team_steps(state))
+        return Command(update=update)
+
+
+def with_work_of(state: dict[str, Any], result: ToolMessage) -> dict[str, Any]:
+    """The update that stores a result, and adds what the member did and spent to the turn."""
+    if actions := state.get(ACTIONS):
+        result.response_metadata[ACTIONS] = actions
+    if calls := _possible_writes(state):
+        result.response_metadata[MEMBER_CALLS] = calls
+    spent = {key: state[key] for key in ("usage", "errors") if state.get(key)}
+    return {"messages": [result], **spent}
 
 
 def _shares(
@@ -169,7 +185,7 @@ def _shares(
     return shares
 
 
-def _task(text: str, state: dict[str, Any], shares: dict[str, float]) -> HumanMessage:
+def task_message(text: str, state: dict[str, Any], shares: dict[str, float]) -> HumanMessage:
     """A model wrote the task. It counts as the user's word only if the thread bears it out."""
     thread = state["messages"]
     metadata: dict[str, Any] = {**shares}
@@ -214,13 +230,18 @@ def _report(name: str, state: dict[str, Any]) -> dict[str, Any]:
     ):
         metadata[EVIDENCE] = evidence_of(messages[1:])
     return {
-        "content": f"{name} answered{_caveat(state)}: {answer}",
-        "artifact": {_POSTSCRIPT: words_of(whole)[len(answer) :].strip()},
+        "content": f"{name} answered{caveat(state)}: {answer}",
+        "artifact": postscript_of(whole),
         "response_metadata": metadata,
     }
 
 
-def _caveat(state: dict[str, Any]) -> str:
+def postscript_of(answer: BaseMessage) -> dict[str, Any]:
+    """The artifact from which `consulted_postscripts` reads it."""
+    return {_POSTSCRIPT: words_of(answer)[len(words_of(without_postscript(answer))) :].strip()}
+
+
+def caveat(state: dict[str, Any]) -> str:
     reason = state["stop_reason"]
     if reason == "ungrounded":
         return ", with claims that its own evidence does not support"

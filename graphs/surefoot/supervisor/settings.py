@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from surefoot.loop.spec import Spec
 from surefoot.policies.approval_rules import Entry, tools_under
@@ -15,6 +15,8 @@ from surefoot.report_keeper.rendering.words import Language
 from surefoot.report_keeper.settings import RecordSettings
 from surefoot.serving.schema import is_default
 from surefoot.serving.settings import AgentSettings, studio, system_prompt_field
+from surefoot.supervisor.outside.member import DEFAULT_TIMEOUT, MAX_TIMEOUT, OutsideMember
+from surefoot.supervisor.outside.registry import graph_names, known_graph, named_graph
 from surefoot.supervisor.prompt import SYSTEM_PROMPT
 from surefoot.supervisor.roster import MAX_MEMBERS, NAME_PATTERN, SUPERVISOR, Intent, Member, Roster
 from surefoot.supervisor.team import DEFAULT_MAX_HANDOFFS
@@ -26,6 +28,12 @@ _INTROSPECTION = (
     "Offer the tools that show the user an agent's tools, members and intents, and that name the "
     "active agent and its supervisor."
 )
+_OF_OUTSIDE_MEMBERS = ("name", "description", "intents", "graph", "timeout")
+
+
+def _offer_graphs(schema: dict[str, Any]) -> None:
+    if names := graph_names():
+        schema["anyOf"][0]["enum"] = names
 
 
 class MemberSettings(AgentSettings, RecordSettings, StrictConfig):
@@ -54,6 +62,19 @@ class MemberSettings(AgentSettings, RecordSettings, StrictConfig):
     introspection_tools: bool | None = Field(
         default=None, description=f"{_INTROSPECTION} Unset, it is as for its supervisor."
     )
+    graph: Annotated[str, AfterValidator(known_graph)] | None = Field(
+        default=None,
+        description="A name from SUREFOOT_AGENTS. The member is then that graph or remote "
+        "assistant, and takes only a name, a description, intents and a timeout.",
+        json_schema_extra=_offer_graphs,
+    )
+    timeout: float | None = Field(
+        default=None,
+        gt=0,
+        le=MAX_TIMEOUT,
+        description="Seconds for a member with a graph to answer or pause. Unset, it is the "
+        f"tool_timeout that its supervisor has set, or else {DEFAULT_TIMEOUT}.",
+    )
 
     @classmethod
     def tools_to_approve(cls) -> list[str]:
@@ -73,6 +94,23 @@ class MemberSettings(AgentSettings, RecordSettings, StrictConfig):
             for name, value in given.items()
             if name not in _INHERITED or not is_default(value, fields[name], definitions)
         }
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        if self.graph is None:
+            if self.timeout:
+                raise ValueError(
+                    f"{self.name!r} has a timeout, which only a member with a graph takes"
+                )
+            return self
+        fields = type(self).model_fields
+        given = sorted(self.model_fields_set.difference(_OF_OUTSIDE_MEMBERS))
+        if others := [name for name in given if getattr(self, name) != fields[name].default]:
+            raise ValueError(
+                f"{self.name!r} is the graph {self.graph!r}, which runs as it was built, so it "
+                f"cannot take {', '.join(others)}. It takes {', '.join(_OF_OUTSIDE_MEMBERS)}."
+            )
+        return self
 
 
 _DEFAULT_TEAM = [
@@ -126,6 +164,14 @@ class Settings(AgentSettings, RecordSettings):
         """`equip` builds a member's spec from its settings."""
 
         def member(settings: MemberSettings) -> Member:
+            if settings.graph:
+                return OutsideMember(
+                    settings.name,
+                    settings.description,
+                    intents=settings.intents,
+                    load=partial(named_graph, settings.graph),
+                    timeout=settings.timeout,
+                ).under(settings.given().get("error_handling"))
             members = [member(child) for child in settings.agents]
             return Member(
                 settings.name,

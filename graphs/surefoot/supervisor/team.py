@@ -26,7 +26,12 @@ from surefoot.policies.output import StructuredResponse
 from surefoot.policies.role import Postscript, Role
 from surefoot.serving.extension import NO_EXTENSION, Extension
 from surefoot.serving.graph import full_loop
-from surefoot.supervisor.consultation import ConsultedSpec, Consulting, consulted_postscripts
+from surefoot.supervisor.consultation import (
+    ConsultedSpec,
+    Consulting,
+    consult_tool,
+    consulted_postscripts,
+)
 from surefoot.supervisor.default_tools import default_tools
 from surefoot.supervisor.handoff import (
     ACTIVE,
@@ -37,6 +42,8 @@ from surefoot.supervisor.handoff import (
     sibling_tools,
     transfer_tool,
 )
+from surefoot.supervisor.outside.member import OutsideMember
+from surefoot.supervisor.outside.relay import Relay
 from surefoot.supervisor.perspective import as_seen_by
 from surefoot.supervisor.prompt import consulted_instructions, team_instructions
 from surefoot.supervisor.roster import Member, Roster
@@ -114,6 +121,8 @@ class Team(SpecSource):
         return (self._roster.find(read(state, ACTIVE)) or self._roster.root).name
 
     def _active_spec(self, member: Member) -> Spec:
+        if isinstance(member, OutsideMember):
+            return Relay(member, partial(self.spec, self._roster.parents[member.name].name)).spec()
         siblings = self._roster.siblings(member)
         spec = self._spec_with(member, siblings)
         # A transfer to a sibling replaces a request for help, and must not get round its approval.
@@ -157,11 +166,12 @@ class Team(SpecSource):
         return full_loop(source, extension=self._extension).compile(name=name)
 
     def _consulting(self, member: Member) -> list[BaseTool]:
-        names = [m.name for m in member.members]
-        consulting = Consulting(
-            names, self._consulted_graph, lambda: limits_of(self.spec(member.name))
-        )
-        return [consulting.tool()] if names else []
+        ours = Consulting(self._consulted_graph, lambda: limits_of(self.spec(member.name)))
+        members = {
+            m.name: m.consult if isinstance(m, OutsideMember) else partial(ours.consult, m.name)
+            for m in member.members
+        }
+        return [consult_tool(members)] if members else []
 
     def _postscript(self, turn: Sequence[BaseMessage]) -> str:
         texts = [*(write(turn) for write in self._postscripts), *consulted_postscripts(turn)]

@@ -15,14 +15,14 @@ from surefoot.environment.redaction import redact
 def import_tools(path: str) -> list[BaseTool]:
     """`module:name` or `file.py:name` is a tool, a function with a docstring, or a list of them."""
     try:
-        found = _resolve(path)
+        found = resolve_path(path)
         return [_as_tool(item) for item in (found if isinstance(found, list | tuple) else [found])]
     except Exception as error:
         cause = redact(f"{type(error).__name__}: {error}")
         raise ValueError(f"SUREFOOT_TOOLS: cannot load {path} ({cause})") from error
 
 
-def _resolve(path: str) -> object:
+def resolve_path(path: str) -> object:
     module, _, name = path.rpartition(":")
     if not module:
         raise ValueError("expected module:name or file.py:name")

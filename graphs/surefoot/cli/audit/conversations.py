@@ -13,8 +13,8 @@ from langchain_core.messages import BaseMessage
 
 from surefoot.cli.deployment import connected, search_results
 from surefoot.cli.output import fail
-from surefoot.cli.threads.thread import read_messages
 from surefoot.common.encoding import decode
+from surefoot.common.messages import read_messages
 from surefoot.reliability.actions import ToolFacts, facts_of
 from surefoot.reliability.openai_format import from_openai
 

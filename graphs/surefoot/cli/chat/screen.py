@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
 from surefoot.cli.describing import describe_event
 from surefoot.cli.output import one_line, say, write
-from surefoot.cli.threads.thread import read_messages
+from surefoot.common.messages import read_messages
 from surefoot.common.text import plain_text, shorten
 from surefoot.loop.events import messages_in
 from surefoot.reliability.history import HANDOFF, calls_of, describe_call

@@ -30,6 +30,7 @@ async def check_environment() -> AsyncIterator[Finding]:
 
     # These are imported after `.env` is loaded, because libraries read variables on import.
     from surefoot.providers import load_chat_model
+    from surefoot.supervisor.outside.registry import check_graph
     from surefoot.tools.registry import check_registry
 
     try:
@@ -43,6 +44,11 @@ async def check_environment() -> AsyncIterator[Finding]:
         yield Finding(f"SUREFOOT_API_KEYS: the server refuses a user named {SERVER}", warning=True)
     if environment.data_root:
         yield _check_folder(environment.data_root)
+    for name, _ in environment.surefoot_agents:
+        if problem := await check_graph(name):
+            yield Finding(f"agent {name}: {problem}", "tool_execution_failed")
+        else:
+            yield Finding(f"agent {name} is ready")
     try:
         for source, problem in await check_registry():
             yield (

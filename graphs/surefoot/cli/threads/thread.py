@@ -1,14 +1,15 @@
 """What `chat` and `trace` need of a thread, wherever it is kept."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
 
-from langchain_core.messages import BaseMessage, messages_from_dict
+from langchain_core.messages import BaseMessage
 
 from surefoot.cli.graphs import DEFAULT_GRAPH
 from surefoot.cli.output import CommandError, fail
+from surefoot.common.messages import read_messages
 
 Watcher = Callable[[str, Any], None]
 """A watcher takes a stream's mode (`messages`, `updates` or `custom`) and one of its items."""
@@ -71,15 +72,3 @@ def graph_of_thread(name: str, own: str | None, wanted: str | None) -> str:
     if own and wanted and own != wanted:
         fail(f"thread {name} belongs to {own}; give another --thread for {wanted}")
     return own or wanted or DEFAULT_GRAPH
-
-
-def read_messages(items: Iterable[Any]) -> list[BaseMessage]:
-    """Convert a server's JSON messages to objects, and leave message objects as they are."""
-    return [item if isinstance(item, BaseMessage) else _from_json(item) for item in items]
-
-
-def _from_json(item: Mapping[str, Any]) -> BaseMessage:
-    # In a thread's state, the dev server moves these among the additional arguments.
-    extra = item.get("additional_kwargs") or {}
-    moved = {key: extra[key] for key in ("usage_metadata", "invalid_tool_calls") if extra.get(key)}
-    return messages_from_dict([{"type": item["type"], "data": {**item, **moved}}])[0]

@@ -7,7 +7,8 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
-from surefoot.cli.threads.thread import Snapshot, Thread, read_messages
+from surefoot.cli.threads.thread import Snapshot, Thread
+from surefoot.common.messages import read_messages
 from surefoot.policies.trace import ReasoningStep
 
 

@@ -6,7 +6,7 @@ from copy import copy
 from dataclasses import replace
 from functools import partial
 from queue import Queue
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, Unpack
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AnyMessage, HumanMessage
@@ -30,9 +30,11 @@ from surefoot.supervisor.embedded.events import (
     Event,
 )
 from surefoot.supervisor.embedded.handoff_tool import TeamHandoff, make_handoff_tool
+from surefoot.supervisor.embedded.outside_agent import OutsideAgent, wrapped
 from surefoot.supervisor.embedded.shared_state import AgentSharedState
 from surefoot.supervisor.embedded.turn import DONE, TurnRun, as_sse, error_sse
 from surefoot.supervisor.handoff import ACTIVE, TEAM_KEYS
+from surefoot.supervisor.outside.registry import OutsideGraph
 from surefoot.supervisor.roster import Intent, Member, Roster, handle, transfer_name
 from surefoot.supervisor.team import DEFAULT_MAX_HANDOFFS, Team
 from surefoot.tools.names import TEAM_TOOLS, TRANSFER
@@ -42,6 +44,7 @@ if TYPE_CHECKING:
 
 Prompt = str | Command[Any]
 """The user's words, or a `Command(resume=...)` for a turn that was interrupted."""
+SubAgent: TypeAlias = "Agent | OutsideAgent | OutsideGraph"
 
 
 class Agent:
@@ -53,8 +56,8 @@ class Agent:
         name: str,
         description: str,
         chat_model: BaseChatModel | str | Any,
-        tools: Sequence["BaseTool | Callable[..., Any] | Agent"] = (),
-        agents: Sequence["Agent"] = (),
+        tools: Sequence["BaseTool | Callable[..., Any] | SubAgent"] = (),
+        agents: Sequence["SubAgent"] = (),
         memory: BaseCheckpointSaver[Any] | None = None,
         state: AgentSharedState | None = None,
         configuration: AgentConfiguration | None = None,
@@ -68,8 +71,9 @@ class Agent:
     ) -> None:
         """`chat_model` is a chat model, a `provider:model` name, or an object with one as `.model`.
 
-        Sub-agents may be in `tools` or in `agents`. `native_tools` are the provider's own, and are
-        bound as they are. `event_queue` gets every `Event` of every turn.
+        Sub-agents, compiled graphs and `RemoteGraph`s may be in `tools` or in `agents`.
+        `native_tools` are the provider's own, and are bound as they are. `event_queue` gets every
+        `Event` of every turn.
         """
         if isinstance(intents, str):
             raise ValueError("intents: expected a list")
@@ -82,16 +86,17 @@ class Agent:
             options["max_steps"] = environment.agent_recursion_limit
         self._name, self._description = name, description
         given = [
-            item.agent if isinstance(item, TeamHandoff) else item for item in (*tools, *agents)
+            item.agent if isinstance(item, TeamHandoff) else wrapped(item)
+            for item in (*tools, *agents)
         ]
-        self._agents = list(dict.fromkeys(item for item in given if isinstance(item, Agent)))
+        self._agents = list(dict.fromkeys(a for a in given if isinstance(a, Agent | OutsideAgent)))
         self._intents = [Intent.model_validate(intent) for intent in intents]
         self._max_handoffs = max_handoffs
         self._introspection_tools = introspection_tools
         self._equipment = Equipment.check(
             name,
             chat_model,
-            [item for item in given if not isinstance(item, Agent)],
+            [item for item in given if not isinstance(item, Agent | OutsideAgent)],
             native_tools,
             configuration or AgentConfiguration(),
             {**ALL_ON, **options},
@@ -134,7 +139,7 @@ class Agent:
         return self._equipment.configuration
 
     @property
-    def agents(self) -> list["Agent"]:
+    def agents(self) -> list["Agent | OutsideAgent"]:
         return list(self._agents)
 
     @property
@@ -221,7 +226,10 @@ class Agent:
         twin = copy(self)
         twin._queue = self._queue if queue is None else queue
         twin._state = agent_shared_state or self._state
-        twin._agents = [agent.duplicate(queue, agent_shared_state) for agent in self._agents]
+        twin._agents = [
+            a.duplicate(queue, agent_shared_state) if isinstance(a, Agent) else a
+            for a in self._agents
+        ]
         twin._equipment = replace(self._equipment, configuration=copy(self.configuration))
         twin._roster, twin._built = Roster(twin._as_member()), None
         if agent_shared_state is not None:
@@ -275,7 +283,11 @@ class Agent:
         """A member keeps its supervisor's approvals, and its limit on cost unless it has one."""
         guarded = [*guarded, *self._equipment.options["approve_tools"]]
         cost = self._equipment.options["max_run_cost"] or cost
-        members = [agent._as_member(guarded, cost) for agent in self._agents]
+        handling = self._equipment.options["error_handling"]
+        members = [
+            a._as_member(guarded, cost) if isinstance(a, Agent) else a._member.under(handling)
+            for a in self._agents
+        ]
         equip = partial(self._equipment.spec, {"approve_tools": guarded, "max_run_cost": cost})
         return Member(
             self.name,
@@ -289,13 +301,13 @@ class Agent:
 
     def _tool_names(self) -> list[str]:
         """The tools that it or any of its members may have."""
-        everyone = self._everyone()
-        own = (tool.name for agent in everyone for tool in agent._equipment.tools)
-        handoffs = (transfer_name(agent.name) for agent in everyone[1:])
+        own = (tool.name for agent in self._everyone() for tool in agent._equipment.tools)
+        handoffs = map(transfer_name, self._roster.parents)
         return [*own, *handoffs, *(name for name in TEAM_TOOLS if "*" not in name)]
 
     def _everyone(self) -> list["Agent"]:
-        return [self, *(other for agent in self._agents for other in agent._everyone())]
+        ours = (agent for agent in self._agents if isinstance(agent, Agent))
+        return [self, *(other for agent in ours for other in agent._everyone())]
 
     def _build(self) -> tuple[Team, CompiledStateGraph[Any, Any, Any, Any]]:
         """Built at first use, and again if the state names another supervisor."""

@@ -1,0 +1,100 @@
+"""An outside member as the active agent, after a mention, an intent or a transfer.
+
+With no model call, the user's message becomes a consultation and its result becomes the answer.
+Such a member cannot ask for help, so it never keeps the user: its supervisor is active afterwards.
+"""
+
+import re
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, get_args
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall
+from langgraph.prebuilt import ToolNode
+from langgraph.types import Command
+
+from surefoot.common.concurrency import Runner
+from surefoot.loop.events import HandoffEvent
+from surefoot.loop.spec import Spec
+from surefoot.loop.state import OWN_STATEMENT, StopReason
+from surefoot.loop.step import Step
+from surefoot.policies.budget import TASK
+from surefoot.reliability.history import EVIDENCE, current_turn, own_message, question_index
+from surefoot.supervisor.consultation import CONSULT, consult_tool
+from surefoot.supervisor.handoff import ACTIVE, CallRuntime
+from surefoot.supervisor.outside.member import OutsideMember
+from surefoot.supervisor.roster import handle
+
+_RELAYED = "relayed"  # in a result's artifact: one exchange between the user and the member
+
+
+@dataclass(frozen=True)
+class Relay:
+    member: OutsideMember
+    supervisor: Callable[[], Spec]
+
+    def spec(self) -> Spec:
+        """It has its supervisor's policies, so approvals, limits and records apply as usual."""
+        name = self.member.name
+        tool = consult_tool({name: self._consult})
+        return replace(self.supervisor(), name=name, tools=ToolNode([tool]), relay=self._reply)
+
+    def _reply(self, step: Step) -> tuple[AIMessage, StopReason | None] | None:
+        name, turn = self.member.name, current_turn(step.messages)
+        replies = [message for message in turn if message.type == "ai"]
+        if turn and turn[0].type == "human" and not (replies and replies[-1].name == name):
+            task = "\n\n".join(filter(None, [step[TASK], _without_mention(turn[0].text, name)]))
+            arguments = {"agent": name, "task": task}
+            call = ToolCall(name=CONSULT, args=arguments, id=f"call_{uuid.uuid4().hex}")
+            return own_message(AIMessage("", tool_calls=[call])), None
+
+        supervisor = self.supervisor()
+        step.update[ACTIVE], step[TASK] = supervisor.name, ""
+        target = supervisor.name or ""
+        step.emit(HandoffEvent(type="handoff", source=name, target=target, via="return", note=""))
+        if not (exchanges := _exchanges(turn[-1:], name)):
+            step.spec = supervisor  # whose model tells the user, or finds another way
+            return None
+        step[OWN_STATEMENT] = True  # the member's evidence is not here to check it by
+        answer, reason = exchanges[0]["answer"], exchanges[0]["stop_reason"]
+        return own_message(AIMessage(answer)), reason if reason in get_args(
+            StopReason
+        ) else "stopped"
+
+    async def _consult(self, runner: Runner, runtime: CallRuntime, task: str) -> Command[Any]:
+        name, thread = self.member.name, runtime.state["messages"]
+        asked, exchanges = thread[question_index(thread)], _exchanges(thread, name)
+        attached = [b for b in asked.content if isinstance(b, dict) and b.get("type") != "text"]
+        report = await self.member.work(
+            runner,
+            runtime,
+            _without_mention(asked.text, name),
+            HumanMessage([{"type": "text", "text": task}, *attached] if attached else task),
+            [m for e in exchanges for m in (HumanMessage(e["task"]), AIMessage(e["answer"]))],
+            exchanges[-1]["bookmark"] if exchanges else None,
+        )
+        if report.answer:  # it follows as a message, so models need not read it twice
+            report.result.content = f"{name} has answered."
+            report.result.response_metadata.setdefault(EVIDENCE, [report.answer])
+            report.result.artifact[_RELAYED] = {
+                "member": name,
+                "task": task,
+                "answer": report.answer,
+                "stop_reason": report.stop_reason,
+                "bookmark": report.bookmark,
+            }
+        return report.command
+
+
+def _exchanges(messages: Sequence[BaseMessage], member: str) -> list[dict[str, Any]]:
+    artifacts = (getattr(message, "artifact", None) for message in messages)
+    relayed = (a[_RELAYED] for a in artifacts if isinstance(a, dict) and _RELAYED in a)
+    return [exchange for exchange in relayed if exchange["member"] == member]
+
+
+def _without_mention(text: str, name: str) -> str:
+    """The member may lead a team of its own, in which nobody has this name."""
+    names = f"{re.escape(name)}|{re.escape(handle(name))}"
+    mention = rf"^[\s\ufeff\u200b]*[@＠](?:{names})[\s,:，：]*"
+    return re.sub(mention, "", text, flags=re.IGNORECASE).strip() or name
