@@ -74,6 +74,12 @@ def _one_word(item: str) -> str:
     return item
 
 
+def _embeddings_model(name: str) -> str:
+    if not re.fullmatch(r"\w+:.+", name):
+        raise ValueError("expected provider:model, such as openai:text-embedding-3-small")
+    return name
+
+
 def _user_and_key(item: str) -> tuple[str, str]:
     user, _, key = item.partition(":")
     if not re.fullmatch(r"[\w.@+-]{1,128}", user) or len(key) < _SHORTEST_USER_KEY:
@@ -159,6 +165,7 @@ class Environment(BaseModel):
     langgraph_api_key: _Key | None = None
     env: str | None = None
     surefoot_model: str | None = None
+    surefoot_embeddings_model: Annotated[str, AfterValidator(_embeddings_model)] | None = None
     surefoot_tokenizer: _Tokenizer = "tiktoken"
     surefoot_checkpoints: _Checkpoints = "standalone"
     surefoot_tools: Annotated[tuple[str, ...], BeforeValidator(_items)] = ()

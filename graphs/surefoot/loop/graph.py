@@ -30,7 +30,7 @@ from surefoot.loop.run import join_run
 from surefoot.loop.spans import turn_span
 from surefoot.loop.spec import NotTheModelsFault, SpecSource
 from surefoot.loop.stages import REFLECTS, Stages, Work
-from surefoot.loop.state import ENDED, LOOP_KEYS, MODEL, TURN
+from surefoot.loop.state import ENDED, LOOP_KEYS, MODEL, TO_ROUTE, TURN
 from surefoot.loop.step import Step
 from surefoot.loop.turn import STRUCTURED, Routes
 from surefoot.providers.structured import ResponseFormat
@@ -153,6 +153,9 @@ def _node(
             changed = source.retry_turn(state, runtime, config) if is_retry(config) else {}
             state = {**state, **changed} if changed else state
             runtime, config = source.for_tools(state, runtime, config)
+            if name == "agent" and TO_ROUTE.read(state):
+                routed = await source.route_turn(runner, state, runtime, config)
+                state, changed = {**state, **routed}, {**changed, **routed}
             spec = await source.current(runner, state, runtime, config)
             step = Step(runner, spec, given, state, runtime, config, routes.nodes, changed)
             if changed:

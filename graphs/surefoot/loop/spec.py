@@ -91,6 +91,15 @@ class SpecSource(Protocol):
         """What to keep in the state for the turn that is starting."""
         return {}
 
+    async def route_turn(
+        self, runner: Runner, state: Any, runtime: Runtime[Any], config: RunnableConfig
+    ) -> dict[str, Any]:
+        """What to change before the first model call, if `begin_turn` set `TO_ROUTE`.
+
+        Unlike that, it may wait, and it sees the question as a deployment's middleware has left it.
+        """
+        return {}
+
     def retry_turn(
         self, state: Any, runtime: Runtime[Any], config: RunnableConfig
     ) -> dict[str, Any]:

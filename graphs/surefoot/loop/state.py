@@ -64,6 +64,7 @@ MODEL = TurnValue("model", 0)  # the model to ask first: 0, or the number of a f
 GUIDANCE = TurnValue[str | None]("note", None)  # for the next request alone
 HELD_CALLS = TurnValue[Sequence[str]]("to_approve", [])  # ids of calls that wait for `approve`
 FIXED_REPLY = TurnValue[Mapping[str, str]]("reply", {})  # an answer that needs no model
+TO_ROUTE = TurnValue("to_route", False)  # the source has yet to say which agent answers
 OWN_STATEMENT = TurnValue("unchecked", False)  # we wrote the answer, so there is nothing to check
 CHECKED = TurnValue("checked", 0)  # a checksum of the answer that `agent` has checked itself
 ENDED = TurnValue("ended", False)  # a tool ended the run

@@ -4,6 +4,8 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from langchain.chat_models import init_chat_model
+from langchain.embeddings import init_embeddings
+from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
 from pydantic import ValidationError
 
@@ -36,14 +38,32 @@ def load_chat_model(
     if provider == "deepseek":
         return _deepseek(name.removeprefix("deepseek:"), thinking, environment, kwargs)
     if provider == "openai":
-        kwargs = _openai_options(environment, kwargs)
+        kwargs = {**_OPENAI_PROTOCOL, **kwargs, **_openai_endpoint(environment, kwargs)}
     try:
         loaded: BaseChatModel = init_chat_model(name, **kwargs)
     except ValidationError as invalid:
-        # Pydantic's own text would quote the arguments, and with them any key.
-        problems = "; ".join(error["msg"] for error in invalid.errors(include_input=False))
-        raise ValueError(f"{name} cannot be loaded: {problems}") from None
+        raise _not_loaded(name, invalid) from None
     return loaded
+
+
+def load_embeddings(name: str) -> Embeddings:
+    """Load any LangChain embeddings model. `openai:` serves other servers too, as for chat."""
+    options: dict[str, Any] = {}
+    if provider_of(name) == "openai":
+        options = _openai_endpoint(read_environment(), {}) | {"max_retries": 0, "timeout": 30}
+    if provider_of(name) in ("openai", "azure_openai"):
+        # Otherwise it downloads a tokenizer, and sends token ids that only OpenAI can read.
+        options["check_embedding_ctx_length"] = False
+    try:
+        return init_embeddings(name, **options)
+    except ValidationError as invalid:
+        raise _not_loaded(name, invalid) from None
+
+
+def _not_loaded(name: str, invalid: ValidationError) -> ValueError:
+    """Pydantic's own text would quote the arguments, and with them any key."""
+    problems = "; ".join(error["msg"] for error in invalid.errors(include_input=False))
+    return ValueError(f"{name} cannot be loaded: {problems}")
 
 
 def load_configured_model(model: str | None, *, setting: str, thinking: bool) -> BaseChatModel:
@@ -88,12 +108,12 @@ def _deepseek(
     return DeepSeek(model=name, api_key=key, base_url=url, **{**_OPENAI_PROTOCOL, **kwargs})
 
 
-def _openai_options(environment: Environment, kwargs: dict[str, Any]) -> dict[str, Any]:
+def _openai_endpoint(environment: Environment, kwargs: dict[str, Any]) -> dict[str, Any]:
     url = kwargs.get("base_url") or environment.openai_api_base or environment.openai_base_url
     key = kwargs.get("api_key") or environment.openai_api_key
     if not key and not url:
         raise _no_key("OPENAI_API_KEY", "an OpenAI model")
-    return {**_OPENAI_PROTOCOL, **kwargs, "base_url": url or _OPENAI_URL, "api_key": key or "none"}
+    return {"base_url": url or _OPENAI_URL, "api_key": key or "none"}
 
 
 def _no_key(variable: str, model: str) -> ValueError:

@@ -42,6 +42,8 @@ def require_packages(environment: Environment) -> None:
     """
     models = [("SUREFOOT_MODEL", environment.default_model)]
     models += [("SUREFOOT_ALLOWED_MODELS", name) for name in environment.surefoot_allowed_models]
+    if environment.surefoot_embeddings_model:
+        models.append(("SUREFOOT_EMBEDDINGS_MODEL", environment.surefoot_embeddings_model))
     needed_by: dict[str, str] = {}
     for variable, model in models:
         if package := CLIENT_PACKAGES.get(provider_of(model)):

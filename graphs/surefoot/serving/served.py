@@ -121,6 +121,11 @@ class FromSettings(SpecSource, Generic[Settings]):
         # The edge from START does not see private keys, so it cannot tell that nothing has changed.
         return {**begun, OWN_VALUES: values}
 
+    async def route_turn(
+        self, runner: Runner, state: Any, runtime: Runtime[Any], config: RunnableConfig
+    ) -> dict[str, Any]:
+        return await self._source(read(state, SETTINGS)).route_turn(runner, state, runtime, config)
+
     def retry_turn(
         self, state: Any, runtime: Runtime[Any], config: RunnableConfig
     ) -> dict[str, Any]:

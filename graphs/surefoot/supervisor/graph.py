@@ -10,6 +10,7 @@ from surefoot.report_keeper.role import keeper_postscript
 from surefoot.serving.extension import NO_EXTENSION, Extension
 from surefoot.serving.graph import full_loop
 from surefoot.serving.served import Deployment, FromSettings
+from surefoot.supervisor.embedder import configured_embedder
 from surefoot.supervisor.handoff import TEAM_KEYS
 from surefoot.supervisor.roster import SUPERVISOR
 from surefoot.supervisor.settings import MemberSettings, Settings
@@ -32,6 +33,8 @@ def _team(settings: Settings, deployment: Deployment) -> Team:
         dev=deployment.environment.env == "dev",
         supervisor=SUPERVISOR,
         extension=deployment.extension,
+        embedder=configured_embedder(deployment.environment),
+        intent_threshold=settings.intent_threshold,
         postscripts=[keeper_postscript(settings.report_language)],
     )
 

@@ -83,7 +83,8 @@ class Roster:
     def __init__(self, root: Member) -> None:
         self.root = root
         self.parents: dict[str, Member] = {}
-        self.intents: dict[str, tuple[Member, Intent]] = {}
+        self.intents: dict[str, tuple[Member, Intent, str]] = {}
+        """By normalized phrase. The last item is the phrase as it was written."""
         self._by_name: dict[str, Member] = {}
         self._add(root, depth=0)
 
@@ -128,7 +129,7 @@ class Roster:
     def _add_phrase(self, phrase: str, member: Member, intent: Intent) -> None:
         if not (key := normalized(phrase)):
             raise ValueError(f"the phrase {phrase!r} of {member.name!r} has no words")
-        owner, other = self.intents.setdefault(key, (member, intent))
+        owner, other, _ = self.intents.setdefault(key, (member, intent, phrase))
         if owner is not member or other.reply != intent.reply:
             raise ValueError(
                 f"the phrase {phrase!r} is in intents of both {owner.name!r} and {member.name!r}"

@@ -152,6 +152,15 @@ class Settings(AgentSettings, RecordSettings):
         description="Handoffs in a turn, requests for help included.",
         json_schema_extra=studio("tools"),
     )
+    intent_threshold: float | None = Field(
+        default=None,
+        gt=0,
+        le=1,
+        description="If the deployment has an embeddings model, the least cosine similarity at "
+        "which a message matches an intent. Unset, it is calibrated for the model. With 1, intents "
+        "do not match by meaning.",
+        json_schema_extra=studio("agent"),
+    )
     introspection_tools: bool = Field(
         default=True, description=_INTROSPECTION, json_schema_extra=studio("agent", "tools")
     )

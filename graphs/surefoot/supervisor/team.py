@@ -18,7 +18,7 @@ from surefoot.common.schemas import read
 from surefoot.loop.events import HandoffEvent
 from surefoot.loop.spans import turn_span
 from surefoot.loop.spec import FixedSpec, Spec, SpecSource
-from surefoot.loop.state import FIXED_REPLY, TURN
+from surefoot.loop.state import FIXED_REPLY, TO_ROUTE, TURN
 from surefoot.policies.approval_rules import tools_under
 from surefoot.policies.approvals import Approvals
 from surefoot.policies.limits import limits_of
@@ -33,6 +33,7 @@ from surefoot.supervisor.consultation import (
     consulted_postscripts,
 )
 from surefoot.supervisor.default_tools import default_tools
+from surefoot.supervisor.embedder import Embedder
 from surefoot.supervisor.handoff import (
     ACTIVE,
     REQUEST_HELP,
@@ -42,12 +43,13 @@ from surefoot.supervisor.handoff import (
     sibling_tools,
     transfer_tool,
 )
+from surefoot.supervisor.meaning import Meanings
 from surefoot.supervisor.outside.member import OutsideMember
 from surefoot.supervisor.outside.relay import Relay
 from surefoot.supervisor.perspective import as_seen_by
 from surefoot.supervisor.prompt import consulted_instructions, team_instructions
 from surefoot.supervisor.roster import Member, Roster
-from surefoot.supervisor.routing import route
+from surefoot.supervisor.routing import Routing, route
 from surefoot.tools.names import refers_to
 
 DEFAULT_MAX_HANDOFFS = 8
@@ -64,6 +66,8 @@ class Team(SpecSource):
         postscripts: Sequence[Postscript] = (),
         inherits_structure: bool = False,
         extension: Extension = NO_EXTENSION,
+        embedder: Embedder | None = None,
+        intent_threshold: float | None = None,
     ) -> None:
         """`supervisor` is whom the root answers to: itself, an agent elsewhere, or nobody.
 
@@ -75,6 +79,8 @@ class Team(SpecSource):
         self._postscripts = postscripts
         self._extension = extension
         self._inherits_structure = inherits_structure
+        by_meaning = embedder if roster.intents and intent_threshold != 1 else None
+        self._meanings = by_meaning and Meanings(roster, by_meaning, intent_threshold)
         self._default_tools = partial(default_tools, dev=dev)
         self._specs = {m.name: FixedSpec(partial(self._active_spec, m)) for m in roster}
         self._consulted_graph: Callable[[str], CompiledStateGraph[Any, Any, Any, Any]] = cache(
@@ -90,17 +96,32 @@ class Team(SpecSource):
     def begin_turn(
         self, state: Any, runtime: Runtime[Any], config: RunnableConfig
     ) -> dict[str, Any]:
-        active, messages = self._active(state), read(state, "messages", [])
-        asked = messages and messages[-1].type == "human"
-        routing = route(messages[-1].text, self._roster) if asked else None
+        question = _question(state)
+        routing = route(question.text, self._roster) if question else None
+        update = self._follow(routing, state, runtime, config)
+        if not routing and question and self._meanings and self._meanings.may_match(question):
+            update[TURN] = {TO_ROUTE.name: True}
+        return {key: Overwrite(value) if key == TURN else value for key, value in update.items()}
+
+    async def route_turn(
+        self, runner: Runner, state: Any, runtime: Runtime[Any], config: RunnableConfig
+    ) -> dict[str, Any]:
+        routing = None
+        if self._meanings and (question := _question(state)):
+            routing = await self._meanings.route(runner, question)
+        update = self._follow(routing, state, runtime, config)
+        return {**update, TURN: {**read(state, TURN), **update.get(TURN, {}), TO_ROUTE.name: False}}
+
+    def _follow(
+        self, routing: Routing | None, state: Any, runtime: Runtime[Any], config: RunnableConfig
+    ) -> dict[str, Any]:
+        active = self._active(state)
         if routing is None:
             return {ACTIVE: active}
         name = routing.member.name
         if routing.reply:
-            return {
-                ACTIVE: active,
-                TURN: Overwrite({FIXED_REPLY.name: {"name": name, "content": routing.reply}}),
-            }
+            reply = {"name": name, "content": routing.reply}
+            return {ACTIVE: active, TURN: {FIXED_REPLY.name: reply}}
         if name != active:
             event = HandoffEvent(
                 type="handoff", source=active, target=name, via=routing.via, note=""
@@ -176,6 +197,11 @@ class Team(SpecSource):
     def _postscript(self, turn: Sequence[BaseMessage]) -> str:
         texts = [*(write(turn) for write in self._postscripts), *consulted_postscripts(turn)]
         return "\n\n".join(filter(None, texts))
+
+
+def _question(state: Any) -> BaseMessage | None:
+    messages = read(state, "messages", [])
+    return messages[-1] if messages and messages[-1].type == "human" else None
 
 
 def _with_structure(spec: Spec, structure: StructuredResponse | None) -> Spec:

@@ -8,6 +8,7 @@ from functools import partial
 from queue import Queue
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, Unpack
 
+from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AnyMessage, HumanMessage
 from langchain_core.tools import BaseTool
@@ -33,6 +34,7 @@ from surefoot.supervisor.embedded.handoff_tool import TeamHandoff, make_handoff_
 from surefoot.supervisor.embedded.outside_agent import OutsideAgent, wrapped
 from surefoot.supervisor.embedded.shared_state import AgentSharedState
 from surefoot.supervisor.embedded.turn import DONE, TurnRun, as_sse, error_sse
+from surefoot.supervisor.embedder import configured_embedder, given_embedder
 from surefoot.supervisor.handoff import ACTIVE, TEAM_KEYS
 from surefoot.supervisor.outside.registry import OutsideGraph
 from surefoot.supervisor.roster import Intent, Member, Roster, handle, transfer_name
@@ -67,6 +69,8 @@ class Agent:
         intents: Sequence[str | dict[str, Any]] = (),
         max_handoffs: int = DEFAULT_MAX_HANDOFFS,
         introspection_tools: bool | None = None,
+        embeddings: Embeddings | str | None = None,
+        intent_threshold: float | None = None,
         **options: Unpack[Options],
     ) -> None:
         """`chat_model` is a chat model, a `provider:model` name, or an object with one as `.model`.
@@ -81,6 +85,14 @@ class Agent:
             raise ValueError(f"max_handoffs: expected a whole number, got {max_handoffs!r}")
         if not isinstance(introspection_tools, bool | None):
             raise ValueError(f"introspection_tools: expected a bool, got {introspection_tools!r}")
+        if intent_threshold is not None and not (
+            type(intent_threshold) is not bool
+            and isinstance(intent_threshold, int | float)
+            and 0 < intent_threshold <= 1
+        ):
+            raise ValueError(
+                f"intent_threshold: expected over 0, up to 1, got {intent_threshold!r}"
+            )
         environment = read_environment()
         if options.get("max_steps") is None:
             options["max_steps"] = environment.agent_recursion_limit
@@ -93,6 +105,8 @@ class Agent:
         self._intents = [Intent.model_validate(intent) for intent in intents]
         self._max_handoffs = max_handoffs
         self._introspection_tools = introspection_tools
+        self._embedder = None if embeddings is None else given_embedder(embeddings)
+        self._intent_threshold = intent_threshold
         self._equipment = Equipment.check(
             name,
             chat_model,
@@ -313,12 +327,17 @@ class Agent:
         """Built at first use, and again if the state names another supervisor."""
         supervisor = self._state.supervisor_agent
         if self._built is None or self._built[0] != supervisor:
+            environment, everyone = read_environment(), self._everyone()
+            embedders = (agent._embedder for agent in everyone)
+            thresholds = (agent._intent_threshold for agent in everyone)
             team = Team(
                 self._roster,
                 max_handoffs=self._max_handoffs,
-                dev=read_environment().env == "dev",
+                dev=environment.env == "dev",
                 supervisor=supervisor,
                 inherits_structure=True,
+                embedder=next(filter(None, embedders), None) or configured_embedder(environment),
+                intent_threshold=next(filter(None, thresholds), None),
             )
             graph = full_loop(team, own_keys=TEAM_KEYS).compile(
                 self._memory, store=self._store, name=self.name

@@ -108,7 +108,7 @@ class TurnRun:
         self._interrupts += data.get("__interrupt__", ())
         for message in (m for m in messages_in(data) if isinstance(m, BaseMessage)):
             if calls_of(message):
-                yield self._report(ToolUsageEvent(message))
+                yield self._report(ToolUsageEvent(message), message.name)
             elif message.type == "tool":
                 yield self._report(ToolResponseEvent(message))
         yield data
@@ -118,11 +118,11 @@ class TurnRun:
             return
         last = self._state["messages"][-1]
         if last.type == "ai":
-            yield self._report(AIMessageEvent(last, last.name))
+            yield self._report(AIMessageEvent(last, last.name), last.name)
         yield self._report(FinalStateEvent(self._state))
 
-    def _report(self, event: Event) -> Event:
-        self._notify(event, getattr(event, "agent_name", None) or self._state["active_agent"])
+    def _report(self, event: Event, agent_name: str | None = None) -> Event:
+        self._notify(event, agent_name or self._state["active_agent"])
         return event
 
 
