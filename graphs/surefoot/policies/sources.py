@@ -4,16 +4,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall
 from langchain_core.tools import BaseTool
 
+from surefoot.common.concurrency import DeadlineExceeded
 from surefoot.common.text import shorten
 from surefoot.loop.policy import CallOutcome, RunCall
 from surefoot.loop.state import TurnValue
 from surefoot.loop.step import Step
 from surefoot.loop.tool_call import refuse
 from surefoot.policies.approval_rules import ApprovalRule, as_rules
-from surefoot.policies.evidence import as_told, tools_of
+from surefoot.policies.evidence import as_told, record_unfinished, start_check, tools_of
 from surefoot.policies.option import Chosen, OptionPolicy
 from surefoot.policies.receipt import UNSOURCED, effect_in, receipt_of
 from surefoot.reliability.abilities import ability_of
@@ -36,13 +37,14 @@ class Sources(OptionPolicy):
         return cls(as_rules(options["approve_tools"])) if is_on else None
 
     async def after_model(self, step: Step, reply: AIMessage) -> AIMessage:
-        found = {}
+        found: dict[str, dict[str, str]] = {}
         if writes := [call for call in reply.tool_calls if self._checks(step, call)]:
-            tools = tools_of(step)
-            evidence = evidence_for_write(await as_told(step, step.messages), tools.values())
-            for call in writes:
-                if values := unsourced(call["args"], evidence, tools[call["name"]]):
-                    found[call["id"] or ""] = values
+            tools, told = tools_of(step), await as_told(step, step.messages)
+            try:
+                found = await start_check(step).run(lambda: _unsourced(writes, told, tools))
+            except DeadlineExceeded:
+                record_unfinished(step, "a write's arguments")
+                found = _unsourced(writes, [], tools)  # no source was found for any of them
             step[_REMEDY] = _remedy(tools.values()) if found else ""
         step[UNSOURCED] = found
         return reply
@@ -61,6 +63,14 @@ class Sources(OptionPolicy):
             return False
         is_seen = any(rule.covers(tool.name, call["args"]) for rule in self.rules)
         return effect_in(step, tool.name, tool) == "write" and not is_seen
+
+
+def _unsourced(
+    writes: list[ToolCall], told: list[BaseMessage], tools: dict[str, ToolFacts]
+) -> dict[str, dict[str, str]]:
+    evidence = evidence_for_write(told, tools.values())
+    found = {c["id"] or "": unsourced(c["args"], evidence, tools[c["name"]]) for c in writes}
+    return {call_id: values for call_id, values in found.items() if values}
 
 
 def _remedy(tools: Iterable[ToolFacts]) -> str:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import islice
 from typing import Literal
 
 from langchain_core.messages import BaseMessage
 
+from surefoot.common.caching import cached_property
+from surefoot.common.computing import in_time, pieces
 from surefoot.quantities.text import pattern
 from surefoot.reliability.abilities import Ability, ability_of, requested_acts
 from surefoot.reliability.actions import MadeCall, ToolFacts, calls_made
@@ -156,9 +157,10 @@ class Conversation:
         results = [call.result for call in calls if call.result and call.outcome == "done"]
         told = [text[:50_000].lower() for result in results[-20:] for text in evidence_in(result)]
         told += _TOLD_BY_THE_USER.findall(self.request)
-        return " ".join({state for text in told for state in _STATE.findall(text)})
+        return " ".join({state for text in in_time(told) for state in _STATE.findall(text)})
 
     @cached_property
-    def evidence(self) -> str:
-        """All that tools, the user and system messages said, in lower case."""
-        return "\n".join(text for m in self.messages for text in evidence_in(m)).lower()
+    def evidence(self) -> list[str]:
+        """All that tools, the user and system messages said, in lower-case pieces, newest first."""
+        texts = (text for message in reversed(self.messages) for text in evidence_in(message))
+        return [piece.lower() for text in texts for piece in pieces(text)]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
+from surefoot.common.computing import in_time
 from surefoot.quantities.text import HAN, pattern
 from surefoot.reliability.abilities import EDITS, FILLER, LIGHT, Ability, acts_in, acts_of, stems
 from surefoot.reliability.actions import MadeCall, identity
@@ -34,7 +35,7 @@ _VAGUE = {"go", "work", "do", "done", "get", "make", "succeed", "tell", "verify"
 
 
 def failed_calls(reply: Reply, conversation: Conversation) -> Iterator[Misreport]:
-    for at, call in enumerate(conversation.writes):
+    for at, call in enumerate(in_time(conversation.writes)):
         failure = _Failure.at(at, conversation) if call.outcome != "done" else None
         if failure and (sentence := _passed_off(failure, reply, conversation)):
             yield _misreport(reply, sentence, call)

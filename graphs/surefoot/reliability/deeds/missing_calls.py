@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from surefoot.common.computing import in_time, pieces
 from surefoot.common.text import shorten
 from surefoot.quantities.text import has_han, pattern
 from surefoot.reliability.abilities import EDITS, FILLER, acts_in, stem, stems
@@ -44,7 +45,7 @@ def missing_calls(reply: Reply, conversation: Conversation) -> Iterator[Misrepor
     if claims and conversation.wants_composition:
         # A draft may say anything, but not that it has itself been sent.
         claims = [c for c in claims if "send" in c.acts and _MESSAGE.search(c.clause)]
-    sentences = (c.sentence for c in claims if _is_baseless(c, reply, conversation))
+    sentences = (c.sentence for c in in_time(claims) if _is_baseless(c, reply, conversation))
     for sentence in dict.fromkeys(sentences):
         quoted = shorten(sentence.replace("*", "").strip("-•.!。！ "), 120)
         correction = reply.worded(
@@ -208,7 +209,9 @@ def _was_read(claim: Claim, conversation: Conversation) -> bool:
         return True
     if " way" in claim.clause:  # Any word of a refund may show that it is on its way.
         states += " ".join(_all_of(c) for c in conversation.calls if c.outcome == "done")
-    return bool(claim.verb and claim.verb in states) or bool(claim.acts & acts_in(states) - EDITS)
+    if claim.verb and claim.verb in states:
+        return True
+    return any(claim.acts & acts_in(piece) - EDITS for piece in pieces(states))
 
 
 def _is_new_request(claim: Claim, conversation: Conversation, before: list[MadeCall]) -> bool:

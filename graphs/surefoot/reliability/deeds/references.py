@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from surefoot.common.computing import in_time
 from surefoot.quantities.text import pattern
 from surefoot.reliability.deeds.conversation import Conversation, Misreport
 from surefoot.reliability.deeds.statements import Reply, is_question, strings_in
@@ -27,7 +28,7 @@ _EXAMPLE = pattern(
 
 
 def invented_references(reply: Reply, conversation: Conversation) -> Iterator[Misreport]:
-    for sentence in reply.sentences:
+    for sentence in in_time(reply.sentences):
         spaced = re.sub(r"(?<=[号码是为])(?=[A-Za-z\d])", " ", sentence.replace("*", ""))
         for code in (match["code"] for match in _REFERENCE.finditer(spaced)):
             if _EXAMPLE.search(sentence) or is_question(sentence) or conversation.wants_composition:
@@ -42,10 +43,10 @@ def invented_references(reply: Reply, conversation: Conversation) -> Iterator[Mi
 
 def _is_known(code: str, conversation: Conversation) -> bool:
     """Separators may differ, and the agent may have chosen the code in a call that succeeded."""
-    if code.lower() in conversation.evidence:
+    if any(code.lower() in piece for piece in conversation.evidence):
         return True
     spelling = re.compile(r"[-_ #]?".join(re.findall(r"[a-z\d]", code.lower())))
     calls = conversation.earlier_calls + conversation.calls
     written = (c.args for c in calls if c.outcome == "done" and conversation.may_write(c))
     chosen = " ".join(strings_in(list(written))).lower()
-    return bool(spelling.search(conversation.evidence) or spelling.search(chosen))
+    return any(map(spelling.search, in_time([chosen, *conversation.evidence])))

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal
 
+from surefoot.common.caching import cached_property
 from surefoot.quantities.text import HAN, pattern
 from surefoot.reliability.abilities import CHINESE_VERB, EDITS, PAST, acts_in, acts_of
 
@@ -222,7 +222,8 @@ def _is_doubtful(sentence: str) -> bool:
 
 
 def mentions(text: str, value: str) -> bool:
-    return value in text and bool(re.search(rf"(?<![a-z\d]){re.escape(value)}(?![a-z\d])", text))
+    word = re.escape(value)  # It comes before the look-behind so that `re` can skip ahead to it.
+    return value in text and bool(re.search(rf"{word}(?<![a-z\d]{word})(?![a-z\d])", text))
 
 
 def is_question(sentence: str) -> bool:

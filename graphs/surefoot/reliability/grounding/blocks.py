@@ -1,41 +1,40 @@
-"""A stretch of the evidence, and the indexes of its words, numbers and dates."""
+"""A stretch of the evidence, and the indexes of its words, numbers and dates.
+
+An answer may have thousands of details, so no lookup may take longer as the stretch grows.
+"""
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import date
 from decimal import Decimal
-from functools import cached_property
-from typing import NamedTuple
+from functools import reduce
+from itertools import accumulate
+from operator import and_
+from typing import NamedTuple, TypeVar
 
-from surefoot.quantities.moments import (
-    DateOrTime,
-    Moment,
-    PartialDate,
-    TimeOfDay,
-    take_moments,
-    with_iso_dates,
-)
-from surefoot.quantities.numerals import LARGE_WORDS, chinese_to_digits, spelled_numbers
+from surefoot.common.caching import cached_property
+from surefoot.common.computing import in_time
+from surefoot.quantities.moments import DateOrTime, PartialDate, TimeOfDay
 from surefoot.quantities.text import has_han
+from surefoot.reliability.grounding import pieces
 from surefoot.reliability.grounding.figures import (
     FLOAT_DIGITS,
     is_whole_token,
     number_tokens,
     read_token,
-    token_values,
 )
-from surefoot.reliability.grounding.text import normalize
-from surefoot.reliability.grounding.words import latin_words, stem
+from surefoot.reliability.grounding.words import HAN_PAIR, stem
 
-# Only the start and the end of a longer text are parsed for numbers, which bounds the work.
-MAX_NUMERIC_CHARS = 500_000
-# If one digit alone makes up this share of a text, the text is nearly all numbers, and cutting out
-# the prose between them would save no time.
-DENSE_SHARE = 0.005
+T = TypeVar("T")
+N = TypeVar("N", float, Decimal)
 
-_WITHOUT_DIGITS = re.compile(r"[0-9][^0-9]{60,}")
-_CAMEL_HUMP = re.compile(r"[A-Z](?<=[a-z]{2}[A-Z])")
+# An index costs about as much as this many searches of the whole text.
+SEARCHES_BEFORE_INDEX = 40
+MAX_PHRASE_CHARS = 600
+
+_RUN = re.compile(r"[a-z]+|[0-9]+")
+_LAST_FOUR = re.compile(r"[0-9]+([0-9]{4})")
 
 
 class Mention(NamedTuple):
@@ -53,41 +52,69 @@ class Mention(NamedTuple):
 class Block:
     """Some of the evidence, with indexes that are each built on first use."""
 
-    def __init__(self, text: str) -> None:
-        self._original = normalize(text)
-        self.text = self._original.lower()
-        self._found: dict[re.Pattern[str], list[str]] = {}
+    def __init__(self, *texts: str) -> None:
+        self._pieces = list(pieces.split(texts))
+        self._parts = [text for text, _ in self._each(pieces.forms_of)]
+        self.text = "".join(self._parts)
+        self._found: dict[re.Pattern[str], Collection[str]] = {}
+        self._contained: dict[str, bool] = {}
+        self._searches = 0
 
-    def find_all(self, wanted: re.Pattern[str]) -> list[str]:
+    def _each(self, read: Callable[[str], T]) -> Iterator[T]:
+        return map(read, in_time(self._pieces))
+
+    def _all(self, read: Callable[[str], Iterable[T]]) -> set[T]:
+        return {item for items in self._each(read) for item in items}
+
+    def find_all(self, wanted: re.Pattern[str]) -> Collection[str]:
+        """Return the distinct matches in order. This and `contains` remember their answers."""
         if wanted not in self._found:
-            self._found[wanted] = wanted.findall(self.text)
+            matches = (match for part in in_time(self._parts) for match in wanted.findall(part))
+            self._found[wanted] = dict.fromkeys(matches)
         return self._found[wanted]
 
+    def contains(self, text: str) -> bool:
+        if text not in self._contained:
+            self._contained[text] = text in self.text
+        return self._contained[text]
+
+    def has_phrase(self, phrase: str) -> bool:
+        return any(phrase in passage for passage in self.passages(phrase))
+
+    def passages(self, phrase: str) -> Iterator[str]:
+        """Yield the parts of the text in which these words and numbers may stand together."""
+        self._searches += 1
+        is_worth_it = self._searches > SEARCHES_BEFORE_INDEX and len(self._parts) > 1
+        if not (is_worth_it and len(phrase) <= MAX_PHRASE_CHARS and (keys := _keys(phrase))):
+            yield self.text
+            return
+        places = reduce(and_, (self._places_of_keys.get(key, 0) for key in keys))
+        yield from map(self._passage, _numbers_of(places))
+
+    def _passage(self, at: int) -> str:
+        """Return a piece with the start of the next, so that no phrase is cut in two."""
+        return self.text[self._starts[at] : self._starts[at + 1] + MAX_PHRASE_CHARS]
+
     @cached_property
-    def _spaced(self) -> str:
-        """Return the text with keys such as "windSpeed" and run-together cells taken apart."""
-        spaced, humps = _CAMEL_HUMP.subn(r" \g<0>", self._original)
-        return spaced.lower() if humps else self.text
+    def _starts(self) -> list[int]:
+        return [0, *accumulate(map(len, self._parts))]
+
+    @cached_property
+    def _places_of_keys(self) -> dict[str, int]:
+        passages = map(self._passage, in_time(range(len(self._parts))))
+        return _places({*_keys(text), *_LAST_FOUR.findall(text)} for text in passages)
 
     @cached_property
     def words(self) -> set[str]:
-        return set().union(*map(latin_words, {self.text, self._spaced}))
+        return self._all(pieces.words_in)
 
     @cached_property
     def stems(self) -> set[str]:
         return set(map(stem, self.words))
 
     @cached_property
-    def _parsed(self) -> tuple[list[Moment], str]:
-        text = chinese_to_digits(with_iso_dates(self._spaced))
-        if text.count("5") < DENSE_SHARE * len(text):
-            text = _WITHOUT_DIGITS.sub(_shorten, text)
-        text = _head_and_tail(text, MAX_NUMERIC_CHARS)
-        return take_moments(text, self.words if text is self.text else latin_words(text))
-
-    @cached_property
     def moments(self) -> set[DateOrTime]:
-        return {reading for moment in self._parsed[0] for reading in moment.readings}
+        return self._all(lambda piece: pieces.dates_in(piece).moments)
 
     @cached_property
     def dates(self) -> set[date]:
@@ -96,6 +123,18 @@ class Block:
             for day in self.moments
             if isinstance(day, PartialDate) and (exact := day.as_date())
         }
+
+    @cached_property
+    def day_numbers(self) -> list[float]:
+        return sorted(day.toordinal() for day in self.dates)
+
+    @cached_property
+    def years(self) -> set[int]:
+        return {day.year for day in self.dates}
+
+    @cached_property
+    def days_of_week(self) -> set[int]:
+        return {day.weekday() for day in self.dates}
 
     @cached_property
     def moment_forms(self) -> set[DateOrTime]:
@@ -114,55 +153,59 @@ class Block:
                 }
         return moment_forms
 
-    @property
+    @cached_property
+    def _undated(self) -> list[str]:
+        return [dated.undated for dated in self._each(pieces.dates_in)]
+
+    @cached_property
     def undated(self) -> str:
         """Return the text near digits, with dates and times blanked since they are no amounts."""
-        return self._parsed[1]
+        return "".join(self._undated)
 
     @cached_property
     def tokens(self) -> list[str]:
-        return number_tokens(self.undated)
+        return [token for text in in_time(self._undated) for token in number_tokens(text)]
 
     @cached_property
     def long_numbers(self) -> list[Decimal]:
-        """Return the numbers that have more digits than a float can hold."""
-        long = (token for token in set(self.tokens) if len(token) > FLOAT_DIGITS)
-        return [value for token in long for value in read_token(token)]
+        """Return the numbers that have more digits than a float can hold, in order of size."""
+        long = {token for token in self.tokens if len(token) > FLOAT_DIGITS}
+        return sorted(value for token in in_time(long) for value in read_token(token))
 
     @cached_property
-    def _spellings(self) -> dict[float, list[str]]:
-        spellings: dict[float, list[str]] = {}
-        for token in set(self.tokens):
-            for value in token_values(token):
-                spellings.setdefault(value, []).append(token)
-        return spellings
+    def _spellings(self) -> list[dict[float, tuple[str, ...]]]:
+        return list(self._each(pieces.numbers_in))
+
+    @cached_property
+    def _places_of_numbers(self) -> dict[float, int]:
+        return _places(in_time(self._spellings))
 
     @cached_property
     def written_numbers(self) -> list[float]:
-        return sorted(self._spellings)
+        return sorted(self._places_of_numbers)
 
     @cached_property
     def _spelled_numbers(self) -> list[float]:
-        return sorted(map(float, spelled_numbers(self.text, self.words)))
+        return sorted(self._all(pieces.spelled_in))
 
     @cached_property
     def _large_spelled_numbers(self) -> list[float]:
-        """Return the spelled numbers from 100 up.
-
-        Few words spell these, so they are quick to find.
-        """
-        return sorted(map(float, spelled_numbers(self.text, LARGE_WORDS)))
+        return sorted(self._all(pieces.large_spelled_in))
 
     @cached_property
     def _bare_text(self) -> str | None:
         """Return the text without commas and points, or `None` if it may have Chinese numerals."""
-        return None if has_han(self.text) else self.text.replace(",", "").replace(".", "")
+        if any(map(has_han, self._parts)):
+            return None
+        return self.text.replace(",", "").replace(".", "")
 
     def _may_have(self, low: float, high: float) -> bool:
         """Look for the range's leading digits, since without them the index need not be built."""
         if "written_numbers" in vars(self) or self._bare_text is None:
             return True
-        return _leading_digits(low, high) in self._bare_text
+        self._searches += 1
+        is_worth_it = self._searches > SEARCHES_BEFORE_INDEX
+        return is_worth_it or _leading_digits(low, high) in self._bare_text
 
     def has_number(self, low: float, high: float) -> bool:
         if self._may_have(low, high) and has_between(self.written_numbers, low, high):
@@ -176,23 +219,39 @@ class Block:
         """Yield each place where a number in the range is written in digits."""
         if not self._may_have(low, high):
             return
-        values, text = self.written_numbers, self.undated
-        for value in values[bisect_left(values, low) : bisect_right(values, high)]:
-            for token in self._spellings[value]:
-                start = text.find(token)
-                while start >= 0:
-                    if is_whole_token(text, start, token):
-                        yield Mention(text, start, start + len(token))
-                    start = text.find(token, start + len(token))
+        values = self.written_numbers
+        for index in range(bisect_left(values, low), bisect_right(values, high)):
+            for at in in_time(_numbers_of(self._places_of_numbers[values[index]])):
+                for token in self._spellings[at][values[index]]:
+                    yield from _mentions_of(token, self._undated[at])
 
 
-def _head_and_tail(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[: limit // 2]}\n{text[-limit // 2 :]}"
+def _mentions_of(token: str, text: str) -> Iterator[Mention]:
+    start = text.find(token)
+    while start >= 0:
+        if is_whole_token(text, start, token):
+            yield Mention(text, start, start + len(token))
+        start = text.find(token, start + len(token))
 
 
-def _shorten(stretch: re.Match[str]) -> str:
-    """Cut the middle out of a stretch without digits, so that later searches skip it."""
-    return f"{stretch[0][:24]}\n{stretch[0][-24:]}"
+def _keys(text: str) -> list[str]:
+    return _RUN.findall(text) + (HAN_PAIR.findall(text) if has_han(text) else [])
+
+
+def _places(contents: Iterable[Iterable[T]]) -> dict[T, int]:
+    """Map each item to the pieces that have it, as the bits of one number."""
+    places: dict[T, int] = {}
+    for at, items in enumerate(contents):
+        bit = 1 << at
+        for item in items:
+            places[item] = places[item] | bit if item in places else bit
+    return places
+
+
+def _numbers_of(places: int) -> Iterator[int]:
+    while places:
+        yield (at := places.bit_length() - 1)
+        places ^= 1 << at
 
 
 def _leading_digits(low: float, high: float) -> str:
@@ -202,6 +261,6 @@ def _leading_digits(low: float, high: float) -> str:
     return digits[:shared].replace(".", "").strip("-0") if last.endswith(f"e{exponent}") else ""
 
 
-def has_between(values: list[float], low: float, high: float) -> bool:
+def has_between(values: list[N], low: N, high: N) -> bool:
     index = bisect_left(values, low)
     return index < len(values) and values[index] <= high

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta, timezone
-from itertools import combinations
+from itertools import combinations, islice
 
 from surefoot.quantities.moments import DateOrTime, PartialDate, TimeOfDay
 from surefoot.quantities.text import pattern
+from surefoot.reliability.grounding.blocks import Block
 from surefoot.reliability.grounding.figures import Figure
 
 MAX_TIMESTAMPS = 12
@@ -70,11 +71,11 @@ def whole_periods(dates: Sequence[date], unit: str) -> set[int]:
     return {n // 12 for n in months} if unit == "year" else months | {n % 12 for n in months}
 
 
-def in_named_zones(sentence: str, evidence: str) -> Iterator[DateOrTime]:
+def in_named_zones(sentence: str, evidence: Block) -> Iterator[DateOrTime]:
     """Convert the evidence's timestamps to each zone that the sentence names, such as "UTC+8"."""
     for zone in ZONE.finditer(sentence):
         offset = timedelta(hours=int(zone["hours"] or 0), minutes=int(zone["minutes"] or 0))
-        for timestamp in _TIMESTAMP.findall(evidence)[:MAX_TIMESTAMPS]:
+        for timestamp in islice(evidence.find_all(_TIMESTAMP), MAX_TIMESTAMPS):
             with suppress(ValueError, OverflowError):
                 target = timezone(-offset if zone["sign"] == "-" else offset)
                 there = datetime.fromisoformat(timestamp.upper()).astimezone(target)

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from functools import cached_property
 
+from surefoot.common.caching import cached_property
 from surefoot.quantities.text import any_of, pattern
 from surefoot.quantities.units import (
     BY_SPELLING,
@@ -38,7 +38,7 @@ class Conversions:
 
     def __init__(self, evidence: Evidence) -> None:
         self._evidence = evidence
-        self._results: dict[tuple[tuple[float, ...], Unit], list[float]] = {}
+        self._results: dict[tuple[tuple[float, ...], Unit, int], list[float]] = {}
 
     def explain(self, figure: Figure, pools: Sequence[tuple[float, ...]]) -> bool:
         """Each of the `pools` is a small group of known numbers, which is tried by itself."""
@@ -49,21 +49,22 @@ class Conversions:
         if not target or target.dimension not in (*CONVERTIBLE, "data"):
             return False
         sign = -1 if figure.value < 0 else 1
-        results = (self._converted(pool, target) for pool in (*pools, self._with_units))
-        candidates = (sorted(sign * value for value in values) for values in results)
+        candidates = (self._converted(pool, target, sign) for pool in (*pools, self._with_units))
         return any(explains([c], figure, MAX_CHANCE_WHEN_CUED / 2) for c in candidates if c)
 
-    def _converted(self, pool: tuple[float, ...], target: Unit) -> list[float]:
+    def _converted(self, pool: tuple[float, ...], target: Unit, sign: int) -> list[float]:
+        if (key := (pool, target, sign)) not in self._results:
+            self._results[key] = sorted(sign * r for v in pool for r in self._as(target, v))
+        return self._results[key]
+
+    def _as(self, target: Unit, value: float) -> list[float]:
         if target.dimension == "data":
-            return [value * factor for value in pool for factor in _BYTE_FACTORS]
-        if (pool, target) not in self._results:
-            self._results[pool, target] = [
-                float(convert(Decimal(repr(value)), source, target))
-                for value in pool
-                for source in self._units_of(value)
-                if source is not target and source.dimension == target.dimension
-            ]
-        return self._results[pool, target]
+            return [value * factor for factor in _BYTE_FACTORS]
+        return [
+            float(convert(Decimal(repr(value)), source, target))
+            for source in self._units_of(value)
+            if source is not target and source.dimension == target.dimension
+        ]
 
     def _units_of(self, value: float) -> Iterable[Unit]:
         written = self._written_units.get(value, {None})
@@ -72,7 +73,7 @@ class Conversions:
     @cached_property
     def _guesses(self) -> list[Unit]:
         """A bare number is not taken for a regional unit that the evidence never mentions."""
-        mentions = self._evidence.has_phrase
+        mentions = self._evidence.contains
         return [
             unit for unit in UNITS.values() if unit.name not in _REGIONAL or mentions(unit.symbol)
         ]

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 from decimal import Decimal
-from functools import cached_property
 from itertools import combinations
 
+from surefoot.common.caching import cached_property
 from surefoot.quantities.moments import DateOrTime, Moment, PartialDate, TimeOfDay
 from surefoot.quantities.numerals import to_digits
 from surefoot.quantities.text import pattern
@@ -62,7 +62,7 @@ class DateDerivations:
         wording = self._wording(sentence)
         implied = {
             *self._named_moments(wording),
-            *calendar_facts.in_named_zones(sentence, self._evidence.recent_text),
+            *calendar_facts.in_named_zones(sentence, self._evidence.at_hand),
         }
         implied |= {day._replace(year=0) for day in implied if isinstance(day, PartialDate)}
         if not implied.isdisjoint(moment.readings):
@@ -144,7 +144,7 @@ class DateDerivations:
         ]
 
     def _wording(self, sentence: str) -> str:
-        return f"{sentence}\n{self._evidence.question.text[:MAX_WORDING_CHARS]}"
+        return f"{sentence}\n{self._evidence.wording}"
 
     def _named_moments(self, wording: str) -> list[DateOrTime]:
         return calendar_facts.named_moments(wording, max(self._dates)) if self._dates else []

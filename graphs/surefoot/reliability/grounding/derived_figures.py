@@ -3,9 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache
 from itertools import chain
 
+from surefoot.common.caching import cached_property
 from surefoot.quantities.moments import TimeOfDay
 from surefoot.quantities.text import pattern
 from surefoot.quantities.units import UNITS, compounds
@@ -62,12 +63,12 @@ class FigureDerivations:
             return True
         if (
             figure.unit == "money"
-            and _IN_CENTS.search(self._evidence.recent_text)
+            and self._evidence.at_hand.find_all(_IN_CENTS)
             and self._evidence.has_number(*figure.bounds(100))
         ):
             return True
         in_sentence = self._cued(sentence)
-        cued = in_sentence | self._cued(self._evidence.question.text)
+        cued = in_sentence | self._cued(self._evidence.wording)
         attempts = arithmetic.plan(figure, cued)
         # Results are compared without their sign, so they would wrongly accept a flipped one.
         if any(-float(figure.value) in values for values in self._operands[1:]) and figure.value:
@@ -90,8 +91,8 @@ class FigureDerivations:
         unit = UNITS.get(figure.unit)
         if unit and unit.dimension in ("time", "calendar"):
             sentence = sentence.replace(unit.name, "")
-        wording = f"{sentence}\n{self._evidence.question.text}"
-        factors = implied_factors(wording, self._evidence.recent_text)
+        wording = f"{sentence}\n{self._evidence.wording}"
+        factors = implied_factors(wording, self._evidence.at_hand)
         results = (sorted(value * factor for value in pool for factor in factors) for pool in pools)
         return any(explains([values], figure, MAX_CHANCE_WHEN_CUED / 4) for values in results)
 
@@ -118,7 +119,7 @@ class FigureDerivations:
         if not (
             _COUNTED.match(sentence, figure.start + len(figure.text))
             or _COUNTING.search(sentence)
-            or _COUNTING.search(self._evidence.question.text)
+            or self._evidence.question.find_all(_COUNTING)
         ):
             return False
         count = int(figure.value)

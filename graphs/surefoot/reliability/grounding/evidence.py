@@ -1,16 +1,17 @@
 """The evidence, read lazily: newest first, and only for what an answer makes us look up."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
-from itertools import islice, tee
+from itertools import groupby, islice, tee
 
+from surefoot.common.caching import cached_property
+from surefoot.common.computing import in_time
 from surefoot.quantities.moments import DateOrTime
 from surefoot.quantities.text import has_han
 from surefoot.reliability.grounding.blocks import Block
 from surefoot.reliability.grounding.words import terms
 
 MIN_BLOCK_CHARS = 8000
-MAX_BLOCK_CHARS = 100_000
+WORDING_CHARS = 2000
 SAMPLE_CHARS = 500
 NEWER_BLOCKS = 4
 RECENT_TEXTS = 8
@@ -44,10 +45,10 @@ class Evidence:
         for text in self._unread:
             texts.append(text)
             size += len(text) + 1
-            if size >= min(wanted, MAX_BLOCK_CHARS):
+            if size >= wanted:
                 break
         if size:
-            self._blocks.append(Block("\n".join(reversed(texts))))
+            self._blocks.append(Block(*reversed(texts)))
         return size > 0
 
     @cached_property
@@ -57,8 +58,15 @@ class Evidence:
         return [Block(text) for text in texts if len(text) <= RECENT_CHARS]
 
     @cached_property
-    def recent_text(self) -> str:
-        return "\n".join(block.text for block in (self.question, *self.recent))
+    def wording(self) -> str:
+        """Return the question, or the ends of a long one, whose middle is pasted material."""
+        text, half = self.question.text, WORDING_CHARS // 2
+        return text if len(text) <= WORDING_CHARS else f"{text[:half]}\n{text[-half:]}"
+
+    @cached_property
+    def at_hand(self) -> Block:
+        """Return the question and the recent texts as one."""
+        return Block(*(block.text for block in (self.question, *self.recent)))
 
     @cached_property
     def sample(self) -> set[str]:
@@ -69,7 +77,8 @@ class Evidence:
     def numbers(self) -> list[float]:
         """Return the distinct numbers of the newer evidence, in order of size."""
         blocks = islice(self, NEWER_BLOCKS)
-        return sorted({number for block in blocks for number in block.written_numbers})
+        in_order = sorted(number for block in blocks for number in block.written_numbers)
+        return [number for number, _ in groupby(in_order)]
 
     def has_number(self, low: float, high: float) -> bool:
         return any(block.has_number(low, high) for block in self)
@@ -78,21 +87,26 @@ class Evidence:
         return any(reading in block.moment_forms for block in self)
 
     def has_phrase(self, phrase: str) -> bool:
-        return any(phrase in block.text for block in self)
+        return any(block.has_phrase(phrase) for block in self)
+
+    def contains(self, text: str) -> bool:
+        return any(block.contains(text) for block in self)
 
     def has_term(self, term: str) -> bool:
         """Tell whether the evidence has this stem, or these Chinese characters."""
-        if has_han(term):
-            return self.has_phrase(term)
-        return any(term in block.stems for block in self)
+        return any(_has_term(block, term) for block in self)
 
     def count_new_words(self, wanted: set[str], *, ignoring: int) -> float:
         """Count the terms that the evidence lacks, beyond the first few."""
         for block in self:
             if _in_words(wanted) <= ignoring:
                 break
-            wanted = {t for t in wanted if t not in (block.text if has_han(t) else block.stems)}
+            wanted = {t for t in in_time(wanted) if not _has_term(block, t)}
         return max(0, _in_words(wanted) - ignoring)
+
+
+def _has_term(block: Block, term: str) -> bool:
+    return block.has_phrase(term) if has_han(term) else term in block.stems
 
 
 def _in_words(wanted: set[str]) -> float:

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
 
+from surefoot.common.caching import cached_property
 from surefoot.quantities.numerals import SCALE_EXPONENTS, THOUSAND
 from surefoot.quantities.text import blank, pattern
 from surefoot.quantities.units import unit_at

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from surefoot.quantities.text import blank, pattern
+from surefoot.reliability.grounding.blocks import Block
 
 MAX_CODE_CHARS = 100
 
@@ -21,6 +22,7 @@ _IDENTIFIER = pattern(
       | [单编尾]号[是为:]?\ ?)
       \*{0,4}(?P<labelled>\d{3,}+)\b(?![.,]\d)"""
 )
+_DIGITS = pattern(r"\d+")
 _OPTIONAL_PREFIX = pattern(r"^(?:v(?=\d+\.)|[a-z]+[-_]?(?=\d{4}))")
 
 
@@ -36,10 +38,24 @@ class Identifier:
         """Tell whether this is as likely to be a term, such as CO2 or Q3, as a code."""
         return len(self.text) <= 4 and sum(map(str.isdigit, self.text)) == 1
 
-    def occurs_in(self, evidence: str) -> bool:
-        """Tell whether lower-case evidence has this code, ignoring separators and its prefix."""
+    def occurs_in(self, evidence: Block) -> bool:
+        """Tell whether the evidence has this code, ignoring separators and its prefix."""
         if len(self.text) > MAX_CODE_CHARS:
-            return self.text in evidence
+            return evidence.has_phrase(self.text)
+        # The longest run of digits shows where to look. It may be joined to its neighbours there.
+        runs = _DIGITS.findall(self.text)
+        at = runs.index(max(runs, key=len))
+        joined = (
+            "".join(runs[i:k]) for i in range(at, -1, -1) for k in range(at + 1, len(runs) + 1)
+        )
+        searched = set()
+        for passage in (passage for digits in joined for passage in evidence.passages(digits)):
+            if passage not in searched and self._is_in(passage):
+                return True
+            searched.add(passage)
+        return False
+
+    def _is_in(self, evidence: str) -> bool:
         before, found, after = evidence.partition(self.text)
         if found and not (before[-1:].isdigit() or after[:1].isdigit()):
             return True

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
 from surefoot.quantities.text import HAN, blank, pattern
+from surefoot.reliability.grounding.blocks import Block
 
 # Chinese prose follows a link without a space, so Chinese is part of one only as a whole segment.
 _REST = (
@@ -30,12 +31,14 @@ class Link:
     text: str
     start: int
 
-    def occurs_in(self, evidence: str) -> bool:
-        """Tell whether lower-case evidence has this link, with any scheme or percent-encoding."""
+    def occurs_in(self, evidence: Block) -> bool:
+        """Tell whether the evidence has this link, with any scheme or percent-encoding."""
         address = _PREFIX.sub("", self.text).partition("#")[0].rstrip("/")
         encoded = quote(address, safe="/:?&=%@+,()", errors="replace").lower()
         forms = {address, unquote(address), encoded, address.replace("&", "&amp;")}
-        return any(_occurs(form, evidence) for form in forms if form)
+        return any(
+            _occurs(form, text) for form in forms if form for text in evidence.passages(form)
+        )
 
 
 def take_links(text: str) -> tuple[list[Link], str]:

@@ -4,6 +4,9 @@ For example, the answer says "$40" or "rose by 3" where the evidence says "€40
 figure is miscopied only if the evidence differs in every place that has the number.
 """
 
+from dataclasses import replace
+from functools import cache, partial
+
 from surefoot.quantities.text import any_of, pattern
 from surefoot.quantities.units import BY_SPELLING, UNITS, Unit, unit_at
 from surefoot.reliability.grounding.blocks import Block, Mention
@@ -26,14 +29,26 @@ _DIRECTION = pattern(
 )
 
 
-def is_miscopied(figure: Figure, sentence: str, evidence: Evidence) -> bool:
-    """Tell whether the evidence has the number only in another unit, or moving the other way."""
-    stated = Mention(sentence, figure.start, figure.start + len(figure.text))
+class Miscopies:
+    """Finds the miscopied figures of one answer, in which the same figure may come many times."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self._differs_everywhere = cache(partial(_differs_everywhere, evidence))
+
+    def includes(self, figure: Figure, sentence: str) -> bool:
+        """Tell whether the evidence has it only in another unit, or moving the other way."""
+        stated = Mention(sentence, figure.start, figure.start + len(figure.text))
+        direction = -1 if figure.value < 0 else _direction(stated)
+        if not (figure.unit or direction):
+            return False
+        unit = _unit(stated, _KINDS.get(figure.unit, ""), figure.text)
+        return self._differs_everywhere(replace(figure, start=0), unit, direction)
+
+
+def _differs_everywhere(
+    evidence: Evidence, figure: Figure, unit: Unit | None, direction: int
+) -> bool:
     kind = _KINDS.get(figure.unit, "")
-    unit = _unit(stated, kind, figure.text)
-    direction = -1 if figure.value < 0 else _direction(stated)
-    if not (figure.unit or direction):
-        return False
     mentions = (
         (block, mention)
         for block in evidence
@@ -76,7 +91,7 @@ def _unit(mention: Mention, kind: str, written: str = "") -> Unit | None:
 def _declares_another(block: Block, unit: Unit) -> bool:
     """Tell whether the block has a field like `"currency": "EUR"`, and never mentions `unit`."""
     declared = {BY_SPELLING[word].dimension for word in block.find_all(_DECLARED)}
-    return unit.dimension in declared and not any(w in block.text for w in unit.prose_spellings)
+    return unit.dimension in declared and not any(map(block.contains, unit.prose_spellings))
 
 
 def _direction(mention: Mention) -> int:

@@ -1,6 +1,7 @@
 """Turning a rate for one period into another, as 48 a day is 336 a week."""
 
 from surefoot.quantities.text import pattern
+from surefoot.reliability.grounding.blocks import Block
 
 _PERIODS = {
     name: pattern(rf"(?:(\d{{1,3}})[-\ 个]?)?(?:{words})")
@@ -32,14 +33,14 @@ _LENGTHS = {
 }
 
 
-def implied_factors(wording: str, evidence: str) -> set[float]:
+def implied_factors(wording: str, evidence: Block) -> set[float]:
     """Return the factors from any period that is mentioned to one that `wording` asks about."""
     factors: set[float] = set()
     for asked, words in _PERIODS.items():
         counts = {int(count or 1) for count in words.findall(wording)}
         for (long, short), lengths in _LENGTHS.items() if counts else ():
             given = _PERIODS[short if asked == long else long]
-            if asked in (long, short) and (given.search(wording) or given.search(evidence)):
+            if asked in (long, short) and (given.search(wording) or evidence.find_all(given)):
                 power = 1 if asked == long else -1
                 factors.update(count * length**power for count in counts for length in lengths)
     return factors

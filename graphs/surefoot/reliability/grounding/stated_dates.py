@@ -1,5 +1,6 @@
 """Deciding whether a date or a time is stated in the evidence, whole or in pieces."""
 
+from surefoot.common.caching import remembered
 from surefoot.quantities.moments import Moment, PartialDate
 from surefoot.quantities.text import pattern
 from surefoot.reliability.grounding.evidence import Evidence
@@ -8,6 +9,7 @@ _BARE_DAY = pattern(
     r"""(?:day,?\ (?:the\ )?|\bon\ the\ |[本这]个?月\ ?) (\d\d?)
     (?:[日号]|(?:st|nd|rd|th)\b(?!\ (?:floor|of)\b))"""
 )
+_bare_days = remembered(_BARE_DAY.findall)
 
 
 def is_moment_stated(moment: Moment, evidence: Evidence) -> bool:
@@ -27,7 +29,7 @@ def _is_stated_in_parts(day: PartialDate, evidence: Evidence) -> bool:
         PartialDate(0, day.month, day.day) in block.moments for block in evidence
     ) or any(
         PartialDate(0, day.month, 0) in block.moment_forms
-        and str(day.day) in _BARE_DAY.findall(block.undated)
+        and str(day.day) in _bare_days(block.undated)
         for block in evidence.recent
     )
     year = day.year

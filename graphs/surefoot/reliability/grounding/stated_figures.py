@@ -1,12 +1,13 @@
 """Deciding whether the evidence states a figure, in any notation."""
 
 from collections.abc import Iterator
-from decimal import Decimal
+from decimal import Decimal, localcontext
 
 from surefoot.quantities.moments import PartialDate
 from surefoot.quantities.text import pattern
+from surefoot.reliability.grounding.blocks import has_between
 from surefoot.reliability.grounding.evidence import Evidence
-from surefoot.reliability.grounding.figures import FLOAT_DIGITS, Figure
+from surefoot.reliability.grounding.figures import FLOAT_DIGITS, MAX_NUMBER_CHARS, Figure
 
 _DECLINE = pattern(
     r"""\b(?:f[ae]ll|drop|down|de(?:creas|clin|ficit|bit)|los[ets]|below|less|lower|minus|negative
@@ -22,11 +23,9 @@ _MONTH_AND_DAY = pattern(r"\b(\d\d?)[-/](\d\d?)\b")
 def is_figure_stated(figure: Figure, sentence: str, evidence: Evidence) -> bool:
     """Tell whether the evidence has the figure, in any notation and perhaps less rounded."""
     if figure.significant_digits > FLOAT_DIGITS:
-        return any(
-            -Decimal(figure.below) <= value - figure.value <= Decimal(figure.above)
-            for block in evidence
-            for value in block.long_numbers
-        )
+        with localcontext(prec=2 * MAX_NUMBER_CHARS):
+            exact = figure.value - Decimal(figure.below), figure.value + Decimal(figure.above)
+        return any(has_between(block.long_numbers, *exact) for block in evidence)
     ranges = [figure.bounds(factor) for factor in _notations(figure)]
     days = set(_as_date_part(figure, sentence))
     if any(
@@ -37,7 +36,7 @@ def is_figure_stated(figure: Figure, sentence: str, evidence: Evidence) -> bool:
     # A table "in millions" has the bare number.
     if len(figure.scale) > 2 or not figure.scale.isascii():
         bare = figure.bounds(10.0**-figure.exponent)
-        if evidence.has_phrase(figure.scale) and evidence.has_number(*bare):
+        if evidence.contains(figure.scale) and evidence.has_number(*bare):
             return True
     return evidence.has_number(*figure.bounds(-1)) and _sign_is_in_words(figure, sentence, evidence)
 
@@ -71,6 +70,6 @@ def _as_date_part(figure: Figure, sentence: str) -> Iterator[PartialDate]:
 def _sign_is_in_words(figure: Figure, sentence: str, evidence: Evidence) -> bool:
     """Tell whether words such as "fell by 3" on one side account for -3 on the other."""
     if figure.value < 0:
-        return figure.unit == "money" or any(_DECLINE.search(b.text) for b in evidence.recent)
+        return figure.unit == "money" or any(b.find_all(_DECLINE) for b in evidence.recent)
     is_payment = figure.unit == "money" and not any(w in sentence for w in ("balance", "余额"))
     return is_payment or _DECLINE.search(sentence) is not None

@@ -11,7 +11,7 @@ from surefoot.reliability.grounding.derived_dates import DateDerivations
 from surefoot.reliability.grounding.derived_figures import FigureDerivations
 from surefoot.reliability.grounding.evidence import Evidence
 from surefoot.reliability.grounding.figures import Figure
-from surefoot.reliability.grounding.miscopied_figures import is_miscopied
+from surefoot.reliability.grounding.miscopied_figures import Miscopies
 from surefoot.reliability.grounding.names import Name, Quotation
 from surefoot.reliability.grounding.sentences import split_sentences
 from surefoot.reliability.grounding.shown_arithmetic import (
@@ -36,8 +36,10 @@ def examine(answer: str, evidence: Evidence) -> list[Claim]:
     """Return the answer's claims, each with the details that the evidence does not support."""
     sentences = dict.fromkeys(split_sentences(answer))
     claims = [parse_claim(sentence) for sentence in in_time(sentences)]
-    for claim in in_time(claims):
-        claim.unsupported = [d for d in claim.details if not _is_found(d, claim, evidence)]
+    miscopies = Miscopies(evidence)
+    for claim in claims:
+        details = in_time(claim.details)
+        claim.unsupported = [d for d in details if not _is_found(d, claim, evidence, miscopies)]
     if any(claim.is_refuted for claim in claims):
         _accept_derived(claims, FigureDerivations(answer, evidence), DateDerivations(evidence))
     if doubts := [(claim, detail) for claim in claims for detail in claim.unsupported]:
@@ -53,11 +55,11 @@ def examine(answer: str, evidence: Evidence) -> list[Claim]:
     return claims
 
 
-def _is_found(detail: Detail, claim: Claim, evidence: Evidence) -> bool:
+def _is_found(detail: Detail, claim: Claim, evidence: Evidence, miscopies: Miscopies) -> bool:
     match detail:
         case Figure():
             is_known = is_figure_stated(detail, claim.plain, evidence)
-            return is_known and not is_miscopied(detail, claim.plain, evidence)
+            return is_known and not miscopies.includes(detail, claim.plain)
         case Weekday():
             return fits_calendar(detail, evidence)
         case Moment():
@@ -69,7 +71,7 @@ def _is_found(detail: Detail, claim: Claim, evidence: Evidence) -> bool:
             is_known = _is_quoted(detail.text, evidence)
             return is_known or _may_be_translated(detail.text, claim, evidence)
         case _:
-            return any(detail.occurs_in(block.text) for block in evidence)
+            return any(detail.occurs_in(block) for block in evidence)
 
 
 def _is_named(word: str, evidence: Evidence) -> bool:

@@ -6,9 +6,9 @@ Among a few numbers the rules can try every sum, so there a figure gets less ben
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import product
 
+from surefoot.common.caching import cached_property
 from surefoot.quantities.moments import DateOrTime, Moment, TimeOfDay
 from surefoot.quantities.text import pattern
 from surefoot.reliability.grounding import arithmetic
@@ -131,15 +131,16 @@ class Unverified:
         field = pattern(
             rf"""{label[1]}(?:\ is|["']?[:=])\ ?["']?[$€£¥]?(\d+(?:\.\d+)?)(?![,\d]\d)"""
         )
-        values = set(map(float, field.findall(self._evidence.recent_text)))
-        return len(values) == 1 and values.isdisjoint(self._known)
+        values = map(float, self._evidence.at_hand.find_all(field))
+        first = next(values, None)
+        return first is not None and first not in self._known and all(v == first for v in values)
 
     def _other_operands(
         self, figure: Figure, cued: set[arithmetic.Operation]
     ) -> Iterator[tuple[float, float]]:
         """Yield the ranges in which a number would lead to the figure, with one that is known."""
         low, high = figure.bounds(-1 if figure.value < 0 else 1)
-        if figure.unit == "percent" and (cued or "%" not in self._evidence.recent_text):
+        if figure.unit == "percent" and (cued or not self._evidence.at_hand.contains("%")):
             shares = [(low, high), (100 + low, 100 + high), (100 - high, 100 - low)]
             yield from ((100 * a / b, 100 * a / c) for a in self._known for c, b in shares if c > 0)
         elif figure.unit in ("money", "") and cued:

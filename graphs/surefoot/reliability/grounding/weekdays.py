@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
 
 from surefoot.quantities.dates import CHINESE_WEEKDAY, WEEKDAYS
 from surefoot.quantities.moments import Moment, PartialDate
 from surefoot.quantities.text import pattern
+from surefoot.reliability.grounding.blocks import Block, has_between
 from surefoot.reliability.grounding.evidence import Evidence
 
 # A date without a year borrows the year of a date in the evidence within this many days.
@@ -87,7 +89,7 @@ def fits_calendar(weekday: Weekday, evidence: Evidence) -> bool:
     meant = {weekday.number, (weekday.number - weekday.shift) % 7}
     known: set[int] = set()
     for block in evidence:
-        known |= named_weekdays(block.text) | {day.weekday() for day in block.dates}
+        known |= block.days_of_week | {_NUMBERS["".join(n)] for n in block.find_all(_WEEKDAY)}
         if known & meant:
             return True
     return not known
@@ -98,10 +100,10 @@ def _weekdays_of(day: PartialDate, evidence: Evidence) -> set[int]:
         return {exact.weekday()} if (exact := day.as_date()) else set()
     if any(day in block.moments for block in evidence):  # The evidence gives no year either.
         return set()
-    return {
-        exact.weekday()
-        for block in evidence
-        for known in block.dates
-        for year in (known.year - 1, known.year, known.year + 1)
-        if (exact := day._replace(year=year).as_date()) and abs((exact - known).days) <= NEAR_DAYS
-    }
+    years = {year + shift for block in evidence for year in block.years for shift in (-1, 0, 1)}
+    dates = filter(None, (day._replace(year=year).as_date() for year in years))
+    return {exact.weekday() for exact in dates if any(_is_near(exact, b) for b in evidence)}
+
+
+def _is_near(day: date, block: Block) -> bool:
+    return has_between(block.day_numbers, day.toordinal() - NEAR_DAYS, day.toordinal() + NEAR_DAYS)

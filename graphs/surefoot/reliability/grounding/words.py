@@ -12,7 +12,7 @@ _NOT_LETTERS = (string.punctuation + string.digits).encode()
 _SPACES = bytes.maketrans(_NOT_LETTERS, b" " * len(_NOT_LETTERS))
 _ACCENTED = re.compile("[\u00c0-\u036f\u1e00-\u1eff]")
 _ACCENT = re.compile("[\u0300-\u036f]")
-_HAN_PAIR = re.compile(f"(?=([{HAN}]{{2}}))")
+HAN_PAIR = re.compile(f"(?=([{HAN}]{{2}}))")
 
 _COMMON = """
 a about above according after again all also although am an and another any anything are as at
@@ -44,4 +44,4 @@ def stem(word: str) -> str:
 def terms(text: str) -> set[str]:
     """Return what carries a lower-case text's meaning: stems, and pairs of Chinese characters."""
     stems = {stem(word) for word in latin_words(text) - COMMON_WORDS if len(word) > 2}
-    return stems.union(_HAN_PAIR.findall(text)) if has_han(text) else stems
+    return stems.union(HAN_PAIR.findall(text)) if has_han(text) else stems

@@ -9,11 +9,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import cached_property
 from itertools import chain, combinations, islice, product
 from math import isfinite
 from typing import TypeVar
 
+from surefoot.common.caching import cached_property, remembered
+from surefoot.common.computing import in_time, pieces
 from surefoot.quantities.numerals import to_digits
 from surefoot.quantities.sizes import SIZES
 from surefoot.quantities.text import blank, pattern
@@ -206,7 +207,7 @@ class Amounts:
 
     @cached_property
     def _numbers(self) -> list[_Numbers]:
-        return list(map(_read, self._texts))
+        return list(map(_read, in_time(self._texts)))
 
     @cached_property
     def _unread_numbers(self) -> dict[float, list[str]]:
@@ -214,7 +215,7 @@ class Amounts:
         wanted = {value.number for value in self._arguments if value.is_amount}
         wanted |= {amount / 100 for amount in wanted}
         places = defaultdict(list)
-        for text in self._unread:
+        for text in (piece for whole in self._unread for piece in pieces(whole)):
             for match in _DIGITS.finditer(text):
                 if (number := float(match[0].replace(",", ""))) in wanted:
                     places[number].append(text[max(0, match.start() - 50) : match.end() + 30])
@@ -248,6 +249,7 @@ class Amounts:
         return {round(form, PLACES) for rate in rates for form in (rate, rate / 100)}
 
 
+@remembered
 def _read(whole: str) -> _Numbers:
     numbers = _Numbers(sizes=record_counts(whole) if whole.startswith(("{", "[")) else set())
     numbers.percentages += (share for words, share in _SHARES.items() if words.search(whole))
@@ -263,7 +265,7 @@ def _read(whole: str) -> _Numbers:
     if len(_ROW.findall(text)) > 1 and '":' not in text:  # In a CSV file, "7,40" is two numbers.
         text = _ROW.sub(lambda row: row[0].replace(",", " ; "), text)
     numbers.bare += (float(n.replace(" ", "")) for n in _SPACED_THOUSANDS.findall(text))
-    for figure in find_figures(text):
+    for figure in in_time(find_figures(text)):
         if (number := abs(float(figure.value))) and isfinite(number):
             _file(number, figure, text, numbers)
     # Beside a "total", a whole number under a name that we do not know is likely no money.

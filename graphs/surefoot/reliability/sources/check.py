@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from surefoot.common.computing import pieces
 from surefoot.quantities.text import pattern
 from surefoot.reliability.actions import ToolFacts
 from surefoot.reliability.grounding.blocks import Block
@@ -46,7 +47,7 @@ def _is_the_models_choice(value: Value, texts: Sequence[Block]) -> bool:
     words = words_of(value.name)
     if value.kind == "number" and (measure := _ESTIMATED.match(" ".join(words))):
         given = pattern(rf"\d\D{{0,8}}{measure[0]} | {measure[0]}\D{{0,12}}\d")
-        return not any(given.search(block.text) for block in texts)
+        return not any(given.search(piece) for block in texts for piece in pieces(block.text))
     requests = (block.text for block in texts if len(block.text) <= SHORT_TEXT_CHARS)
     return any(
         set(words[-1:]) & {*words_of("code" if found["code"] else found["chosen"] or found["any"])}

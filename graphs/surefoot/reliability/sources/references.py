@@ -1,13 +1,14 @@
 """Looking for a code, a phone number or an address in the evidence, in any format."""
 
 import re
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
+from surefoot.common.caching import remembered
+from surefoot.common.computing import in_time, pieces
 from surefoot.quantities.text import HAN, normalized, pattern
 from surefoot.reliability.grounding.blocks import Block
-from surefoot.reliability.grounding.links import take_links
+from surefoot.reliability.grounding.links import Link, take_links
 from surefoot.reliability.sources.kinds import Value, words_of
 
 _SEPARATORS = " -_.()/#+:@"
@@ -31,16 +32,16 @@ class References:
 
     def __init__(self, texts: Sequence[Block]) -> None:
         self._texts = texts
-        self._text = "\n".join(block.text for block in texts)
+        self._pieces = [piece for block in reversed(texts) for piece in pieces(block.text)]
 
     def has(self, value: Value) -> bool:
         text = normalized(value.text)
         if value.kind == "link":
             links = take_links(text)[0]
-            return all(link.text in self._tokens or link.occurs_in(self._text) for link in links)
+            return all(self._has_link(link) for link in links)
         if text.isdigit() and len(text) <= 2:
             return self._has_small_number(int(text))
-        if text in self._tokens or self._has_code(text):
+        if self._has_token(text) or self._has_code(text):
             return True
         if value.kind == "postal":
             return self._has_address(text)
@@ -50,13 +51,15 @@ class References:
             return self._has_phone(text)
         return self._has_without_prefix(text, value.name)
 
-    @cached_property
-    def _tokens(self) -> set[str]:
-        return set(_TOKEN.findall(self._text))
+    def _with(self, part: str) -> Iterator[str]:
+        """Yield the pieces of the evidence that have these characters, however separated."""
+        return (piece for piece in in_time(self._pieces) if part in _unseparated(piece))
 
-    @cached_property
-    def _unseparated(self) -> str:
-        return self._text.translate(_WITHOUT_SEPARATORS)
+    def _has_token(self, token: str) -> bool:
+        return any(token in _TOKEN.findall(p) for p in in_time(self._pieces) if token in p)
+
+    def _has_link(self, link: Link) -> bool:
+        return self._has_token(link.text) or any(map(link.occurs_in, self._texts))
 
     def _has_small_number(self, number: int) -> bool:
         """Look for a number by itself, since any date or time would hold one so small."""
@@ -65,7 +68,7 @@ class References:
     def _has_code(self, code: str, *, not_after: Sequence[str] = ()) -> bool:
         """Look for these letters and digits, however separated, but not in a longer code."""
         bare = code.translate(_WITHOUT_SEPARATORS)
-        if not bare or bare not in self._unseparated:
+        if not bare or not (likely := list(self._with(bare))):
             return False
         if bare.isdigit() and len(bare) < 7:  # 46.25 is not the code 4625.
             edges: tuple[tuple[str, ...], str]
@@ -80,7 +83,7 @@ class References:
         # The guards follow the first character, which lets `re` skip ahead to it.
         guards = "".join(f"(?<!{before}{first})" for before in (*edges[0], *not_after))
         wanted = first + guards + "".join(gap + other for other in others) + edges[1]
-        return re.search(wanted, self._text) is not None
+        return any(re.search(wanted, piece) for piece in in_time(likely))
 
     def _has_without_prefix(self, code: str, name: str) -> bool:
         """Accept "ORD-1182" for "order 1182", but not for "INV-1182" or "$1182"."""
@@ -101,14 +104,13 @@ class References:
         cuts = range(4 if phone.startswith(("+", "00")) else 2 if has_country else 1)
         nationals = [digits[cut:] for cut in cuts if len(digits) - cut >= _NATIONAL_DIGITS - 1]
         for national in nationals:
-            if national not in self._unseparated:
-                continue
             # With a country code of its own, the evidence must have the same one.
             code = digits.removesuffix(national)
             country = code or r"\d{1,3}"
             body = r"[-\ .()]{0,3}".join(national)
             start = rf"(?:(?:\+|00){country}[-\ .(]{{0,2}}|(?<![\d+]){_NO_COUNTRY})"
-            if pattern(rf"{start}(?:0[)\ ]{{0,2}})?{body}(?!\d)").search(self._text):
+            wanted = rf"{start}(?:0[)\ ]{{0,2}})?{body}(?!\d)"
+            if any(pattern(wanted).search(piece) for piece in self._with(national)):
                 return True
         return False
 
@@ -122,14 +124,20 @@ class References:
         numbers = [part for part in parts if part.isdigit()]
         words = [p for p in parts if not p.isdigit() and not _ADDRESS_WORDS.fullmatch(p)]
         if not numbers:
-            return all(word in self._text for word in words)
+            return all(any(word in piece for piece in self._pieces) for word in words)
         reach = _ADDRESS_CHARS + 2 * sum(map(len, parts))
         anchor = max(numbers, key=len)
-        for found in re.finditer(rf"{anchor}(?<!\d{anchor})(?!\d)", self._text):
-            near = self._text[max(0, found.start() - reach) : found.end() + reach]
+        alone = re.compile(rf"{anchor}(?<!\d{anchor})(?!\d)")
+        for found in (found for piece in in_time(self._pieces) for found in alone.finditer(piece)):
+            near = found.string[max(0, found.start() - reach) : found.end() + reach]
             missing = [word for word in words if word not in near]
             # Chinese has no spaces, and a city's name is often added in front.
             allowed = sum(not word.isascii() for word in words) // 2
             if len(missing) <= allowed and set(numbers) <= set(re.findall(r"\d+", near)):
                 return True
         return False
+
+
+@remembered
+def _unseparated(text: str) -> str:
+    return text.translate(_WITHOUT_SEPARATORS)
