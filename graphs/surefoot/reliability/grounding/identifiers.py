@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import product
 
 from surefoot.quantities.text import blank, pattern
 from surefoot.reliability.grounding.blocks import Block
@@ -45,9 +46,8 @@ class Identifier:
         # The longest run of digits shows where to look. It may be joined to its neighbours there.
         runs = _DIGITS.findall(self.text)
         at = runs.index(max(runs, key=len))
-        joined = (
-            "".join(runs[i:k]) for i in range(at, -1, -1) for k in range(at + 1, len(runs) + 1)
-        )
+        spans = product(range(at, -1, -1), range(at + 1, len(runs) + 1))
+        joined = ("".join(runs[start:end]) for start, end in spans)
         searched = set()
         for passage in (passage for digits in joined for passage in evidence.passages(digits)):
             if passage not in searched and self._is_in(passage):
