@@ -15,7 +15,7 @@ from itertools import count, product
 
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
-from langchain_core.tools import tool
+from langchain_core.tools import ToolException, tool
 from langgraph.checkpoint.memory import InMemorySaver
 
 from surefoot import check_answer, count_tokens, create_react_agent
@@ -128,7 +128,7 @@ RESULTS = {
     "numbers": lambda: digits(" "),
     "one run of digits": lambda: digits(""),
     "content blocks": lambda: [{"type": "text", "text": t} for t in filled("log").splitlines()],
-    "an error": lambda: RuntimeError(filled("log")),
+    "an error": lambda: ToolException(filled("log")),
 }
 
 
@@ -176,7 +176,7 @@ async def two_turns(result):
     async def refund(order_id: str, amount: float, email: str):
         """Refund an order."""
 
-    refund.metadata = {"effect": "write"}
+    read_orders.handle_tool_error, refund.metadata = True, {"effect": "write"}
     agent = create_react_agent(
         Scripted(messages=iter([*turn_script(), *turn_script()])),
         [read_orders, refund],

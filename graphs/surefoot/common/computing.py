@@ -4,6 +4,7 @@ Python cannot stop a thread, and one call into C keeps every other thread waitin
 in short steps, over `pieces` of a long text, and calls `check_time` between them.
 """
 
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -43,7 +44,7 @@ class Computation:
     """Runs functions that may take `seconds` between them, and raises `DeadlineExceeded` after."""
 
     runner: Runner
-    seconds: float
+    seconds: float = math.inf
     spent: float = 0
 
     async def run(self, work: Callable[[], T]) -> T:

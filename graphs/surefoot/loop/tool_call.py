@@ -100,7 +100,7 @@ async def _run(
     outputs = outputs_of(output, call)
     results = [result for item in outputs for result in results_in(item)]
     for result in results:
-        make_storable(result, step.config)
+        await make_storable(result, step.config, step.runner)
         if result.status == "error":
             step.record("tool", name, Failure("permanent", shorten(result.text, 1000)))
 

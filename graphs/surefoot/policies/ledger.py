@@ -12,7 +12,7 @@ from langchain_core.messages import ToolMessage
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from surefoot.common.records import MemoryRecords, Record, StoredRecords, namespace_of
-from surefoot.common.text import plain_text, shorten
+from surefoot.common.text import plain_text
 from surefoot.common.users import user_of
 from surefoot.internals.tasks import checkpointer_of, was_resumed
 from surefoot.loop.policy import CallOutcome, RunCall
@@ -20,6 +20,7 @@ from surefoot.loop.step import Step
 from surefoot.loop.tool_call import refuse
 from surefoot.reliability.errors import diagnose, may_have_arrived
 from surefoot.reliability.history import AnyCall
+from surefoot.reliability.oversize import clipped_text
 from surefoot.reliability.results import Output, add_notice, results_in
 
 logger = logging.getLogger(__name__)
@@ -131,7 +132,8 @@ def _written(outputs: list[Output]) -> str:
             return b64encode(whole).decode()
     results = [
         ToolMessage(
-            shorten(plain_text(r.content), MAX_RESULT_CHARS), **r.model_dump(include=_ESSENTIAL)
+            clipped_text(plain_text(r.content), MAX_RESULT_CHARS),
+            **r.model_dump(include=_ESSENTIAL),
         )
         for output in outputs
         for r in results_in(output)

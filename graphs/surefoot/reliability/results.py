@@ -10,11 +10,14 @@ from langgraph.graph import END
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Command
 
+from surefoot.common.computing import Computation
+from surefoot.common.concurrency import Runner
 from surefoot.common.text import plain_text, shorten, storable
 from surefoot.environment.redaction import redact, without_keys
 from surefoot.internals.graph import can_checkpoint, writes_of
 from surefoot.reliability.errors import Category, Failure
 from surefoot.reliability.history import AnyCall
+from surefoot.reliability.oversize import clipped_artifact, clipped_content, is_oversized
 
 Output = ToolMessage | Command[Any]
 
@@ -38,15 +41,16 @@ def failure_text(tool: str, failure: Failure, attempts: int) -> str:
 
 
 def _readable(result: ToolMessage) -> str | list[Any]:
-    """A result's content, encodable and without keys.
+    """A result's content: within the limit, encodable and without keys.
 
     Providers are not sent a result's status, so the text of a failure has to say that it is one.
     """
-    content: str | list[Any] = without_keys(storable(result.content))
-    if result.status != "error":
-        return content
-    text = redact(plain_text(content))
-    return text if text.lower().startswith("error") else f"Error: {text}"
+    content = without_keys(result.content)  # first, since clipping might cut a key in two
+    if result.status == "error":
+        text = redact(plain_text(content))
+        content = text if text[:5].lower() == "error" else f"Error: {text}"
+    readable: str | list[Any] = storable(clipped_content(content))
+    return readable
 
 
 def outputs_of(returned: Output | list[Output], call: AnyCall) -> list[Output]:
@@ -120,11 +124,20 @@ def add_notice(result: ToolMessage, notice: str) -> None:
     )
 
 
-def make_storable(result: ToolMessage, config: RunnableConfig) -> None:
-    """Whatever this run's checkpointer cannot hold becomes text."""
-    result.content, result.artifact = _readable(result), without_keys(result.artifact)
-    has_extras = result.artifact is not None or result.additional_kwargs
-    if (has_extras or isinstance(result.content, list)) and not can_checkpoint(result, config):
-        result.content, result.additional_kwargs = storable(plain_text(result.content)), {}
-        if result.artifact is not None:
-            result.artifact = shorten(ascii(result.artifact), 10_000)
+async def make_storable(result: ToolMessage, config: RunnableConfig, runner: Runner) -> None:
+    """Bring a result within the limit. What this run's checkpointer cannot hold becomes text."""
+    stored = await Computation(runner).run(lambda: _as_stored(result, config))
+    result.content, result.artifact, result.additional_kwargs = stored
+
+
+def _as_stored(
+    result: ToolMessage, config: RunnableConfig
+) -> tuple[str | list[Any], Any, dict[str, Any]]:
+    content, artifact = _readable(result), clipped_artifact(without_keys(result.artifact))
+    extras = {} if is_oversized(result.additional_kwargs) else result.additional_kwargs
+    if isinstance(content, str) and artifact is None and not extras:
+        return content, artifact, extras
+    if can_checkpoint([content, artifact, extras], config):
+        return content, artifact, extras
+    described = None if artifact is None else shorten(ascii(artifact), 10_000)
+    return storable(plain_text(content)), described, {}

@@ -1,6 +1,5 @@
 """The llm and hybrid strategies: a model judges an answer claim by claim, in one call."""
 
-import math
 import re
 from collections.abc import Awaitable, Callable, Iterator
 
@@ -50,7 +49,7 @@ async def judge_grounding(
     Claims that do not fit in `max_chars` keep the verdict of the rules. Raises ValueError if the
     reply is unusable, or if no claim fits.
     """
-    computation = computation or Computation(BLOCKING, math.inf)
+    computation = computation or Computation(BLOCKING)
 
     def apply_rules() -> tuple[list[Claim], list[Claim], GroundingResult]:
         sources = Evidence(reversed(evidence), question)
