@@ -29,11 +29,12 @@ from surefoot.loop.guard import Graph
 from surefoot.loop.spec import DynamicModel, FixedSpec
 from surefoot.loop.state import ReliableState
 from surefoot.policies.approvals import refuse_typos, refuse_unknown_arguments
+from surefoot.policies.option import Chosen
 from surefoot.policies.options import ALL_OFF, SharedOptions, read_options, spec_for, takes_options
 from surefoot.policies.output import sampling_of
+from surefoot.policies.recall import recall_for
 from surefoot.policies.receipt import aside
 from surefoot.providers import AnyRunnable, PreparedModel, load_chat_model, prepare_model
-from surefoot.providers.sampling import Sampling
 from surefoot.providers.structured import JsonFormat, ResponseFormat, json_schema_of
 from surefoot.reliability.actions import ACTIONS
 
@@ -109,9 +110,10 @@ def create_react_agent(
     tool_node, provider_tools = _split_tools(tools)
     refuse_typos(chosen["approve_tools"], tool_node.tools_by_name)
     refuse_unknown_arguments(chosen["approve_tools"], tool_node.tools_by_name.values())
+    recall = recall_for(chosen, [*tool_node.tools_by_name.values(), *provider_tools])
     spec = spec_for(
         chosen,
-        _read_model(model, sampling_of(chosen), loop_retries=chosen["error_handling"] is not None),
+        _read_model(model, chosen, recall),
         tool_node,
         provider_tools=provider_tools,
         prompt=read_prompt(prompt),
@@ -121,7 +123,7 @@ def create_react_agent(
     if ACTIONS in get_type_hints(schema):
         spec = replace(spec, policies=list(map(aside, spec.policies)))
     policies = list(map(type, spec.policies))
-    keys, nodes = keys_for(policies), nodes_for(policies, has_tools=bool(tool_node.tools_by_name))
+    keys, nodes = keys_for(policies), nodes_for(policies, has_tools=bool(spec.tools.tools_by_name))
     if pre_model_hook is not None:
         hook = coerce_to_runnable(pre_model_hook, name="hook", trace=False)
         nodes["pre_model_hook"] = partial(run_pre_model_hook, hook=hook)
@@ -173,7 +175,7 @@ def _read_response_format(given: Any) -> ResponseFormat | None:
 
 
 def _read_model(
-    model: str | AnyRunnable | ModelChooser, sampling: Sampling, *, loop_retries: bool
+    model: str | AnyRunnable | ModelChooser, options: Chosen, recall: BaseTool | None
 ) -> AnyRunnable | DynamicModel:
     if isinstance(model, str | Runnable):
         return load_chat_model(model) if isinstance(model, str) else model
@@ -187,6 +189,11 @@ def _read_model(
         chosen = model(state, runtime)
         # As in the prebuilt agent, a function that chooses the model also binds the tools.
         loaded = await chosen if inspect.isawaitable(chosen) else chosen
-        return prepare_model(loaded, loop_retries=loop_retries, sampling=sampling)
+        return prepare_model(
+            loaded,
+            loop_retries=options["error_handling"] is not None,
+            sampling=sampling_of(options),
+            own_tool=recall,
+        )
 
     return choose

@@ -35,9 +35,10 @@ from surefoot.loop.state import ENDED, GUIDANCE, HELD_CALLS, REPLIES, TURN
 from surefoot.loop.step import Step
 from surefoot.loop.tool_call import answer_call
 from surefoot.policies.options import ALL_ON, Options, read_options, spec_for, takes_options
+from surefoot.policies.recall import RECALL, Recall, is_recall, recall_beside
 from surefoot.policies.receipt import Receipt, ReceiptAside, add_actions, aside
 from surefoot.providers import PreparedModel, prepare_model
-from surefoot.reliability.actions import ACTIONS
+from surefoot.reliability.actions import ACTIONS, facts_of
 
 
 class ReliabilityMiddleware(AgentMiddleware[Any, Any, Any]):
@@ -58,6 +59,8 @@ class ReliabilityMiddleware(AgentMiddleware[Any, Any, Any]):
             direct_only_alone=True,
             raw_errors=not chosen["error_handling"] and not chosen["fallback_models"],
         )
+        self.tools = list(self._spec.tools.tools_by_name.values())  # the other agent runs them
+        self._spec = replace(self._spec, tools=ToolNode([]))
         policies = list(map(type, self._spec.policies))
         self._nodes = nodes_for(policies)
         self._spec_aside = replace(self._spec, policies=list(map(aside, self._spec.policies)))
@@ -139,7 +142,12 @@ def _with_approve_node(kind: type[ReliabilityMiddleware]) -> type[ReliabilityMid
 async def _tool_call(
     step: Step, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]
 ) -> Any:
-    step.spec = replace(step.spec, provider_tools=[request.tool] if request.tool else [])
+    if request.tool is None and step.spec.policy(Recall) is not None:
+        renamed = recall_beside(request.runtime.tools)
+        if renamed.name == request.tool_call["name"]:
+            request = request.override(tool=renamed)
+    tools = [request.tool] if request.tool else []
+    step.spec = replace(step.spec, provider_tools=tools, name=agent_name(step.config))
     await join_run(step)
     work = partial(handler, request)
     forms = (None, work) if step.runner is ASYNC else (work, None)
@@ -177,6 +185,8 @@ class _ModelCall:
     def __init__(
         self, step: Step, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any]
     ) -> None:
+        if step.spec.policy(Recall):
+            request = _with_recall(request)
         self._request = request
         self._handler = handler
         self._step = step
@@ -284,6 +294,14 @@ class _ModelCall:
 
         is_async = self._step.runner is ASYNC
         return RunnableLambda(asend if is_async else lambda m: received(send(m)), name="attempt")
+
+
+def _with_recall(request: ModelRequest[Any]) -> ModelRequest[Any]:
+    """If a tool of the agent's own has taken the place of ours, ours gets another name."""
+    own = [tool for tool in request.tools if not is_recall(tool)]
+    if RECALL not in facts_of(own):
+        return request
+    return request.override(tools=[*own, recall_beside(own)])
 
 
 def _output_schemas(request: ModelRequest[Any]) -> list[dict[str, Any]]:

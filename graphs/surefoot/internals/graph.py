@@ -47,6 +47,7 @@ __all__ = [
     "state_of_task",
     "tasks_of_node",
     "with_runtime",
+    "with_tool",
     "write_state",
     "writes_of",
 ]
@@ -155,6 +156,15 @@ def can_checkpoint(value: object, config: RunnableConfig) -> bool:
         except Exception:
             return False
     return True
+
+
+def with_tool(node: ToolNode, tool: BaseTool) -> ToolNode:
+    """A twin of `node` that has one more tool."""
+    twin = copy(node)
+    twin.func, twin.afunc = twin._func, twin._afunc
+    twin._tools_by_name = {**node._tools_by_name, tool.name: tool}
+    twin._injected_args = {**node._injected_args, **ToolNode([tool])._injected_args}
+    return twin
 
 
 def guard_tools(

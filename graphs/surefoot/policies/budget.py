@@ -1,12 +1,14 @@
 """The token budget: requests show a window of the thread, which moves rarely and in large steps.
 
-`reliability/budget.py` decides where to cut. This policy remembers the cut, and summarizes what
-is behind it. It also keeps a request under the `ceiling` that a provider's refusal has taught.
+`reliability/budget.py` decides where to cut and mask. This policy remembers that, and summarizes
+what is behind the cut. It also keeps a request under the `ceiling` that a provider's refusal has
+taught. `recall.py` gives the model a way back to what is left out.
 """
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Literal, Self
 
 from langchain_core.messages import BaseMessage, MessageLikeRepresentation
@@ -18,12 +20,15 @@ from surefoot.loop.request import Request, apply_prompt, as_note
 from surefoot.loop.state import ThreadValue, TurnValue
 from surefoot.loop.step import Step
 from surefoot.policies.option import Chosen, Option, OptionPolicy, as_json, read_feature, setting
+from surefoot.policies.recall import recall_in
 from surefoot.policies.side_call import SideCall
 from surefoot.reliability.budget import TokenBudgetError, Trimming, fit, prompt_length, window
 from surefoot.reliability.clipping import clip_text
 from surefoot.reliability.config import FeatureConfig, SideModel
 from surefoot.reliability.history import current_turn, repair_history
+from surefoot.reliability.masking import masked
 from surefoot.reliability.moderation import SUMMARY, WITHHELD
+from surefoot.reliability.notices import dropped_notice
 from surefoot.reliability.summary import (
     fingerprint,
     summary_limit,
@@ -42,7 +47,8 @@ _CEILING = TurnValue("ceiling", 0)  # that of the last accepted request, which s
 _SUMMARY_FAILED = TurnValue("summary_failed", False)
 # The window outlasts a turn, as the provider's prefix cache does.
 _START = ThreadValue("start", "")  # the id of its first message
-_START_LIMIT = ThreadValue("limit", 0)  # the budget for which that cut was made
+_MASKED = ThreadValue("masked", "")  # the id of the first message after the stubs
+_START_LIMIT = ThreadValue("limit", 0)  # the budget for which those two were chosen
 _SUMMARY = ThreadValue("summary", "")
 _SUMMARIZED = ThreadValue("summarized", "")  # the id of the first message that it does not cover
 _COVERED = ThreadValue("covered", "")  # the fingerprint of those that it does
@@ -64,10 +70,11 @@ class TokenBudgetConfig(FeatureConfig):
         description="The part of max_tokens that is left free for the reply, which it does not "
         "limit. Unless you set it, it takes at most half.",
     )
-    strategy: Literal["trim_oldest", "trim_middle", "summarize"] = Field(
+    strategy: Literal["trim_oldest", "trim_middle", "summarize", "mask"] = Field(
         default="trim_oldest",
         description="Drop the oldest messages, drop those after the opening question and its "
-        "answer, or replace the oldest with a summary.",
+        "answer, replace the oldest with a summary, or replace old tool results with one-line "
+        "stubs before any message is dropped.",
     )
     preserve_system: bool = Field(
         default=True,
@@ -83,6 +90,11 @@ class TokenBudgetConfig(FeatureConfig):
         default=True, description="Count the system prompt toward the budget."
     )
     model: SideModel = None
+    recall: bool = Field(
+        default=False,
+        description="Give the model a tool, recall, that searches and reads whatever was clipped, "
+        "masked or dropped.",
+    )
 
     @property
     def input_limit(self) -> int:
@@ -129,14 +141,20 @@ def fit_to_budget(
 ) -> list[BaseMessage]:
     """The conversation, repaired and then trimmed and clipped to fit beside the tools' schemas.
 
-    It makes no model call, so `summarize` acts as `trim_oldest`. It raises a `ValueError` that
-    gives both sizes if the last question cannot fit.
+    It makes no model call and adds no tool, so `summarize` acts as `trim_oldest`, and `recall` has
+    no effect. It raises a `ValueError` that gives both sizes if the last question cannot fit.
     """
     if not isinstance(config, TokenBudgetConfig):
         config = TokenBudgetConfig() if config is None else TokenBudgetConfig(max_tokens=config)
     overhead, repaired = count_tokens([], tools), repair_history(messages)
-    rules, prompt_size = _trimming(config), prompt_length(repaired)
-    return fit(repaired, rules, config.input_limit, overhead, prompt_size=prompt_size).messages
+    return fit(
+        repaired,
+        _trimming(config),
+        config.input_limit,
+        overhead,
+        prompt_size=prompt_length(repaired),
+        as_stubs=partial(masked, repaired) if config.strategy == "mask" else None,
+    ).messages
 
 
 @dataclass(frozen=True)
@@ -206,7 +224,8 @@ class _Window:
         self._request = request
         self._config = config
         self._limit = limit
-        self._start = self._summarized = 0
+        self._rules = _trimming(config, recall_in(step, request))
+        self._start = self._masked = self._summarized = 0
         self._summary = ""
         # The stored window holds, unless its messages are gone or the budget has grown.
         start, summarized = self._find(step[_START]), self._find(step[_SUMMARIZED])
@@ -216,14 +235,15 @@ class _Window:
             # again. So is one of version 0.1.0, which has no fingerprint.
             if step[_COVERED] != fingerprint(request.history[:summarized]):
                 self._summarized, self._summary = 0, ""
-        elif start and config.input_limit <= step[_START_LIMIT]:
+        elif config.input_limit <= step[_START_LIMIT]:
             self._start = start
+            self._masked = self._find(step[_MASKED]) if config.strategy == "mask" else 0
         if self._summary and SUMMARY in request.withheld:
             self._summary = WITHHELD
 
     async def fitted(self, overhead: int = 0) -> Request:
-        step, request, rules = self._step, self._request, _trimming(self._config)
-        history = replace(request, history=self._in_view()).shown(step)
+        step, request, rules = self._step, self._request, self._rules
+        history = self._shown(self._masked)
         if request.ceiling:  # it can be very low, and a call that vanished would be made again
             recent = min(len(current_turn(history)), _RECENT_UNDER_A_CEILING)
             rules = rules._replace(preserve_recent=max(rules.preserve_recent, recent))
@@ -237,39 +257,54 @@ class _Window:
         prompt = system if rules.preserve_system or not self._start else []
         messages = [*prompt, *history]
 
-        # If the question leaves no room for them, the summary goes first, and then the note.
-        summary = [summary_message(self._summary)] if self._summary else []
+        def as_stubs() -> list[BaseMessage]:
+            return [*prompt, *self._shown(len(request.history))]
+
+        # These stand for the messages that were dropped. Room for the notice is always kept.
+        summary: list[BaseMessage] = [summary_message(self._summary)] if self._summary else []
+        earlier = [*summary, *as_note(dropped_notice(rules.recall))]
         note = clip_text(request.note, max(200, self._limit // 3))
         while True:
-            extra = total_tokens([*summary, *as_note(note)])
+            extra = total_tokens([*earlier, *as_note(note)])
             try:
                 fitted = fit(
-                    messages, rules, self._limit, overhead + extra, prompt_size=len(prompt)
+                    messages,
+                    rules,
+                    self._limit,
+                    overhead + extra,
+                    prompt_size=len(prompt),
+                    as_stubs=as_stubs if self._config.strategy == "mask" else None,
                 )
                 break
-            except TokenBudgetError:
+            except TokenBudgetError:  # the question leaves no room for them, or then for the note
                 if not extra:
                     raise
-                summary, note = [], note if summary else ""
+                earlier, note = earlier[1:], note if earlier else ""
 
+        tokens, dropped = fitted.size, len(messages) - len(fitted.messages)
+        if not (self._start or dropped):
+            tokens, extra = tokens - total_tokens(earlier), extra - total_tokens(earlier)
+            earlier = []
         if fitted.cut:
             self._start = max(self._start, self._find(messages[fitted.cut].id))
-        if fitted.cut or fitted.clipped:
+        if fitted.masked:
+            self._masked = max(self._masked, self._find(messages[fitted.masked].id))
+        if is_changed := fitted.cut or fitted.masked or fitted.clipped:
             step.emit(
                 TrimEvent(
                     type="trim",
                     strategy=self._config.strategy,
-                    dropped=len(messages) - len(fitted.messages),
+                    dropped=dropped,
                     clipped=fitted.clipped,
-                    tokens=fitted.size,
+                    tokens=tokens,
                     limit=self._limit,
                 )
             )
         has_system = bool(system and fitted.messages) and fitted.messages[0] is system[0]
-        if summary or fitted.cut or fitted.clipped:
+        if earlier or is_changed:
             kept = fitted.messages[len(system) :] if has_system else fitted.messages
             opening = prompt_length(kept)
-            kept = [*kept[:opening], *summary, *kept[opening:]]
+            kept = [*kept[:opening], *earlier, *kept[opening:]]
             composed = await apply_prompt(step, request.prompt, kept)
         return replace(
             request,
@@ -280,7 +315,7 @@ class _Window:
             complaint=None,
             notes=(note,),
             has_summary=bool(self._summary),
-            tokens=fitted.size,
+            tokens=tokens,
             least_tokens=fitted.least - extra,
         )
 
@@ -307,14 +342,23 @@ class _Window:
         step, thread, start = self._step, self._request.history, self._start
         if self._request.of_thread:
             step[_START] = (thread[start].id or "") if start else ""
-            step[_START_LIMIT] = self._config.input_limit if start else 0
+            step[_MASKED] = (thread[self._masked].id or "") if self._masked else ""
+            step[_START_LIMIT] = self._config.input_limit if start or self._masked else 0
             step[_SUMMARY] = self._summary
             step[_SUMMARIZED] = (thread[self._summarized].id or "") if self._summary else ""
             step[_COVERED] = fingerprint(thread[: self._summarized]) if self._summary else ""
 
     def _in_view(self) -> Sequence[BaseMessage]:
         thread = self._request.history
-        return window(thread, self._start, _trimming(self._config)) if self._start else thread
+        return window(thread, self._start, self._rules) if self._start else thread
+
+    def _shown(self, stubs_end: int) -> list[BaseMessage]:
+        """The window as the agent sees it, with stubs up to that place in the thread."""
+        view = self._in_view()
+        if stubs_end > self._start:
+            end = len(view) - (len(self._request.history) - stubs_end)
+            view = [*masked(view[:end], self._rules.recall), *view[end:]]
+        return replace(self._request, history=view).shown(self._step)
 
     def _find(self, message_id: str | None) -> int:
         """The place of a message in the thread, or 0 if it is not there."""
@@ -323,11 +367,12 @@ class _Window:
         return next((at for at in places if thread[at].id == message_id), 0)
 
 
-def _trimming(config: TokenBudgetConfig) -> Trimming:
+def _trimming(config: TokenBudgetConfig, recall: str = "") -> Trimming:
     return Trimming(
         preserve_system=config.preserve_system,
         preserve_opening=config.strategy == "trim_middle",
         preserve_recent=config.preserve_recent,
         count_system=config.count_system,
         max_tokens=config.max_tokens,
+        recall=recall,
     )

@@ -8,6 +8,7 @@ from langchain_core.messages import BaseMessage, SystemMessage, convert_to_messa
 from surefoot.common.computing import Computation
 from surefoot.loop.request import apply_prompt
 from surefoot.loop.step import Step
+from surefoot.policies.recall import is_recall
 from surefoot.policies.receipt import effect_in
 from surefoot.policies.role import briefing_of
 from surefoot.reliability.actions import ToolFacts, facts_of
@@ -44,7 +45,10 @@ async def as_told(step: Step, thread: Sequence[BaseMessage]) -> list[BaseMessage
 
 def tools_of(step: Step) -> dict[str, ToolFacts]:
     spec = step.spec
-    facts = facts_of([*spec.provider_tools, *spec.tools.tools_by_name.values()])
+    tools = [*spec.provider_tools, *spec.tools.tools_by_name.values()]
+    if all(map(is_recall, tools)):
+        return {}  # an agent that can only recall is still one that only talks
+    facts = facts_of(tools)
     return {
         # A read that waits for approval is on the receipt, but there is no deed to misreport.
         name: replace(tool, effect=tool.effect or effect_in(step, name, spec.tool_named(name)))

@@ -9,6 +9,7 @@ from langchain_core.runnables import Runnable
 from langgraph.prebuilt import ToolNode
 from pydantic import ValidationError
 
+from surefoot.internals.graph import with_tool
 from surefoot.loop.policy import Policy
 from surefoot.loop.spec import DynamicModel, Spec
 from surefoot.policies import (
@@ -26,6 +27,7 @@ from surefoot.policies.arguments import Arguments
 from surefoot.policies.drafts import STREAM_DRAFTS
 from surefoot.policies.once import AtMostOnce
 from surefoot.policies.option import Chosen, Option, OptionPolicy
+from surefoot.policies.recall import Recall, recall_for
 from surefoot.policies.receipt import Receipt
 from surefoot.policies.sources import Sources
 from surefoot.policies.turn_record import TurnRecord
@@ -74,6 +76,7 @@ POLICIES: list[type[OptionPolicy]] = [
     Sources,
     approvals.Approvals,
     AtMostOnce,
+    Recall,
     recovery.Recovery,
     budget.Budget,
 ]
@@ -159,9 +162,12 @@ def spec_for(
     """
     for tool in tools.tools_by_name.values():
         effect_of(tool.metadata)  # a misspelt mark would leave a write unguarded
+    given: list[Any] = [*tools.tools_by_name.values(), *provider_tools]
+    recall = recall_for(options, given)
     prepare = partial(
         prepare_model,
-        tools=[*tools.tools_by_name.values(), *provider_tools],
+        tools=given,
+        own_tool=recall,
         loop_retries=own_clients or options["error_handling"] is not None,
         sampling=output.sampling_of(options),
     )
@@ -169,7 +175,7 @@ def spec_for(
         model=prepare(model) if isinstance(model, Runnable) else model,
         fallback_models=list(map(prepare, options["fallback_models"])),
         sampling=output.sampling_of(options),
-        tools=tools,
+        tools=with_tool(tools, recall) if recall else tools,
         provider_tools=provider_tools,
         error_handling=options["error_handling"],
         stream_drafts=options["stream_drafts"],

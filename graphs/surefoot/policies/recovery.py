@@ -118,6 +118,11 @@ class Recovery(OptionPolicy):
             step[_LEARNED] = {**step[_LEARNED], _subject(shaped): learned}
 
 
+def withheld_in(step: Step) -> frozenset[str]:
+    """The ids of the messages that this agent's provider must not be sent."""
+    return frozenset(step[_WITHHELD])
+
+
 def _subject(request: Request) -> str:
     """A model may refuse a structured response and take everything else."""
     assert request.model

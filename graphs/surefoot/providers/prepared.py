@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
-from typing import Any, NamedTuple, Self
+from functools import cache, cached_property, partial
+from typing import Any, NamedTuple, Self, TypeGuard
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import (
@@ -113,8 +113,7 @@ class PreparedModel:
         choice = self.profile.no_calls
 
         def forbid(part: AnyRunnable) -> AnyRunnable:
-            has_tools = isinstance(part, RunnableBinding) and "tools" in part.kwargs
-            return part.bind(tool_choice=choice) if has_tools else part
+            return part.bind(tool_choice=choice) if _has_tools(part) else part
 
         model = _rewrite(self.bound, forbid) if choice else _rewrite(self.given, _unbound)
         return self._sampled(self._corrected(model))
@@ -154,11 +153,18 @@ def prepare_model(
     *,
     loop_retries: bool,
     sampling: Sampling | None = None,
+    own_tool: BaseTool | None = None,
 ) -> PreparedModel:
-    """Bind `tools` and find the profile. If the loop does the retrying, the SDK does none."""
-    parts: list[AnyRunnable] = []
+    """Bind `tools` and find the profile. If the loop does the retrying, the SDK does none.
+
+    `own_tool` is one of the loop's, which a caller who binds the tools does not know about.
+    """
+    if own_tool and not any(map(_has_tools, _parts(model))):
+        tools, own_tool = [*tools, own_tool], None
     bound = _bind_tools(model, tools) if tools else model
-    _rewrite(bound, lambda part: parts.append(part) or part)  # type: ignore[func-returns-value]
+    if own_tool:
+        bound = _rewrite(bound, partial(_also_bound, own_tool))
+    parts = _parts(bound)
     secrets = (value for part in parts for value in vars(part).values())
     keys = [secret.get_secret_value() for secret in secrets if isinstance(secret, SecretStr)]
     options = {k: v for p in parts if isinstance(p, RunnableBinding) for k, v in p.kwargs.items()}
@@ -192,7 +198,7 @@ def _endpoint(client: BaseChatModel) -> Endpoint:
 def _bind_tools(model: AnyRunnable, tools: Sequence[BindableTool]) -> AnyRunnable:
     """The model with `tools` bound. One that has tools already must have the same ones."""
     core = _core(model)
-    if not isinstance(core, RunnableBinding) or "tools" not in core.kwargs:
+    if not _has_tools(core):
         return model.bind_tools(list(tools))  # type: ignore[attr-defined,no-any-return]
     bound = core.kwargs["tools"]
     names = {tool.name for tool in tools if isinstance(tool, BaseTool)}
@@ -204,6 +210,23 @@ def _bind_tools(model: AnyRunnable, tools: Sequence[BindableTool]) -> AnyRunnabl
     if missing := names - {tool.get("function", tool).get("name") for tool in bound}:
         raise ValueError(f"Missing tools '{missing}' in the model.bind_tools()")
     return model
+
+
+def _has_tools(part: AnyRunnable) -> TypeGuard[RunnableBinding[Any, Any]]:
+    return isinstance(part, RunnableBinding) and "tools" in part.kwargs
+
+
+def _also_bound(tool: BaseTool, part: AnyRunnable) -> AnyRunnable:
+    if not _has_tools(part):
+        return part
+    client: Any = part.bound  # it knows its provider's form of a schema
+    return part.bind(tools=[*part.kwargs["tools"], *client.bind_tools([tool]).kwargs["tools"]])
+
+
+def _parts(model: AnyRunnable) -> list[AnyRunnable]:
+    parts: list[AnyRunnable] = []
+    _rewrite(model, lambda part: parts.append(part) or part)  # type: ignore[func-returns-value]
+    return parts
 
 
 def _chat_model_in(model: AnyRunnable) -> BaseChatModel | None:

@@ -1,12 +1,13 @@
 """The token budget: which part of a conversation goes into a request.
 
-A request is a *tail* of the conversation, behind the few earlier messages that are *pinned*. The
-start of the tail moves in steps of half the budget, so that between two cuts every request extends
-the one before it and the provider's prefix cache holds.
+A request is a *tail* of the conversation, behind the few earlier messages that are *pinned*. Under
+the strategy `mask`, the older results in the tail are stubs. The start of the tail and the end of
+the stubs move only when the request is full, and then far, so that between two moves every request
+extends the one before it and the provider's prefix cache holds.
 """
 
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
@@ -18,6 +19,10 @@ from surefoot.reliability.history import question_index
 from surefoot.reliability.tokens import message_tokens, total_tokens
 
 _SMALLEST_CLIP = 40
+# Whatever follows a change in the request is billed again, so a move leaves little behind it.
+_KEPT = 0.3  # of the room, by a cut
+_SPARED = 0.15  # of the messages since the last stub, by masking
+_CROWDED = 0.7  # of the room: if old messages take this much even as stubs, it is time for a cut
 
 
 class Trimming(NamedTuple):
@@ -29,6 +34,8 @@ class Trimming(NamedTuple):
     count_system: bool
     max_tokens: int
     """The budget as the user set it, which an error has to name."""
+    recall: str = ""
+    """The name of the tool that reads what is left out, if the request has it."""
 
 
 class TokenBudgetError(ValueError):
@@ -43,6 +50,8 @@ class Fit:
     """The size with nothing but the prompt and the question."""
     cut: int = 0
     """Where the tail starts among the given messages."""
+    masked: int = 0
+    """Where the stubs end among them."""
     clipped: bool = False
 
 
@@ -53,12 +62,7 @@ def prompt_length(messages: Sequence[BaseMessage]) -> int:
 
 def window(messages: Sequence[BaseMessage], cut: int, rules: Trimming) -> list[BaseMessage]:
     """The tail that starts at `cut`, behind the earlier messages that are pinned."""
-    pinned = {question_index(messages, before=cut + 1)}  # a tail never opens in mid-turn
-    if rules.preserve_system:
-        pinned.update(at for at in range(cut) if messages[at].type == "system")
-    if rules.preserve_opening:
-        pinned.update(_opening(messages))
-    return [*(messages[at] for at in sorted(pinned) if 0 <= at < cut), *messages[cut:]]
+    return [*(messages[at] for at in _pinned(messages, cut, rules)), *messages[cut:]]
 
 
 def fit(
@@ -68,23 +72,28 @@ def fit(
     overhead: int,
     *,
     prompt_size: int,
+    as_stubs: Callable[[], list[BaseMessage]] | None = None,
 ) -> Fit:
     """Fit repaired messages into `limit` tokens, of which `overhead` are already spent.
 
-    The first `prompt_size` of them are the system prompt, which is never clipped.
+    The first `prompt_size` of them are the system prompt, which is never clipped. `as_stubs` gives
+    the same messages with every result masked, and without it none is.
     """
     prompt = messages[:prompt_size]
-    exempt = [] if rules.count_system else prompt
     question = messages[asked : asked + 1] if (asked := question_index(messages)) >= 0 else []
     essential = [*(prompt if rules.preserve_system else []), *question]
+    exempt = set() if rules.count_system else set(map(id, prompt))
+    unclipped = set(map(id, [*prompt, *question]))
 
     def size(request: Sequence[BaseMessage]) -> int:
-        return (
-            overhead + total_tokens(request) - total_tokens(m for m in exempt if _among(m, request))
-        )
+        counted = [m for m in request if id(m) not in exempt] if exempt else request
+        return overhead + total_tokens(counted)
 
     def clipped(request: Sequence[BaseMessage], cap: int) -> list[BaseMessage]:
-        return [m if _among(m, [*prompt, *question]) else clip_message(m, cap) for m in request]
+        return [m if id(m) in unclipped else clip_message(m, cap, rules.recall) for m in request]
+
+    def sizes(request: Sequence[BaseMessage]) -> list[int]:
+        return [0 if id(m) in exempt else message_tokens(m) for m in request]
 
     least = size(essential)
     if (untouched := size(messages)) <= limit:
@@ -99,46 +108,105 @@ def fit(
 
     cap = max(_SMALLEST_CLIP, (limit - size(prompt if rules.preserve_system else [])) // 2)
     capped = clipped(messages, cap)
-    sizes = [0 if _among(m, exempt) else message_tokens(m) for m in capped]
-    cut = 0
-    for cut in _cuts(messages, sizes, cap, limit - overhead, rules.preserve_recent):
-        if size(request := window(capped, cut, rules)) <= limit:
-            whole = window(messages, cut, rules)
-            if size(whole) <= limit:
-                return Fit(whole, size(whole), least, cut)
-            return Fit(request, size(request), least, cut, clipped=True)
+    if (tokens := size(capped)) <= limit:
+        return Fit(capped, tokens, least, clipped=True)
+    stubs = as_stubs() if as_stubs else messages
+    stubs = [m if id(m) in unclipped else stub for m, stub in zip(messages, stubs, strict=True)]
+    lean = clipped(stubs, cap) if as_stubs else capped
+    cut, masked = _Moves(messages, sizes(capped), sizes(lean), rules, limit - overhead).latest()
+    kept = window([*stubs[:masked], *messages[masked:]], cut, rules)
+    masked = masked if as_stubs else 0
+    if (tokens := size(kept)) <= limit:
+        return Fit(kept, tokens, least, cut, masked)
 
-    # Even the latest messages are too much. Clip them harder, then let them go, oldest first.
-    kept = window(messages, cut, rules)
+    # If even the latest messages are too much, clip them harder, then let them go, oldest first.
     while size(request := clipped(kept, cap)) > limit and cap > _SMALLEST_CLIP:
         cap = int(cap * 0.8)
     while size(request) > limit:
-        start = next(at for at, m in enumerate(request) if not _among(m, essential))
+        start = next(at for at, m in enumerate(request) if not any(m is e for e in essential))
         end = next(
             (at for at in range(start + 1, len(request)) if request[at].type != "tool"), None
         )
         exchange = request[start:end]
         # The latest calls have just run. If they vanished, the model would make them all again.
-        rest = size(request) - total_tokens(exchange)
-        request[start:end] = clip_exchange(exchange, limit - rest) if end is None else []
-    return Fit(request, size(request), least, cut, clipped=True)
+        room = limit - size(request) + total_tokens(exchange)
+        request[start:end] = clip_exchange(exchange, room, rules.recall) if end is None else []
+    return Fit(request, size(request), least, cut, masked, clipped=True)
 
 
-def _cuts(
-    messages: Sequence[BaseMessage], sizes: Sequence[int], step: int, room: int, recent: int
-) -> Iterator[int]:
-    """The places to try for the start of the tail, in order. None parts a call from its result."""
-    starts = [at for at, m in enumerate(messages) if m.type != "tool"]
-    latest = max((at for at in starts if at <= len(messages) - max(1, recent)), default=0)
-    turns = [at for at in starts if messages[at].type == "human" and at <= latest]
-    before = [0, *accumulate(sizes)]
+class _Moves:
+    """Follows the conversation request by request, and moves the cut and the stubs as each fills.
 
-    places = {0, latest, *turns[-1:]}
-    for mark in range(step, before[latest], step):
-        reached = bisect_left(before, mark)
-        among = turns if turns and reached <= turns[-1] else starts
-        places.add(among[bisect_left(among, reached)])
-    return (at for at in sorted(places) if at == latest or before[-1] - before[at] <= room)
+    So the same conversation with more at its end gets the same moves, with nothing remembered.
+    """
+
+    def __init__(
+        self,
+        messages: Sequence[BaseMessage],
+        whole: Sequence[int],
+        lean: Sequence[int],
+        rules: Trimming,
+        room: int,
+    ) -> None:
+        """`whole` are the sizes of the messages, and `lean` their sizes if results are stubs."""
+        self._messages, self._rules, self._room, self._sizes = messages, rules, room, whole
+        self._whole, self._lean = [0, *accumulate(whole)], [0, *accumulate(lean)]
+        # No move parts a call from its result.
+        self._starts = [at for at, m in enumerate(messages) if m.type != "tool"]
+        self._turns = [at for at in self._starts if messages[at].type == "human"]
+        self._cut = self._masked = self._held = 0
+
+    def latest(self) -> tuple[int, int]:
+        """Where the tail starts and where the stubs end, in the request that has every message."""
+        replies = (at for at in self._starts if self._messages[at].type == "ai")
+        for end in (*replies, len(self._messages)):
+            if self._size(end) > self._room:
+                self._move(end)
+        return self._cut, self._masked
+
+    def _size(self, end: int) -> int:
+        stubs = self._lean[self._masked] - self._lean[self._cut]
+        return self._held + stubs + self._whole[end] - self._whole[self._masked]
+
+    def _move(self, end: int) -> None:
+        starts, whole, lean = self._starts, self._whole, self._lean
+        older = starts[: bisect_right(starts, end - max(1, self._rules.preserve_recent))]
+        recent = max([self._masked, *older[-1:]])
+        spared = _SPARED * (whole[recent] - whole[self._masked])
+        self._masked = _next(
+            starts, max(self._masked, bisect_left(whole, whole[recent] - spared)), recent
+        )
+        if self._size(end) > self._room:
+            self._masked = recent
+        held = sum(self._sizes[at] for at in _pinned(self._messages, recent, self._rules))
+        room = self._room - held
+        is_crowded = self._held + lean[recent] - lean[self._cut] - held > _CROWDED * room
+        if self._size(end) <= self._room and not is_crowded:
+            return
+
+        self._masked, kept = recent, min(_KEPT * room, room - (whole[end] - whole[recent]))
+        first = max(self._cut, bisect_left(lean, lean[recent] - kept))
+        while True:
+            self._cut = _next(self._turns, first, recent, or_else=_next(starts, first, recent))
+            pinned = _pinned(self._messages, self._cut, self._rules)
+            self._held, first = sum(self._sizes[at] for at in pinned), self._cut + 1
+            if self._size(end) <= self._room or self._cut == recent:
+                return
+
+
+def _next(places: Sequence[int], first: int, last: int, or_else: int | None = None) -> int:
+    """The earliest of the sorted places from `first` to `last`. If there is none, it is `last`."""
+    found = places[bisect_left(places, first) : bisect_right(places, last)]
+    return found[0] if found else last if or_else is None else or_else
+
+
+def _pinned(messages: Sequence[BaseMessage], cut: int, rules: Trimming) -> list[int]:
+    pinned = {question_index(messages, before=cut + 1)}  # a tail never opens in mid-turn
+    if rules.preserve_system:
+        pinned.update(at for at in range(cut) if messages[at].type == "system")
+    if rules.preserve_opening:
+        pinned.update(_opening(messages))
+    return [at for at in sorted(pinned) if 0 <= at < cut]
 
 
 def _opening(messages: Sequence[BaseMessage]) -> list[int]:
@@ -147,7 +215,3 @@ def _opening(messages: Sequence[BaseMessage]) -> list[int]:
     first, second = next(questions, -1), next(questions, 0)
     answered = second > 0 and messages[second - 1].type == "ai"
     return [first, second - 1] if answered else [first]
-
-
-def _among(message: BaseMessage, messages: Sequence[BaseMessage]) -> bool:
-    return any(message is other for other in messages)

@@ -67,13 +67,16 @@ class Equipment:
             )
         role = Role(self.tools).joined(place)
         tools, native = (role.tools, self.native_tools) if self.can_bind else ([], [])
+        options = {**self.options, **guards}
+        if not self.can_bind and (budget := options["token_budget"]):
+            options["token_budget"] = budget.model_copy(update={"recall": False})
 
         def prompt(state: dict[str, Any]) -> list[BaseMessage]:
             text = role.prompt_after(self.configuration.get_system_prompt(state["messages"]))
             return [*([SystemMessage(text)] if text else []), *state["messages"]]
 
         return spec_for(
-            {**self.options, **guards},
+            options,
             self.model,
             ToolNode(tools),
             provider_tools=native,
