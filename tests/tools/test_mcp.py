@@ -31,17 +31,17 @@ FAST = {"initial_delay": 0.001}
 
 
 class HttpDocs(ExitStack):
-    def __init__(self, transport="streamable-http"):
+    def __init__(self, transport="streamable-http", script=SCRIPT):
         super().__init__()
         self.port = free_port()
-        self.transport = transport
+        self.transport, self.script = transport, script
         path = "sse" if transport == "sse" else "mcp"
         self.entry = {"type": transport, "url": f"http://127.0.0.1:{self.port}/{path}"}
 
     def start(self):
         env = {**os.environ, "TRANSPORT": self.transport}
         process = self.enter_context(
-            subprocess.Popen([sys.executable, SCRIPT, str(self.port)], env=env)
+            subprocess.Popen([sys.executable, self.script, str(self.port)], env=env)
         )
         self.callback(process.kill)
         while process.poll() is None:
@@ -55,15 +55,6 @@ class HttpDocs(ExitStack):
 def docs():
     with HttpDocs() as docs:
         yield docs.start()
-
-
-@pytest.fixture
-def register(monkeypatch, tmp_path):
-    def register(**servers):
-        (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
-        monkeypatch.setenv("SUREFOOT_MCP_CONFIG", str(tmp_path / "mcp.json"))
-
-    return register
 
 
 @pytest.fixture

@@ -66,6 +66,9 @@ def test_a_command_runs_in_the_file_s_folder_with_variables_filled_in(read, monk
         ('{"a": {"command": "x"}, "a": {"command": "y"}}', "'a' is there twice"),
         ('{"a": {"command": "x", "excludeTools": ["b"]}}', "excludeTools is not supported"),
         ('{"a": {"command": "x", "timeout": 30000}}', "a.timeout"),
+        ('{"a": {"command": "x", "max_processes": 0}}', "a.max_processes"),
+        ('{"a": {"command": "x", "idle_timeout": -1}}', "a.idle_timeout"),
+        ('{"a": {"command": "x", "keep_sessions": true}}', "Did you mean 'keep_session'"),
         ('{"my docs": {"command": "x"}}', "'my docs' is not usable"),
         (b'{"a": "\x81"}', "UTF-8"),
         pytest.param(" " * 1_000_001, "larger than 1 MB", id="huge"),
@@ -75,6 +78,17 @@ def test_a_bad_file_is_named_with_its_cause_and_no_value(read, content, cause):
     with pytest.raises(ValueError, match=f"SUREFOOT_MCP_CONFIG: .*mcp.json: .*{cause}") as raised:
         read(content)
     assert "hunter2" not in str(raised.value)
+
+
+def test_the_fields_for_sessions_may_be_in_camel_case(tmp_path):
+    file = tmp_path / "mcp.json"
+    file.write_text(
+        '{"a": {"command": "x", "keepSession": true, "maxProcesses": "${N:-2}", "idleTimeout": 5}}'
+    )
+
+    entry = read_servers(file)["a"]
+
+    assert (entry.keep_session, entry.session_limit, entry.idle_timeout) == (True, 2, 5)
 
 
 def test_a_missing_file_is_named(tmp_path):

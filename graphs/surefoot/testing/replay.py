@@ -184,7 +184,7 @@ class Replay:
     async def _answer_call(
         self, step: Step, call: AnyCall, tool: BaseTool | None = None, attempt: Any = None
     ) -> list[Any]:
-        async def recorded(_: float | None) -> ToolMessage:
+        async def recorded(_: object) -> ToolMessage:
             if not (outcomes := self._outcomes.get(call["id"] or "")):
                 raise LookupError(f"the replay has no result for the call {call['id']}")
             outcome = outcomes.pop(0) if len(outcomes) > 1 else outcomes[0]

@@ -1,5 +1,6 @@
 """The file that lists a deployment's MCP servers, in the form that MCP clients share."""
 
+import math
 import re
 from collections import Counter
 from pathlib import Path
@@ -17,6 +18,10 @@ _SERVER_NAME = re.compile(r"(?!.*__)[A-Za-z0-9]([A-Za-z0-9_-]{0,30}[A-Za-z0-9])?
 _PARSE_ERROR = re.compile(r"Parse error at offset (\d+): (.*)")
 
 _TRANSPORT_FIELDS = ("transport", "type", "transportType")
+_KEEP_FIELDS = ("keep_session", "keepSession", "stateful")
+_IDLE_FIELDS = ("idle_timeout", "idleTimeout")
+_LIMIT_FIELDS = ("max_processes", "maxProcesses", "max_sessions", "maxSessions")
+_ALIASES = {*_TRANSPORT_FIELDS, *_KEEP_FIELDS, *_IDLE_FIELDS, *_LIMIT_FIELDS}
 _UNSUPPORTED = {
     "envFile": "use env, with ${NAME}",
     **dict.fromkeys(
@@ -38,6 +43,16 @@ class ServerEntry(BaseModel, coerce_numbers_to_str=True):
     cwd: Path = Path()
     timeout: float | None = Field(None, gt=0, le=3600)
     """A call may take this many seconds. It replaces `error_handling.tool_timeout`."""
+    keep_session: bool = Field(False, validation_alias=AliasChoices(*_KEEP_FIELDS))
+    idle_timeout: float = Field(
+        900, gt=0, allow_inf_nan=False, validation_alias=AliasChoices(*_IDLE_FIELDS)
+    )
+    max_processes: int | None = Field(None, ge=1, validation_alias=AliasChoices(*_LIMIT_FIELDS))
+
+    @property
+    def session_limit(self) -> float:
+        """On stdio each session is a process. Over HTTP only those that are kept pile up."""
+        return self.max_processes or (8 if self.command else 100 if self.keep_session else math.inf)
 
     def connection(self) -> dict[str, Any]:
         """Return the connection settings in the form that `langchain-mcp-adapters` takes."""
@@ -55,7 +70,7 @@ class ServerEntry(BaseModel, coerce_numbers_to_str=True):
         """Other clients' fields are passed over, unless they matter or look like one of ours."""
         if not isinstance(given, dict):
             return given
-        for name in given.keys() - {*cls.model_fields, *_TRANSPORT_FIELDS}:
+        for name in given.keys() - {*cls.model_fields, *_ALIASES}:
             if given[name] and name in _UNSUPPORTED:
                 raise ValueError(f"{name} is not supported: {_UNSUPPORTED[name]}")
             if hint := did_you_mean(name, [*cls.model_fields, "disabled"], cutoff=0.8):

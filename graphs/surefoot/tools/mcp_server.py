@@ -1,9 +1,9 @@
 """One MCP server's tools, and when to ask it for them again."""
 
-import asyncio
 import logging
 import threading
 import time
+from collections.abc import Awaitable, Callable
 from concurrent import futures
 from functools import partial
 from typing import Any
@@ -14,11 +14,14 @@ from langchain_mcp_adapters.interceptors import MCPToolCallRequest
 from langchain_mcp_adapters.tools import load_mcp_tools
 from mcp.types import CallToolResult
 
+from surefoot.common.concurrency import BLOCKING, Deadline, run_blocking, tool_deadline
 from surefoot.common.text import did_you_mean
 from surefoot.common.workers import spawn
 from surefoot.environment.redaction import redact
+from surefoot.tools.mcp_conversation import SESSION, Conversation
 from surefoot.tools.mcp_file import ServerEntry
-from surefoot.tools.mcp_session import Session, in_session
+from surefoot.tools.mcp_pool import Pool, pool_of
+from surefoot.tools.mcp_session import Client, NotSentError
 from surefoot.tools.mcp_stateless import StatelessSession, UnknownRevisionError
 from surefoot.tools.mcp_tool import ARGUMENTS_KEY, McpTool, readable, usable_name
 from surefoot.tools.names import FRESH_UNTIL, SEPARATOR, refers_to
@@ -42,11 +45,16 @@ class McpServer:
         self._schemas: dict[str, Any] = {}
         self._condition = "is down"
 
+    @property
+    def _pool(self) -> Pool:
+        return pool_of(self.name, self._entry)
+
     def refresh(self) -> None:
-        """Start to list the tools again, if the last list is old."""
+        """Start to list the tools again, if the last list is old and a process is free for that."""
         with self._lock:
             now = time.monotonic()
-            if self._listing is None or (self._listing.done() and now >= self._fresh_until):
+            is_due = now >= self._fresh_until and not (self._tools and self._pool.is_full)
+            if self._listing is None or (self._listing.done() and is_due):
                 self._wait_until = now + (_LATER_WAIT if self._listing else _FIRST_WAIT)
                 self._listing = spawn(self._list)
 
@@ -81,11 +89,10 @@ class McpServer:
 
     def _list(self) -> None:
         load: Any = partial(load_mcp_tools, tool_interceptors=[self._call])
-        listed = asyncio.wait_for(
-            in_session(self.name, self._entry.connection(), load), _LISTING_DEADLINE
-        )
+        deadline = Deadline(_LISTING_DEADLINE)
+        listed = BLOCKING.call(None, partial(self._pool.send, load, deadline), deadline=deadline)
         try:
-            self._tools = self._wrap_tools(asyncio.run(listed))
+            self._tools = self._wrap_tools(run_blocking(listed))
             self.problem = None
         except Exception as error:
             is_up = isinstance(error, UnknownRevisionError)
@@ -97,12 +104,22 @@ class McpServer:
     async def _call(self, request: MCPToolCallRequest, handler: object) -> CallToolResult:
         name, arguments = request.name, request.args[ARGUMENTS_KEY]
 
-        async def call(session: Session) -> CallToolResult:
-            if isinstance(session, StatelessSession):
-                return await session.call_tool(name, arguments, self._schemas[name])
-            return await session.call_tool(name, arguments)
+        async def call(client: Client) -> CallToolResult:
+            if isinstance(client, StatelessSession):
+                return await client.call_tool(name, arguments, self._schemas[name])
+            return await client.call_tool(name, arguments)
 
-        return readable(await in_session(self.name, self._entry.connection(), call))
+        conversation: Any = request.runtime
+        try:
+            return readable(await self._pool.send(call, tool_deadline.get(), conversation))
+        except NotSentError as error:
+            raise ConnectionError(f"not run: {error}") from None
+
+    async def _in_kept_session(self, call: Callable[..., Awaitable[Any]], **given: Any) -> Any:
+        """The adapter hands `runtime` on to `_call`."""
+        conversation = Conversation.current(self.name, self._pool.end)
+        content, artifact = await call(runtime=conversation, **given)
+        return content, {**(artifact or {}), SESSION: {self.name: conversation.session}}
 
     def _wrap_tools(self, listed: list[BaseTool]) -> list[BaseTool]:
         names = [f"{self.name}{SEPARATOR}{tool.name}" for tool in listed]
@@ -114,7 +131,10 @@ class McpServer:
             except Exception as error:
                 logger.warning("%s is left out, because of its schema: %s", name, error)
             else:
-                wrapped.append(McpTool.wrap(tool, usable_name(name, names), self._entry.timeout))
+                ours = McpTool.wrap(tool, usable_name(name, names), self._entry.timeout)
+                if self._entry.keep_session:
+                    ours.call = partial(self._in_kept_session, ours.call)
+                wrapped.append(ours)
         return wrapped
 
     def _placeholder(self, pattern: str) -> BaseTool:

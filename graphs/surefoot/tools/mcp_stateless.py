@@ -33,7 +33,7 @@ class UnknownRevisionError(RuntimeError):
 
 
 class StatelessSession:
-    """Has the two methods of `ClientSession` that are needed to list and call tools."""
+    """Has the methods of `ClientSession` that are needed to list and call tools."""
 
     def __init__(self, send: Send) -> None:
         self._send = send
@@ -58,6 +58,10 @@ class StatelessSession:
             f"it speaks only MCP {', '.join(map(str, revisions))}, and the newest revision that "
             f"Surefoot speaks is {REVISION}"
         )
+
+    async def send_ping(self) -> None:
+        """The revision has no ping, so this asks what every server can answer."""
+        await self._request("server/discover", {})
 
     async def list_tools(self, cursor: str | None = None) -> types.ListToolsResult:
         page = await self._request("tools/list", {"cursor": cursor} if cursor else {})
