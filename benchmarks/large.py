@@ -10,7 +10,7 @@ import json
 import os
 import random
 import time
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import count, product
 
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
@@ -56,7 +56,7 @@ CLAIMS["invented"] = CLAIMS["supported"]
 def records(rows, is_chinese):
     rng = random.Random(next(SEEDS))
     for _ in range(rows):
-        when = datetime(2020, 1, 1) + timedelta(seconds=rng.randrange(200_000_000))
+        when = datetime(2020, 1, 1, tzinfo=UTC) + timedelta(seconds=rng.randrange(200_000_000))
         units, cents = rng.randrange(2, 900), rng.randrange(1000, 9_000_000)
         syllables = (rng.choice("bdgklmnprstv") + rng.choice("aeiou") for _ in range(4))
         characters = (chr(rng.randrange(0x6000, 0x6400)) for _ in range(2))
