@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import time
+from copy import deepcopy
 
 import pytest
 from langchain.agents import create_agent
@@ -10,7 +11,7 @@ from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.pregel.remote import RemoteGraph
-from langgraph.types import Command
+from langgraph.types import Command, interrupt
 from langgraph_sdk import get_client, get_sync_client
 
 from surefoot import Agent, AgentInterrupted, OutsideAgent, create_react_agent, load_chat_model
@@ -228,6 +229,52 @@ def test_a_run_that_began_before_a_crash_is_joined(remote, provider, team, monke
         thread.say("@echo once")
 
     assert answer(thread.send(None)) == "Turn 1: once"
+
+
+def test_a_copy_of_a_pause_does_not_get_a_later_turn_s_answer(remote, provider, team, tmp_path):
+    provider.add("That is over.")
+    thread = team(agents=members("asks"))
+    thread.say(f"@asks Book. {tmp_path / 'log'}")
+    copied = InMemorySaver()
+    for part in ("storage", "writes", "blobs"):
+        setattr(copied, part, deepcopy(getattr(thread.graph.checkpointer, part)))
+    for value in ("Friday", "Rome"):
+        thread.send(Command(resume=value))
+    thread.say(f"@asks Another. {tmp_path / 'log'}")
+    for value in ("Monday", "Oslo"):
+        thread.send(Command(resume=value))
+
+    thread.graph = thread.graph.copy({"checkpointer": copied})
+    state = thread.send(Command(resume="Sunday"))
+
+    assert (results(state)[0].status, answer(state)) == ("error", "That is over.")
+
+
+def test_a_sync_caller_can_use_an_async_graph(provider):
+    async def node(_):
+        return graphs.saying(f"You said {interrupt('Well?')}.")
+
+    lead = Agent("lead", "Leads.", MODEL, agents=[graphs.chain(node, name="later")])
+
+    with pytest.raises(AgentInterrupted):
+        lead.invoke("@later Go.")
+    assert lead.invoke(Command(resume="yes")) == "You said yes."
+
+
+def test_a_key_that_the_other_side_quotes_is_hidden(server, provider):
+    lead = Agent("lead", "Leads.", MODEL, agents=[RemoteGraph("echo", url=server.url, api_key=KEY)])
+
+    assert lead.invoke(f"@echo {KEY}") == "Turn 1: [redacted]"
+
+
+def test_approving_consult_also_guards_a_mention(local, provider, team):
+    provider.add("I did not ask.")
+    thread = team(agents=members("echo"), approve_tools=["consult"])
+
+    thread.say("@echo one")
+    assert answer(thread.decide({"type": "approve"})) == "Turn 1: one"
+    thread.say("@echo two")
+    assert answer(thread.decide({"type": "reject"})) == "I did not ask."
 
 
 def test_an_approval_of_ours_passes_through_with_its_receipt_and_usage(

@@ -36,7 +36,8 @@ async def run_graph(graph: Graph, task: Task, runner: Runner, config: RunnableCo
 
     try:
         config, context = _apart(graph, config)
-        await runner.call(follow, afollow, deadline=task.timeout)
+        is_async = any(getattr(node.bound, "func", ...) is None for node in graph.nodes.values())
+        await runner.call(None if is_async else follow, afollow, deadline=task.timeout)
     except ParentCommand:
         failure = "it tried to go to a node of the graph around it"
     except Exception as error:

@@ -95,7 +95,8 @@ class OutsideMember(Member):
             call_id=runtime.tool_call_id or "",
             outcome="unknown",
         )
-        if any(a["args"] == unknown["args"] for a in runtime.state.get(ACTIONS, ())):
+        doubtful = (a["args"] for a in runtime.state.get(ACTIONS, ()) if a["outcome"] == "unknown")
+        if unknown["args"] in doubtful:
             text = f"Error: not run, because {self.name} has had this task already. {_UNKNOWN}"
             return _failed(runtime, text, {})
 
@@ -128,7 +129,7 @@ class OutsideMember(Member):
             f"{self.name} answered{caveat(state)}: {answer}",
             tool_call_id=runtime.tool_call_id,
             name=CONSULT,
-            artifact=postscript_of(state["messages"][-1]) if state["messages"] else {},
+            artifact=postscript_of(state["messages"][-1]),
         )
         update, metadata = with_work_of(state, result), result.response_metadata
         calls = metadata.get(MEMBER_CALLS, [])

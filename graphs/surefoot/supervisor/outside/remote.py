@@ -28,16 +28,19 @@ from langgraph.runtime import Runtime
 from langgraph.types import Overwrite, Send, interrupt
 
 from surefoot.common.concurrency import Deadline, Runner, run_blocking
+from surefoot.common.messages import read_messages
 from surefoot.environment.redaction import hide_keys
 from surefoot.internals.graph import RunnableCallable
 from surefoot.internals.tasks import checkpointer_of
 from surefoot.policies.once import digest
 from surefoot.reliability.errors import diagnose, may_have_arrived
+from surefoot.reliability.history import current_turn
 from surefoot.supervisor.outside.report import reported
 from surefoot.supervisor.outside.task import Outcome, Task
 
 _UNFINISHED = ("pending", "running")
 _CANCEL_SECONDS = 3
+_MISFIT = re.compile("validation ?error", re.IGNORECASE)
 _UUID = re.compile("[0-9a-f-]{36}", re.IGNORECASE)
 _SECRET_HEADER = re.compile("key|auth|token|secret|cookie")
 
@@ -150,7 +153,7 @@ async def _run(state: _State, client: Client, task: Task) -> Mapping[str, Any]:
     thread, started = state["thread"], state["started"]
     try:
         run = await client.latest_run(thread)
-        if run["run_id"] == state["run"]:
+        if is_new := run["run_id"] == state["run"]:
             try:
                 run = await client.ask(partial(_start, state, client.remote, task))
             except Exception as error:
@@ -159,6 +162,8 @@ async def _run(state: _State, client: Client, task: Task) -> Mapping[str, Any]:
         started = True
         error_of_run = await _wait(client, thread, run)
         snapshot = await client.ask(lambda api: api.threads.get_state(thread))
+        if not (is_new or _is_latest(task, snapshot)):  # as for a copy of a paused thread
+            raise LookupError("its conversation has moved on since this task")
         update = _after(client.without_keys(snapshot), error_of_run, state, task)
     except Exception as error:
         if started:
@@ -207,13 +212,20 @@ async def _wait(client: Client, thread: str, run: Mapping[str, Any]) -> str | No
     return client.describe(RuntimeError(text)).removeprefix("RuntimeError: ")
 
 
+def _is_latest(task: Task, snapshot: dict[str, Any]) -> bool:
+    turn = current_turn(read_messages((snapshot["values"] or {}).get("messages", ())))
+    return bool(turn) and turn[0].id == task.message.id
+
+
 def _after(snapshot: dict[str, Any], error: str | None, state: _State, task: Task) -> _State:
     pauses = snapshot.get("interrupts") or [i for t in snapshot["tasks"] for i in t["interrupts"]]
     is_stuck = any(pause["id"] in state["answers"] for pause in pauses)
     # An answer that does not fit the question's schema is not stored, so it can be given again.
-    if pauses and (is_stuck and "ValidationError" in error if error else not is_stuck):
+    if pauses and (is_stuck and _MISFIT.search(error) if error else not is_stuck):
         return _State(pauses=pauses)
-    ended = _State(pauses=[], values=reported(snapshot["values"], task.message.id))
+    # A run that failed at once has left the state of the turn before.
+    values = snapshot["values"] if not error or _is_latest(task, snapshot) else None
+    ended = _State(pauses=[], values=reported(values or {}, task.message.id))
     if error or snapshot["next"]:
         ended["failure"] = error or "its run was stopped before it had finished"
     return ended

@@ -8,10 +8,8 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 from pydantic import TypeAdapter, ValidationError
-from pydantic_core import to_jsonable_python
 
 from surefoot.common.messages import read_messages
-from surefoot.common.text import json_text
 from surefoot.loop.state import Fault, StopReason, Usage, add_usage
 from surefoot.providers.prepared import Endpoint
 from surefoot.providers.prices import cost_at
@@ -44,8 +42,6 @@ def reported(values: Mapping[str, Any], task_id: str | None) -> dict[str, Any]:
     for key, shape in _SHAPES.items():
         with suppress(ValidationError):
             state[key] = shape.validate_python(values.get(key))
-    if (response := values.get("structured_response")) is not None:
-        state["structured_response"] = to_jsonable_python(response, fallback=str)
     return state
 
 
@@ -62,12 +58,11 @@ def filled_in(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def answer_in(state: Mapping[str, Any]) -> str:
     """It is empty if the member ended with a call, a tool's error or no words."""
-    response = state.get("structured_response")
-    for last in state["messages"][-1:]:
-        is_answer = not calls_of(last) and getattr(last, "status", None) != "error"
-        if is_answer and (text := words_of(without_postscript(last))).strip():
-            return text
-    return "" if response is None else json_text(response)
+    last = state["messages"][-1] if state["messages"] else None
+    if last is None or calls_of(last) or getattr(last, "status", None) == "error":
+        return ""
+    text = words_of(without_postscript(last))
+    return text if text.strip() else ""
 
 
 def told_deeds(answer: str) -> list[dict[str, Any]]:
