@@ -87,6 +87,17 @@ def test_a_bad_environment_calls_no_model(surefoot, provider, variable, value, c
     assert result.stdout.endswith("skipped  model\nskipped  tool loop\n")
 
 
+def test_each_outside_member_is_checked(surefoot, provider):
+    provider.add(*HEALTHY)
+    agents = "good=surefoot.react_reliable.graph:graph,bad=missing:graph"
+
+    result = surefoot("doctor", env={"SUREFOOT_AGENTS": agents})
+
+    assert failures(result) == [("environment", "tool_execution_failed")]
+    assert "agent good is ready" in result.stdout
+    assert "cannot load bad" in result.stdout
+
+
 def test_a_key_that_the_provider_quotes_is_not_shown(surefoot, provider):
     provider.add(HttpError(401, f"{provider.api_key} is revoked"))
 

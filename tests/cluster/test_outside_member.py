@@ -26,9 +26,8 @@ def test_it_pauses_keeps_its_conversation_and_is_cancelled_when_slow(provider, t
         math = OutsideAgent(RemoteGraph("react-reliable", sync_client=api), "math", timeout=15)
         lead = Agent("lead", "Leads.", "deepseek:deepseek-flash", agents=[math])
 
-        for prompt in ("@math Add 1200 and 34.", Command(resume={"decisions": [{"type": "x"}]})):
-            with pytest.raises(AgentInterrupted, match="calculator"):
-                lead.invoke(prompt)
+        with pytest.raises(AgentInterrupted, match="calculator"):
+            lead.invoke("@math Add 1200 and 34.")
         assert lead.invoke(Command(resume={"decisions": [{"type": "approve"}]})) == "It is 1234."
         assert lead.invoke("@math And now?") == "It has not answered."
 

@@ -40,7 +40,6 @@ from surefoot.supervisor.outside.task import Outcome, Task
 
 _UNFINISHED = ("pending", "running")
 _CANCEL_SECONDS = 3
-_MISFIT = re.compile("validation ?error", re.IGNORECASE)
 _UUID = re.compile("[0-9a-f-]{36}", re.IGNORECASE)
 _SECRET_HEADER = re.compile("key|auth|token|secret|cookie")
 
@@ -221,7 +220,8 @@ def _after(snapshot: dict[str, Any], error: str | None, state: _State, task: Tas
     pauses = snapshot.get("interrupts") or [i for t in snapshot["tasks"] for i in t["interrupts"]]
     is_stuck = any(pause["id"] in state["answers"] for pause in pauses)
     # An answer that does not fit the question's schema is not stored, so it can be given again.
-    if pauses and (is_stuck and _MISFIT.search(error) if error else not is_stuck):
+    # Aegra does not name the error's class, and would refuse to resume after it.
+    if pauses and (is_stuck and "ValidationError" in error if error else not is_stuck):
         return _State(pauses=pauses)
     # A run that failed at once has left the state of the turn before.
     values = snapshot["values"] if not error or _is_latest(task, snapshot) else None
