@@ -282,3 +282,17 @@ def test_a_turn_with_hooks_gives_a_last_answer_within_the_recursion_limit(provid
     state = graph.invoke({"messages": [("user", "Look.")]}, {"recursion_limit": limit})
 
     assert (answer(state), state["stop_reason"]) == ("So far.", "step_limit")
+
+
+def test_middleware_keeps_its_own_key_called_citations(provider, open_thread):
+    class State(lc.AgentState):
+        citations: str
+
+    class Styled(lc.AgentMiddleware):
+        state_schema = State
+
+    provider.add(Call("lookup"), "See https://example.org/a.")
+    tools = [returning('[{"url": "https://example.org/a"}]', "lookup")]
+    thread = open_thread(built(tools=tools, middleware=[Styled()]))
+
+    assert thread.send({"messages": "Where?", "citations": "APA"})["citations"] == "APA"

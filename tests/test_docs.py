@@ -18,6 +18,7 @@ PAGES = (
     "README.md",
     "docs/actions.md",
     "docs/python-api.md",
+    "docs/research.md",
     "docs/teams.md",
     "docs/tools.md",
 )

@@ -41,7 +41,12 @@ def test_with_no_settings_every_feature_is_on(provider):
     )
     assert state["reasoning_steps"]
     assert not [key for key in state if key.startswith("surefoot")]
-    assert tool_names(provider.requests[0]) == ["get_current_time", "calculator", "web_search"]
+    assert tool_names(provider.requests[0]) == [
+        "get_current_time",
+        "calculator",
+        "web_search",
+        "read_page",
+    ]
 
 
 def test_model_thinking_and_system_prompt(provider, run):

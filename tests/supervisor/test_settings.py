@@ -26,7 +26,7 @@ def test_the_default_team_and_its_tools(provider, team):
 
     assert [set(tool_names(request)) ^ EVERYONE for request in provider.requests] == [
         {"transfer_to_researcher", "transfer_to_math", "transfer_to_reports", "consult"},
-        {"web_search", "transfer_to_math", "transfer_to_reports", "request_help"},
+        {"web_search", "read_page", "transfer_to_math", "transfer_to_reports", "request_help"},
         {"calculator", "transfer_to_researcher", "transfer_to_reports", "request_help"},
     ]
     assert count_tokens([], provider.requests[0]["tools"]) < 900

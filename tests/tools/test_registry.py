@@ -34,6 +34,14 @@ def test_an_assistant_gets_the_registered_tools_that_it_names(provider, monkeypa
     assert "stock" not in tool_names(provider.requests[2])
 
 
+def test_a_deployments_own_read_page_takes_the_place_of_ours(provider, monkeypatch, tmp_path):
+    (tmp_path / "own.py").write_text(SOURCE.format(name="read_page"))
+    monkeypatch.setenv("SUREFOOT_TOOLS", f"{tmp_path}/own.py:read_page")
+    provider.add(Call("read_page", {"city": "Oslo"}), "Sunny.")
+
+    assert results(graph.invoke({"messages": "Oslo?"}))[0].content == "Oslo is sunny"
+
+
 async def test_a_member_gets_a_registered_function_and_no_reports(provider, monkeypatch):
     monkeypatch.setenv("SUREFOOT_TOOLS", f"{SHOP}:find_order")
     provider.add(Call("find_order", {"order": 7}), "It was paid.")

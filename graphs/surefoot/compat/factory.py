@@ -37,6 +37,7 @@ from surefoot.policies.receipt import aside
 from surefoot.providers import AnyRunnable, PreparedModel, load_chat_model, prepare_model
 from surefoot.providers.structured import JsonFormat, ResponseFormat, json_schema_of
 from surefoot.reliability.actions import ACTIONS
+from surefoot.reliability.citations import CITATIONS
 
 ModelChooser = Callable[[Any, Runtime[Any]], AnyRunnable | Awaitable[AnyRunnable]]
 Hook = AnyRunnable | Callable[..., Any]
@@ -124,6 +125,8 @@ def create_react_agent(
         spec = replace(spec, policies=list(map(aside, spec.policies)))
     policies = list(map(type, spec.policies))
     keys, nodes = keys_for(policies), nodes_for(policies, has_tools=bool(spec.tools.tools_by_name))
+    if CITATIONS in get_type_hints(schema):
+        del keys[CITATIONS]
     if pre_model_hook is not None:
         hook = coerce_to_runnable(pre_model_hook, name="hook", trace=False)
         nodes["pre_model_hook"] = partial(run_pre_model_hook, hook=hook)

@@ -34,11 +34,13 @@ from surefoot.loop.stages import Work
 from surefoot.loop.state import ENDED, GUIDANCE, HELD_CALLS, REPLIES, TURN
 from surefoot.loop.step import Step
 from surefoot.loop.tool_call import answer_call
+from surefoot.policies.citations import has_our_citations
 from surefoot.policies.options import ALL_ON, Options, read_options, spec_for, takes_options
 from surefoot.policies.recall import RECALL, Recall, is_recall, recall_beside
 from surefoot.policies.receipt import Receipt, ReceiptAside, add_actions, aside
 from surefoot.providers import PreparedModel, prepare_model
 from surefoot.reliability.actions import ACTIONS, facts_of
+from surefoot.reliability.citations import CITATIONS
 
 
 class ReliabilityMiddleware(AgentMiddleware[Any, Any, Any]):
@@ -73,6 +75,8 @@ class ReliabilityMiddleware(AgentMiddleware[Any, Any, Any]):
     def before_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
         (unused,) = ReceiptAside.keys if _has_our_actions() else Receipt.keys
         keys = {name: key for name, key in self._keys.items() if name != unused}
+        if not has_our_citations(get_config()):
+            del keys[CITATIONS]
         stale = emptied(state, "structured_response") if "structured_response" in keys else {}
         return turn_start(keys, state) | stale
 

@@ -1,5 +1,5 @@
-"""Tavily's bare client, which `langchain-tavily` has only in a private module."""
+"""Tavily's bare clients, which `langchain-tavily` has only in a private module."""
 
-from langchain_tavily._utilities import TavilySearchAPIWrapper
+from langchain_tavily._utilities import TavilyExtractAPIWrapper, TavilySearchAPIWrapper
 
-__all__ = ["TavilySearchAPIWrapper"]
+__all__ = ["TavilyExtractAPIWrapper", "TavilySearchAPIWrapper"]

@@ -23,6 +23,7 @@ from surefoot.policies.side_call import SideCall
 from surefoot.policies.trace import milliseconds_since, trace
 from surefoot.reliability.actions import ToolFacts
 from surefoot.reliability.answer import (
+    all_misreports,
     check_figures,
     guidance_for,
     has_findings,
@@ -30,7 +31,7 @@ from surefoot.reliability.answer import (
     with_misreports,
 )
 from surefoot.reliability.config import FeatureConfig, SideModel
-from surefoot.reliability.deeds import Misreport, misreports
+from surefoot.reliability.deeds import Misreport
 from surefoot.reliability.grounding import (
     GroundingResult,
     GroundingStrategy,
@@ -104,7 +105,7 @@ class Grounding(OptionPolicy):
         text, told = answer.text, await as_told(step, step.messages[:-1])
         figures = None
         try:
-            wrong = await check.run(lambda: misreports(text, told, tools))
+            wrong = await check.run(lambda: all_misreports(text, told, tools))
             if has_findings(told):
                 figures = await self._figures(step, check, text, told, list(tools.values()))
         except DeadlineExceeded:
@@ -145,7 +146,7 @@ class Grounding(OptionPolicy):
         trace(step, "reflection", verdict, grounding_score=score, duration_ms=duration)
         if not result.should_retry:
             return None
-        correction = "\n".join(dict.fromkeys(found.correction for found in wrong))
+        correction = "\n".join(dict.fromkeys(found.correction for found in wrong)).strip()
         retries = step.read("grounding_retries", 0)
         if retries >= self.config.max_retries:
             return Objection("ungrounded", claims, guidance=None, correction=correction)

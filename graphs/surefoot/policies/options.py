@@ -24,6 +24,7 @@ from surefoot.policies import (
 )
 from surefoot.policies.allowance import Allowance
 from surefoot.policies.arguments import Arguments
+from surefoot.policies.citations import Citations
 from surefoot.policies.drafts import STREAM_DRAFTS
 from surefoot.policies.once import AtMostOnce
 from surefoot.policies.option import Chosen, Option, OptionPolicy
@@ -69,6 +70,7 @@ POLICIES: list[type[OptionPolicy]] = [
     TurnRecord,
     reflection.Reflection,
     grounding.Grounding,
+    Citations,
     output.StructuredResponse,
     trace.Trace,
     Receipt,

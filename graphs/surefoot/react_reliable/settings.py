@@ -14,7 +14,7 @@ class Settings(AgentSettings):
 
     system_prompt: str = system_prompt_field(SYSTEM_PROMPT)
     tools: list[Annotated[str, OneOf(tool_names)]] = Field(
-        default=["get_current_time", "calculator", "web_search"],
+        default=["get_current_time", "calculator", "web_search", "read_page"],
         max_length=128,
         description="The tools that the agent may use: Surefoot's and the deployment's. An MCP "
         "server's name stands for all of its tools.",

@@ -1,12 +1,14 @@
 """The whole check of an answer by rules: its figures against the evidence, and its deeds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import BaseMessage, MessageLikeRepresentation
 
 from surefoot.common.text import shorten
-from surefoot.reliability.actions import facts_of
+from surefoot.reliability.actions import ToolFacts, facts_of
+from surefoot.reliability.citations import miscitations
 from surefoot.reliability.deeds import Misreport, misreports
 from surefoot.reliability.grounding import GroundingResult, retry_guidance
 from surefoot.reliability.grounding.echoes import newest_evidence
@@ -48,7 +50,14 @@ def findings(
         return None, []  # the turn goes on, so this is no answer yet
     earlier, answer, facts = messages[:-1], without_postscript(messages[-1]).text, facts_of(tools)
     figures = check_figures(answer, earlier, facts.values()) if has_findings(earlier) else None
-    return figures, misreports(answer, earlier, facts)
+    return figures, all_misreports(answer, earlier, facts)
+
+
+def all_misreports(
+    answer: str, earlier: Sequence[BaseMessage], tools: Mapping[str, ToolFacts]
+) -> list[Misreport]:
+    """What an answer gets wrong about the agent's deeds, and about its sources."""
+    return [*misreports(answer, earlier, tools), *miscitations(answer, earlier, bool(tools))]
 
 
 def check_figures(
@@ -92,6 +101,11 @@ def guidance_for(draft: str, result: GroundingResult, wrong: list[Misreport]) ->
     misreported = {found.claim for found in wrong}
     lines = [f'"{shorten(found.claim, 300)}": {found.reason}' for found in wrong]
     lines += [f'"{c}": unsupported' for c in result.ungrounded_claims if c not in misreported]
+    if all(found.kind == "citation" for found in wrong):
+        return (
+            f"{retry_guidance(draft, replace(result, ungrounded_claims=lines))} "
+            "Cite for each figure the source that holds it, with its URL."
+        )
     return (
         "Your last reply was withheld from the user, because your tool calls do not bear it out:\n"
         + "".join(f"- {line}\n" for line in lines[:_MOST_CLAIMS])

@@ -9,6 +9,7 @@ from surefoot.loop.spec import SpecSource
 from surefoot.loop.state import Conversation, ReliableState
 from surefoot.policies.options import POLICIES
 from surefoot.policies.role import Role
+from surefoot.reliability.citations import CITATIONS
 from surefoot.serving.extension import NO_EXTENSION, Extension
 from surefoot.serving.publishing import PublishedOnly
 
@@ -28,6 +29,8 @@ def full_loop(
     settings[OWN_VALUES] = Key(dict[str, Any], private=True)
     keys = keys_for([*POLICIES, Role]) | settings
     added = extension.guarded_keys | extension.open_keys
+    if CITATIONS in added:  # the middleware keeps its own
+        del keys[CITATIONS]
     if taken := added.keys() & {*keys, *(own_keys or ())}:
         raise ValueError(f"middleware: the graph has its own state key {min(taken)!r}")
     keys, own_keys = keys | extension.guarded_keys, (own_keys or {}) | extension.open_keys

@@ -34,6 +34,7 @@ from surefoot.policies.limits import (
 from surefoot.policies.once import current_scope
 from surefoot.reliability.abilities import ability_of
 from surefoot.reliability.actions import ACTIONS, MEMBER_CALLS, ON_BEHALF, calls_made
+from surefoot.reliability.citations import CITATIONS
 from surefoot.reliability.errors import diagnose
 from surefoot.reliability.grounding import check_grounding, evidence_of
 from surefoot.reliability.history import (
@@ -164,6 +165,8 @@ def with_work_of(state: dict[str, Any], result: ToolMessage) -> dict[str, Any]:
     """The update that stores a result, and adds what the member did and spent to the turn."""
     if actions := state.get(ACTIONS):
         result.response_metadata[ACTIONS] = actions
+    if cited := state.get(CITATIONS):
+        result.response_metadata[CITATIONS] = cited
     if calls := _possible_writes(state):
         result.response_metadata[MEMBER_CALLS] = calls
     spent = {key: state[key] for key in ("usage", "errors") if state.get(key)}

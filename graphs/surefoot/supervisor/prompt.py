@@ -21,7 +21,7 @@ def team_instructions(member: Member, parent: Member | None, has_siblings: bool)
         parts.append(
             "If one of your agents suits a request, transfer to it at once, and it will answer the "
             "user. If you need several agents' results, consult them all in one reply and combine "
-            "what they say."
+            "what they say, and keep their links beside what each supports."
         )
     if parent:
         otherwise = "call request_help"

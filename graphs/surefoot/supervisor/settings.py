@@ -117,7 +117,7 @@ _DEFAULT_TEAM = [
     {
         "name": "researcher",
         "description": "Searches the web for facts and news, and cites its sources.",
-        "tools": ["web_search"],
+        "tools": ["web_search", "read_page"],
     },
     {
         "name": "math",

@@ -10,6 +10,7 @@ from surefoot.report_keeper.rendering.words import Language
 from surefoot.report_keeper.role import keeper_postscript, keeper_role
 from surefoot.tools.names import KEEPER_TOOLS, REPORTS
 from surefoot.tools.registry import named_tools, tool_names
+from surefoot.tools.search import HOW_TO_CITE
 
 _KEEPER_NAMES = (REPORTS, *KEEPER_TOOLS)
 
@@ -31,6 +32,8 @@ def role_with(
 ) -> Role:
     """Any of the keeper's tools brings its briefing and its rules along."""
     role = Role(named_tools([name for name in names if name not in _KEEPER_NAMES], timezone))
+    if "web_search" in names or "read_page" in names:
+        role = replace(role, instructions=HOW_TO_CITE)
     if not keeps_reports(names):
         return role
     keeper = keeper_role(

@@ -62,6 +62,7 @@ class ScriptedService(ABC, Generic[Answer]):
 
     path: ClassVar[str]
     api_key: ClassVar[str]
+    _other_paths: ClassVar[tuple[str, ...]] = ()
 
     def __init__(
         self,
@@ -142,7 +143,7 @@ class ScriptedService(ABC, Generic[Answer]):
         refusal: HttpError | None
         try:
             request = dict(json.loads(body))
-            if not connection.path.endswith(self.path):
+            if not connection.path.endswith((self.path, *self._other_paths)):
                 refusal = HttpError(404, f"No such path: {connection.path}")
             elif connection.headers.get("Authorization") != f"Bearer {self.api_key}":
                 refusal = HttpError(401, "Authentication failed: the API key is invalid")

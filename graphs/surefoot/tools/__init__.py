@@ -2,6 +2,6 @@
 
 from surefoot.tools.arithmetic import calculator
 from surefoot.tools.clock import get_current_time
-from surefoot.tools.search import web_search
+from surefoot.tools.search import read_page, web_search
 
-__all__ = ["calculator", "get_current_time", "web_search"]
+__all__ = ["calculator", "get_current_time", "read_page", "web_search"]

@@ -18,7 +18,7 @@ from surefoot.tools.clock import clock_in
 from surefoot.tools.imported import import_tools
 from surefoot.tools.mcp_file import read_servers
 from surefoot.tools.names import RESERVED, SEPARATOR, known_tool, refers_to
-from surefoot.tools.search import web_search
+from surefoot.tools.search import read_page, web_search
 
 if TYPE_CHECKING:
     from surefoot.tools.mcp_server import McpServer
@@ -28,7 +28,10 @@ _BUILT_IN: dict[str, Callable[[str], BaseTool]] = {
     "get_current_time": clock_in,
     "calculator": lambda _: calculator,
     "web_search": lambda _: web_search,
+    "read_page": lambda _: read_page,
 }
+# A deployment may have had a `read_page` before we did, so its own takes the place of ours.
+_TAKEN = [*(name for name in _BUILT_IN if name != "read_page"), *RESERVED]
 
 # Approvals may name these. No setting can choose them, since each belongs to its own graph.
 _OF_BUILT_GRAPHS: dict[str, None] = {}
@@ -43,7 +46,7 @@ class Registry:
     def names(self) -> list[str]:
         """All the names, with a pattern for each MCP server, since only it knows its tools."""
         patterns = (f"{server}{SEPARATOR}*" for server in self.servers)
-        return [*_BUILT_IN, *self.imported, *self.servers, *patterns]
+        return list(dict.fromkeys([*_BUILT_IN, *self.imported, *self.servers, *patterns]))
 
     def guarded(self, name: str) -> str:
         """Check a name in a list of tools to approve, where a typo would leave a tool unguarded."""
@@ -88,12 +91,12 @@ def named_tools(names: Sequence[str], timezone: str) -> list[BaseTool]:
         server.refresh()  # this does not wait, so the servers are all asked at once
     tools: list[BaseTool] = []
     for name in names:
-        if name in _BUILT_IN:
-            tools.append(_BUILT_IN[name](timezone))
+        if name in registry.imported:
+            tools.append(registry.imported[name])
         elif found := registry.server_of(name):
             tools += found.tools(name)
         else:
-            tools.append(registry.imported[name])
+            tools.append(_BUILT_IN[name](timezone))
     return list({tool.name: tool for tool in tools}.values())
 
 
@@ -130,7 +133,7 @@ class OneOf:
 @lru_cache(maxsize=8)
 def _load(paths: tuple[str, ...], mcp_file: Path | None) -> Registry:
     servers = _servers(mcp_file) if mcp_file else {}
-    if taken := [name for name in servers if refers_to([*_BUILT_IN, *RESERVED], name)]:
+    if taken := [name for name in servers if refers_to(_TAKEN, name)]:
         raise ValueError(f"SUREFOOT_MCP_CONFIG: the name {taken[0]!r} is taken")
     imported: dict[str, BaseTool] = {}
     for path in dict.fromkeys(paths):
@@ -142,7 +145,7 @@ def _load(paths: tuple[str, ...], mcp_file: Path | None) -> Registry:
                     "64 ASCII letters, digits, _ or -"
                 )
             repeated = imported.setdefault(name, tool) is not tool
-            if repeated or refers_to([*_BUILT_IN, *RESERVED, *servers], name):
+            if repeated or refers_to([*_TAKEN, *servers], name):
                 raise ValueError(f"SUREFOOT_TOOLS: the name of {name!r} in {path} is taken")
     return Registry(imported, servers)
 

@@ -16,12 +16,20 @@ from surefoot.reliability.sources import evidence_for_write, unsourced
 from surefoot.tools.names import refers_to
 
 Kind = Literal[
-    "not_done", "reference", "announcement", "unsupported", "unsourced", "repeated", "loop"
+    "not_done",
+    "reference",
+    "announcement",
+    "citation",
+    "unsupported",
+    "unsourced",
+    "repeated",
+    "loop",
 ]
 TITLES: dict[Kind, str] = {
     "not_done": "Reported as done, but not done",
     "reference": "A reference number that no tool gave",
     "announcement": "Only announced its next step",
+    "citation": "A citation with no source, or one that lacks the figure",
     "unsupported": "A figure, date, code or link with no support",
     "unsourced": "A write with an argument that has no source",
     "repeated": "A write that was made again",

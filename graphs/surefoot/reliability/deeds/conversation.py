@@ -48,7 +48,7 @@ _INQUIRY = pattern(
 class Misreport:
     """Something that an answer says of the agent's work, and that the calls do not bear out."""
 
-    kind: Literal["not_done", "reference", "announcement"]
+    kind: Literal["not_done", "reference", "announcement", "citation"]
     claim: str
     """The sentence of the answer."""
     reason: str

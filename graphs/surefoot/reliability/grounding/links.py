@@ -33,7 +33,7 @@ class Link:
 
     def occurs_in(self, evidence: Block) -> bool:
         """Tell whether the evidence has this link, with any scheme or percent-encoding."""
-        address = _PREFIX.sub("", self.text).partition("#")[0].rstrip("/")
+        address = _PREFIX.sub("", self.text).partition("#")[0].partition("?utm_")[0].rstrip("/")
         encoded = quote(address, safe="/:?&=%@+,()", errors="replace").lower()
         forms = {address, unquote(address), encoded, address.replace("&", "&amp;")}
         return any(

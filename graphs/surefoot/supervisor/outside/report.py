@@ -15,6 +15,7 @@ from surefoot.providers.prepared import Endpoint
 from surefoot.providers.prices import cost_at
 from surefoot.reliability.abilities import PAST, acts_in
 from surefoot.reliability.actions import ACTIONS, Action
+from surefoot.reliability.citations import CITATIONS, Citation
 from surefoot.reliability.deeds.statements import read_reply
 from surefoot.reliability.history import calls_of, current_turn, without_postscript, words_of
 from surefoot.reliability.replies import finish_defect
@@ -25,6 +26,7 @@ _SHAPES: dict[str, TypeAdapter[Any]] = {
     "usage": TypeAdapter(Usage),
     "errors": TypeAdapter(list[Fault]),
     ACTIONS: TypeAdapter(list[Action]),
+    CITATIONS: TypeAdapter(list[Citation]),
     "ungrounded_claims": TypeAdapter(list[str]),
 }
 _OUT_OF_STEPS = "Sorry, need more steps to process this request."  # LangGraph's prebuilt agent
