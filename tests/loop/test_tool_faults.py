@@ -380,3 +380,13 @@ def test_a_tool_that_goes_to_the_agent_gets_one_answer(provider, open_thread):
 
     provider.add(FETCH, "Done.")
     assert len(open_thread(agent([fetch])).say("Fetch.")["messages"]) == 4
+
+
+def test_a_retry_that_never_ran_does_not_hide_an_attempt_that_may_have(provider, open_thread):
+    faults = TimeoutError(), ConnectionError("not run")
+    fetch = playing(*faults, effect="write", idempotent=True, max_retries=1)
+    provider.add(FETCH, "I cannot tell.")
+
+    state = open_thread(agent([fetch])).say("Go.")
+
+    assert [action["outcome"] for action in state["actions"]] == ["unknown"]

@@ -78,7 +78,8 @@ async def _run(
         assert call["type"] == "invalid_tool_call"
         return refuse(step, call, refusal_text(call))
     name, config = call["name"] or "", step.spec.error_handling
-    retries = Retries.for_tool(config, (tool and tool.metadata) or {})
+    metadata = (tool and tool.metadata) or {}
+    retries, may_have_written = Retries.for_tool(config, metadata), False
     while True:
         attempts = retries.used + 1
         deadline = None if retries.deadline is None else Deadline(retries.deadline)
@@ -92,9 +93,13 @@ async def _run(
         finally:
             tool_deadline.reset(token)
         step.record("tool", name, failure)
+        text = failure_text(name, failure, attempts)
         if (delay := retries.delay_after(failure)) is None:
-            result = _error(call, failure_text(name, failure, attempts))
+            if may_have_written and OUTCOME_UNKNOWN not in text:
+                text += f" An earlier attempt may have taken effect, so the {OUTCOME_UNKNOWN}."
+            result = _error(call, text)
             return CallOutcome([result], attempts, ending=ending_of([result]))
+        may_have_written |= OUTCOME_UNKNOWN in text and effect_of(metadata) != "read"
         await step.wait_to_retry("tool", name, failure, attempts, delay)
 
     outputs = outputs_of(output, call)
