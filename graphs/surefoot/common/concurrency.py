@@ -8,7 +8,7 @@ coroutine to its end with no event loop at all.
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from concurrent import futures
+from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any, Protocol, TypeVar
 
@@ -77,7 +77,8 @@ class _Blocking:
         else:
             work = spawn(blocking)
         for seconds in () if deadline is None else _waits(deadline):
-            if futures.wait([work], seconds).done:
+            with suppress(TimeoutError):  # only the wait raises, since the work's error is returned
+                work.exception(seconds)
                 break
         return work.result()
 

@@ -10,6 +10,7 @@ from time import time
 from typing import Any
 
 from langgraph.store.base import BaseStore, GetOp, Op, PutOp, SearchOp
+from langgraph.store.memory import InMemoryStore
 
 from surefoot.common.concurrency import Runner
 from surefoot.common.users import OWN_RECORDS, user_namespace
@@ -82,7 +83,8 @@ class StoredRecords:
         return len(items)
 
     async def batch(self, ops: Sequence[Op]) -> list[Any]:
-        call = partial(self.runner.call, partial(self.store.batch, ops), deadline=self.deadline)
+        deadline = None if type(self.store) is InMemoryStore else self.deadline  # it cannot hang
+        call = partial(self.runner.call, partial(self.store.batch, ops), deadline=deadline)
         try:
             return await call(partial(self.store.abatch, ops))
         except NotImplementedError:  # such as `SqliteStore`, under an async caller

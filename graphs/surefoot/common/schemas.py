@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NotRequired, get_type_hints
 
+from langgraph.types import Overwrite
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, create_model
 from typing_extensions import TypedDict
 
@@ -33,7 +34,11 @@ def turn_start(keys: Keys, state: Any) -> dict[str, Any]:
         name: key.at_turn_start for name, key in keys.items() if key.at_turn_start is not _KEEP
     }
     held = state if isinstance(state, dict) else {}
-    return {name: value for name, value in fresh.items() if held.get(name, _KEEP) != value}
+    return {
+        name: write
+        for name, write in fresh.items()
+        if held.get(name, _KEEP) != (write.value if isinstance(write, Overwrite) else write)
+    }
 
 
 def emptied(state: Any, key: str) -> dict[str, Any]:

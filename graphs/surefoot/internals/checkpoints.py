@@ -102,7 +102,8 @@ class SnapshotChannel(DeltaChannel[Any]):
 def channels_of(config: RunnableConfig) -> dict[str, SnapshotChannel]:
     """The instances that the present run, or `update_state`, is about to save."""
     channels = config[CONF][CONFIG_KEY_READ].args[1]
-    return {key: found for key, found in channels.items() if isinstance(found, SnapshotChannel)}
+    # `isinstance` is slow with an abstract class, and this is asked at every step.
+    return {key: found for key, found in channels.items() if hasattr(found, "wants_snapshot")}
 
 
 def saves_only_on_exit(config: RunnableConfig) -> bool:

@@ -16,17 +16,25 @@ from langgraph._internal._constants import (
     CONFIG_KEY_RUNTIME,
     ERROR,
     NULL_TASK_ID,
+    OVERWRITE,
 )
 from langgraph._internal._runnable import RunnableCallable, coerce_to_runnable
 from langgraph.channels.binop import _get_overwrite
 from langgraph.prebuilt import ToolNode
-from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.prebuilt.tool_node import ToolRuntime, _configs_for_tool_calls
 from langgraph.pregel._messages import _messages_delta_reducer as messages_delta_reducer
 from langgraph.pregel._write import ChannelWrite, ChannelWriteEntry
 from langgraph.runtime import Runtime
-from langgraph.types import Command
+from langgraph.types import Command, Overwrite
 
-from surefoot.common.concurrency import ASYNC, BLOCKING, Deadline, Runner, run_blocking
+from surefoot.common.concurrency import (
+    ASYNC,
+    BLOCKING,
+    Deadline,
+    Runner,
+    run_blocking,
+    running_loop,
+)
 
 __all__ = [
     "RunnableCallable",
@@ -35,7 +43,6 @@ __all__ = [
     "calls_of_task",
     "can_checkpoint",
     "coerce_to_runnable",
-    "guard_tools",
     "is_deep_agent_tool",
     "is_overwrite",
     "is_retry",
@@ -43,6 +50,7 @@ __all__ = [
     "messages_delta_reducer",
     "messages_key_of",
     "reducer_of",
+    "run_tools",
     "runtime_of",
     "state_of_task",
     "tasks_of_node",
@@ -58,7 +66,12 @@ ToolAttempt = Callable[[Deadline | None], Awaitable[Any]]
 
 def write_state(config: RunnableConfig, update: Mapping[str, Any]) -> None:
     """Update the state where nothing can be returned, as on an edge, which costs no step."""
-    ChannelWrite.do_write(config, [ChannelWriteEntry(key, value) for key, value in update.items()])
+    entries = [
+        # A checkpointer stores this spelling many times faster than the class.
+        ChannelWriteEntry(key, {OVERWRITE: value.value} if isinstance(value, Overwrite) else value)
+        for key, value in update.items()
+    ]
+    ChannelWrite.do_write(config, entries)
 
 
 def keep_despite_failure(config: RunnableConfig, update: Mapping[str, Any]) -> None:
@@ -167,33 +180,59 @@ def with_tool(node: ToolNode, tool: BaseTool) -> ToolNode:
     return twin
 
 
-def guard_tools(
-    node: ToolNode, guard: Callable[[ToolCall, BaseTool | None, ToolAttempt], Awaitable[Any]]
-) -> ToolNode:
-    """A twin of `node` that makes each call through `guard`, around the node's own wrappers."""
+async def run_tools(
+    node: ToolNode,
+    given: Any,
+    guard: Callable[[ToolCall, BaseTool | None, ToolAttempt], Awaitable[Any]],
+    runner: Runner,
+    config: RunnableConfig,
+) -> Any:
+    """Invoke `node`, but make each call through `guard`, around the node's own wrappers."""
 
-    async def guarded(runner: Runner, request: ToolCallRequest) -> Any:
-        arguments = (request.tool_call, "tool_calls", request.runtime)
-        blocking: Callable[[], Any] | None = partial(node._run_one, *arguments)  # type: ignore[arg-type]
-        awaitable: Callable[[], Any] | None = partial(node._arun_one, *arguments)  # type: ignore[arg-type]
+    async def guarded(runner: Runner, call: ToolCall, runtime: Any) -> Any:
+        tool = node.tools_by_name.get(call["name"])
+        blocking: Callable[[], Any] | None = partial(node._run_one, call, "tool_calls", runtime)
+        awaitable: Callable[[], Any] | None = partial(node._arun_one, call, "tool_calls", runtime)
         # LangChain would run a sync tool in the loop's shared pool, where a hang holds a worker.
-        if node._awrap_tool_call is None and (node._wrap_tool_call or _is_sync(request.tool)):
+        if node._awrap_tool_call is None and (node._wrap_tool_call or _is_sync(tool)):
             awaitable = None
-        elif _is_async_only(request.tool):
+        elif _is_async_only(tool):
             blocking = None
         return await guard(
-            request.tool_call,
-            request.tool,
-            lambda deadline: runner.call(blocking, awaitable, deadline=deadline),
+            call, tool, lambda deadline: runner.call(blocking, awaitable, deadline=deadline)
         )
 
     twin = copy(node)
-    twin.func, twin.afunc = twin._func, twin._afunc
     twin._messages_key = "messages"
+    calls, form = twin._parse_input(given)
+    # One call needs no thread or task of its own, unless it could meet the caller's event loop.
+    if len(calls) == 1 and type(node) is ToolNode and (runner is ASYNC or not running_loop()):
+        output = await guarded(runner, calls[0], _tool_runtime(node, given, calls[0], config))
+        return twin._combine_tool_outputs([output], form)
+
+    twin.func, twin.afunc = twin._func, twin._afunc
     twin._handle_tool_errors = False  # `node` has had its say by the time the twin sees an error
-    twin._wrap_tool_call = lambda request, _: run_blocking(guarded(BLOCKING, request))
-    twin._awrap_tool_call = lambda request, _: guarded(ASYNC, request)
-    return twin
+    twin._wrap_tool_call = lambda r, _: run_blocking(guarded(BLOCKING, r.tool_call, r.runtime))
+    twin._awrap_tool_call = lambda r, _: guarded(ASYNC, r.tool_call, r.runtime)
+    return await runner.call(
+        partial(twin.invoke, given, config), partial(twin.ainvoke, given, config)
+    )
+
+
+def _tool_runtime(node: ToolNode, given: Any, call: ToolCall, config: RunnableConfig) -> Any:
+    """As `ToolNode` makes it."""
+    runtime, [own] = config[CONF][CONFIG_KEY_RUNTIME], _configs_for_tool_calls(config, [call])
+    return ToolRuntime(
+        state=node._extract_state(given, own),
+        tool_call_id=call["id"],
+        config=own,
+        context=runtime.context,
+        store=runtime.store,
+        stream_writer=runtime.stream_writer,
+        tools=list(node.tools_by_name.values()),
+        execution_info=runtime.execution_info,
+        server_info=runtime.server_info,
+    )
 
 
 def _is_sync(tool: BaseTool | None) -> bool:

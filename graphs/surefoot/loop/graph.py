@@ -21,6 +21,7 @@ from surefoot.internals.graph import (
     tasks_of_node,
     write_state,
 )
+from surefoot.internals.shortcuts import save_on_one_thread
 from surefoot.loop import display, turn
 from surefoot.loop.channels import last_write_wins
 from surefoot.loop.checkpoints import mark_step, whole_history
@@ -88,6 +89,7 @@ def add_loop(
     graph.channels = {key: last_write_wins(channel) for key, channel in graph.channels.items()}
 
     def begin_turn(state: Any, config: RunnableConfig) -> str:
+        save_on_one_thread(config)
         turn_span(config)  # before the settings are read, which may fail
         runtime, fresh = runtime_of(config), turn_start(keys, state)
         begun = source.begin_turn(state, runtime, config) if runtime else {}

@@ -17,6 +17,7 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, Send, StateUpdate
 
 from surefoot.internals.graph import writes_of
+from surefoot.internals.shortcuts import lighten_nodes
 
 Compiled = CompiledStateGraph[Any, Any, Any, Any]
 Supersteps = Sequence[Sequence[StateUpdate]]
@@ -49,6 +50,7 @@ class Graph(StateGraph[Any, Any, Any, Any]):
     def compile(self, *args: Any, **kwargs: Any) -> Compiled:
         compiled = super().compile(*args, **kwargs)
         compiled.__class__ = _Guarded  # a server's copies keep the class
+        lighten_nodes(compiled)
         return compiled
 
 

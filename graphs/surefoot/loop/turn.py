@@ -30,7 +30,7 @@ from langgraph.graph import END
 from langgraph.types import Command, Overwrite
 
 from surefoot.common.schemas import read
-from surefoot.internals.graph import calls_of_task, guard_tools, messages_key_of
+from surefoot.internals.graph import calls_of_task, messages_key_of, run_tools
 from surefoot.loop import display
 from surefoot.loop.events import FallbackEvent
 from surefoot.loop.policy import Objection, Stop, policies_of, set_stop_reason
@@ -250,8 +250,8 @@ async def tools(step: Step) -> list[Any] | None:
     messages = [result for call in malformed for result in await answer_call(step, call)]
     commands: list[Command[Any]] = []
     if len(malformed) < len(calls):
-        node = guard_tools(step.spec.tools, partial(answer_call, step))
-        output = await step.invoke(node, step.input)
+        guard = partial(answer_call, step)
+        output = await run_tools(step.spec.tools, step.input, guard, step.runner, step.config)
         for item in output if isinstance(output, list) else [output]:
             if isinstance(item, Command):
                 commands.append(item)
