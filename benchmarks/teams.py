@@ -1,7 +1,7 @@
-"""Model calls for the same three turns in four libraries, and the time of three consultations.
+"""Model calls for the same four turns in four libraries, and the time of three consultations.
 
-Every library gets a lead and one member, and the same ideal model over HTTP: the lead delegates at
-once and relays what comes back, and the member answers at once.
+Every library gets a lead and two members, and the same ideal model over HTTP: the lead delegates at
+once and relays what comes back, and a member answers, or takes the shortest way to the other.
 """
 
 import asyncio
@@ -20,44 +20,64 @@ from surefoot import load_chat_model
 from surefoot.supervisor.graph import graph
 from surefoot.testing import Call, Reply, ScriptedProvider
 
-LEAD, MEMBER, ANSWER = "You are the LEAD.", "You are the MEMBER.", "The answer is four."
-TURNS = {"delegated": "Two plus two?", "follow-up": "Sure?", "mention": "@math Two plus two?"}
+LEAD, MEMBER, ANSWER = "You are the LEAD.", "You are the MEMBER", "Here is the answer."
+MEMBERS = ("math", "news")
+TURNS = {
+    "delegated": "Two plus two?",
+    "follow-up": "Sure?",
+    "new topic": "Any news?",
+    "mention": "@math Two plus two?",
+}
 
 
 def ideal_model(request):
     messages = request["messages"]
-    if MEMBER in str(messages[0]["content"]):
-        return ANSWER
     asked = max(at for at, message in enumerate(messages) if message["content"] in TURNS.values())
-    if ANSWER in str(messages[asked:]):
+    suited = "news" if messages[asked]["content"] == TURNS["new topic"] else "math"
+    if prompt_of(suited) in str(messages[0]["content"]) or ANSWER in str(messages[asked:]):
         return ANSWER
-    if any(tool["function"]["name"] == "task" for tool in request["tools"]):
-        return Call("task", {"description": "Add.", "subagent_type": "math"})
-    return Call("transfer_to_math")
+    tools = {tool["function"]["name"] for tool in request["tools"]}
+    if "task" in tools:
+        return Call("task", {"description": messages[asked]["content"], "subagent_type": suited})
+    if f"transfer_to_{suited}" in tools:
+        return Call(f"transfer_to_{suited}")
+    return Call("request_help", {"reason": "Not mine."})
+
+
+def prompt_of(name):
+    return f"{MEMBER} {name}."
 
 
 def surefoot_team(names):
-    agents = [{"name": name, "description": "Sums.", "system_prompt": MEMBER} for name in names]
+    agents = [
+        {"name": name, "description": "Helps.", "system_prompt": prompt_of(name)} for name in names
+    ]
     settings = {"system_prompt": LEAD, "agents": agents}
     return graph.copy({"checkpointer": InMemorySaver()}).with_config(configurable=settings)
 
 
 def libraries():
     model = load_chat_model()
-    math = create_agent(model, [], system_prompt=MEMBER, name="math")
-    lead = create_agent(
-        model, [create_handoff_tool(agent_name="math")], system_prompt=LEAD, name="lead"
-    )
-    subagent = {"name": "math", "description": "Sums.", "system_prompt": MEMBER, "tools": []}
+
+    def agent(name, prompt, hands_to=()):
+        tools = [create_handoff_tool(agent_name=other) for other in hands_to if other != name]
+        return create_agent(model, tools, system_prompt=prompt, name=name)
+
+    workers = [agent(name, prompt_of(name)) for name in MEMBERS]
+    swarm = [agent("lead", LEAD, MEMBERS), *(agent(n, prompt_of(n), MEMBERS) for n in MEMBERS)]
+    subagents = [
+        {"name": name, "description": "Helps.", "system_prompt": prompt_of(name), "tools": []}
+        for name in MEMBERS
+    ]
     return {
-        "surefoot": surefoot_team(["math"]),
-        "langgraph-supervisor": create_supervisor([math], model=model, prompt=LEAD).compile(
+        "surefoot": surefoot_team(MEMBERS),
+        "langgraph-supervisor": create_supervisor(workers, model=model, prompt=LEAD).compile(
             InMemorySaver()
         ),
         "deepagents": create_deep_agent(
-            model, system_prompt=LEAD, subagents=[subagent], checkpointer=InMemorySaver()
+            model, system_prompt=LEAD, subagents=subagents, checkpointer=InMemorySaver()
         ),
-        "langgraph-swarm": create_swarm([lead, math], default_active_agent="lead").compile(
+        "langgraph-swarm": create_swarm(swarm, default_active_agent="lead").compile(
             InMemorySaver()
         ),
     }
