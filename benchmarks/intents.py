@@ -73,7 +73,7 @@ def written():
 
 def read_categories(path):
     categories = defaultdict(list)
-    with open(path, encoding="utf-8", newline="") as file:
+    with Path(path).open(encoding="utf-8", newline="") as file:
         for row in csv.DictReader(file):
             categories[row["category"]].append(row["text"].strip()[:200])
     return categories

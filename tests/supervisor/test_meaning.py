@@ -1,19 +1,22 @@
 """Intents that match by meaning, with OpenAI's embeddings client and a stand-in for its service."""
 
 import json
+import os
 import re
 import zlib
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from langchain.agents import create_agent
 from langchain.agents.middleware import PIIMiddleware
 from langchain_openai import OpenAIEmbeddings
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph_sdk import get_sync_client
 
-from surefoot import build_graph
+from surefoot import OutsideAgent, build_graph, load_chat_model
 from surefoot.supervisor import embedder
-from surefoot.testing import Disconnect, HttpError, RawBody, Stall
+from surefoot.testing import DevServer, Disconnect, HttpError, RawBody, Stall
 from surefoot.testing.service import ScriptedService
 from surefoot.tools import calculator
 from tests.supervisor.support import SUM, agent, member, play, transfer
@@ -203,6 +206,27 @@ def test_the_model_gets_a_message_as_middleware_has_left_it(provider, service, o
 
     assert "refund [REDACTED_URL]" in service.texts
     assert "ann" not in " ".join(service.texts)
+
+
+def test_a_real_server_matches_without_blocking_its_event_loop(provider, service):
+    names = ("SUREFOOT_EMBEDDINGS_MODEL", "OPENAI_BASE_URL", "OPENAI_API_KEY")
+    env = {**provider.env, **{name: os.environ[name] for name in names}}
+    provider.otherwise = "Here."
+    run = {"input": {"messages": "reimburse my order"}, "context": {"agents": AGENTS}}
+
+    with DevServer(env) as server, get_sync_client(url=server.url) as client:
+        # On a busy machine, the first turns may not wait for the client to be loaded.
+        states = (client.runs.wait(None, "supervisor", **run) for _ in range(5))
+        assert "billing" in (state["active_agent"] for state in states)
+
+
+def test_an_outside_member_is_reached_by_meaning_and_by_a_sibling(provider, service):
+    graph = create_agent(load_chat_model(), [], name="billing")
+    billing = OutsideAgent(graph, "billing", "Refunds.", intents=["refund my order"])
+    lead = agent("lead", agents=[billing, agent("shop")])
+    provider.add("Refunded.", transfer("billing"), "Again.")
+
+    assert [lead.invoke("reimburse my order"), lead.invoke("@shop Hi")] == ["Refunded.", "Again."]
 
 
 @pytest.mark.parametrize("given", ["environment", "name", "object"])
