@@ -82,6 +82,13 @@ class Stopping(MessagesState):
     actions: list
 
 
+class Citing(MessagesState):
+    citations: list
+
+
+SOURCE = {"url": "https://example.com/rome", "title": "Rome", "numbers": [1]}
+
+
 class NoMessages(TypedDict):
     question: str
 
@@ -99,6 +106,19 @@ stops = chain(
     lambda _: {**saying("Half of it."), "stop_reason": "tired", "usage": "much", "actions": [1]},
     state=Stopping,
 )
+cites = chain(lambda _: {**saying("It has 7 hills [1]."), "citations": [SOURCE]}, state=Citing)
 unfit = chain(lambda _: None, state=NoMessages)
 
-SERVED = ("echo", "spy", "asks", "both", "slow", "broken", "silent", "terse", "refuses", "stops")
+SERVED = (
+    "echo",
+    "spy",
+    "asks",
+    "both",
+    "slow",
+    "broken",
+    "silent",
+    "terse",
+    "refuses",
+    "stops",
+    "cites",
+)

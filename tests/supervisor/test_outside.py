@@ -4,12 +4,14 @@ import asyncio
 import socket
 import time
 from copy import deepcopy
+from dataclasses import dataclass
 
 import pytest
 from langchain.agents import create_agent
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import MessagesState, StateGraph
 from langgraph.pregel.remote import RemoteGraph
 from langgraph.types import Command, interrupt
 from langgraph_sdk import get_client, get_sync_client
@@ -381,6 +383,34 @@ def test_a_claim_stands_if_the_member_says_that_it_did_it(local, provider, team,
     assert (state["grounding_retries"], state["stop_reason"]) == (sent_back, "completed")
 
 
+@pytest.mark.parametrize("question", ["Rome?", "@cites Rome?"])
+def test_a_member_s_citations_join_the_turn(either, provider, team, question):
+    if "@" not in question:
+        provider.add(consult("cites"), "It has 7 hills [1].")
+
+    state = team(agents=members("cites")).say(question)
+
+    assert (state["citations"], state["stop_reason"]) == ([graphs.SOURCE], "completed")
+
+
+def test_a_graph_s_context_has_its_defaults_unless_it_needs_more(provider):
+    @dataclass
+    class Tier:
+        tier: str = "basic"
+
+    @dataclass
+    class Connected:
+        connection: socket.socket
+
+    def told(schema):
+        graph = StateGraph(MessagesState, context_schema=schema)
+        graph.add_node("tell", lambda _, runtime: graphs.saying(repr(runtime.context)))
+        member = graph.set_entry_point("tell").compile(name="a")
+        return Agent("lead", "Leads.", MODEL, agents=[member]).invoke("@a Tell.")
+
+    assert ("tier='basic'" in told(Tier), told(Connected)) == (True, "None")
+
+
 @tool
 def book_flight(city: str) -> str:
     """Book a flight."""
@@ -426,13 +456,13 @@ def test_one_of_our_served_graphs_keeps_its_own_settings(local, provider, team):
 
 def test_a_remote_graph_serves_many_event_loops_and_keeps_its_config(server, provider):
     member = RemoteGraph("spy", url=server.url, api_key=KEY).with_config(
-        configurable={"a": "tier-2"}
+        configurable={"a": "tier-2", "thread_id": "fixed"}
     )
     lead = Agent("lead", "Leads.", MODEL, agents=[OutsideAgent(member, "Our Spy", intents=["go"])])
 
     seen = [asyncio.run(lead.ainvoke("go")), asyncio.run(lead.duplicate().ainvoke("@Our Spy go"))]
 
-    assert [("tier-2" in text, KEY in text) for text in seen] == [(True, False)] * 2
+    assert [("tier-2" in text, "fixed" in text) for text in seen] == [(True, False)] * 2
 
 
 def test_a_remote_graph_with_an_async_client_alone_works(server, provider):

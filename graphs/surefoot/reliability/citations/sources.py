@@ -19,7 +19,7 @@ from surefoot.quantities.text import pattern
 from surefoot.reliability.citations.marks import read_answer
 from surefoot.reliability.failures import found_nothing, has_failed
 from surefoot.reliability.grounding.evidence import Evidence
-from surefoot.reliability.history import EVIDENCE, calls_of, evidence_in
+from surefoot.reliability.history import EVIDENCE, RELAYED, calls_of, evidence_in
 from surefoot.reliability.notices import RECALLED
 
 CITATIONS = "citations"
@@ -148,7 +148,7 @@ class Sources:
         if not texts or has_failed(result) or found_nothing(texts[0]):
             self.common += texts
             return
-        if result.name == "consult" and EVIDENCE not in metadata:
+        if result.name == "consult" and (EVIDENCE not in metadata or RELAYED in metadata):
             self._read_relayed(texts[0], metadata.get(CITATIONS, ()))
             return
         for text in texts:

@@ -7,6 +7,7 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langgraph.errors import GraphBubbleUp, ParentCommand, is_invalid_resume
 from langgraph.pregel import Pregel
+from pydantic import PydanticUserError
 
 from surefoot.common.concurrency import Runner
 from surefoot.internals.graph import runtime_of, with_runtime
@@ -61,6 +62,8 @@ def _apart(graph: Graph, config: RunnableConfig) -> tuple[RunnableConfig, Any]:
         ours = type(settings).model_fields.keys() - settings.added_fields()
         added = {name: value for name, value in settings if name not in ours}
         context = _fitted(added, graph)
+    elif context is None:
+        context = _fitted({}, graph)  # its defaults, as a server would give it
     store = runtime.store if graph.store is None else graph.store
     config = with_runtime(config, replace(runtime, context=None, store=store), {})
     config["configurable"] = {k: v for k, v in config["configurable"].items() if k not in ours}
@@ -70,7 +73,11 @@ def _apart(graph: Graph, config: RunnableConfig) -> tuple[RunnableConfig, Any]:
 
 def _fitted(values: dict[str, Any], graph: Graph) -> dict[str, Any] | None:
     """Those that the graph's `context_schema` takes, unless it needs others."""
-    if (schema := graph.get_context_jsonschema()) is None:
+    try:
+        schema = graph.get_context_jsonschema()
+    except PydanticUserError:  # it holds objects, which no JSON value can stand for
+        return None
+    if schema is None:
         return values or None
     if not values.keys() >= set(schema.get("required", ())):
         return None

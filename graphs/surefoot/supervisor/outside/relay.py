@@ -20,13 +20,21 @@ from surefoot.loop.spec import Spec
 from surefoot.loop.state import OWN_STATEMENT, StopReason
 from surefoot.loop.step import Step
 from surefoot.policies.budget import TASK
-from surefoot.reliability.history import EVIDENCE, current_turn, own_message, question_index
+from surefoot.reliability.history import (
+    EVIDENCE,
+    RELAYED,
+    current_turn,
+    own_message,
+    question_index,
+)
 from surefoot.supervisor.consultation import CONSULT, consult_tool
 from surefoot.supervisor.handoff import ACTIVE, CallRuntime
 from surefoot.supervisor.outside.member import OutsideMember
 from surefoot.supervisor.roster import handle
 
-_RELAYED = "relayed"  # in a result's artifact: one exchange between the user and the member
+_EXCHANGE = (
+    "surefoot_exchange"  # in a result's artifact: one exchange between the user and the member
+)
 
 
 @dataclass(frozen=True)
@@ -76,8 +84,9 @@ class Relay:
         )
         if report.answer:  # it follows as a message, so models need not read it twice
             report.result.content = f"{name} has answered."
-            report.result.response_metadata.setdefault(EVIDENCE, [report.answer])
-            report.result.artifact[_RELAYED] = {
+            if EVIDENCE not in report.result.response_metadata:
+                report.result.response_metadata |= {EVIDENCE: [report.answer], RELAYED: True}
+            report.result.artifact[_EXCHANGE] = {
                 "member": name,
                 "task": task,
                 "answer": report.answer,
@@ -89,7 +98,7 @@ class Relay:
 
 def _exchanges(messages: Sequence[BaseMessage], member: str) -> list[dict[str, Any]]:
     artifacts = (getattr(message, "artifact", None) for message in messages)
-    relayed = (a[_RELAYED] for a in artifacts if isinstance(a, dict) and _RELAYED in a)
+    relayed = (a[_EXCHANGE] for a in artifacts if isinstance(a, dict) and _EXCHANGE in a)
     return [exchange for exchange in relayed if exchange["member"] == member]
 
 

@@ -185,12 +185,15 @@ def _start(state: _State, remote: RemoteGraph, task: Task, api: Any) -> Any:
                 "messages": [m.model_dump(include={"type", "content", "id"}) for m in messages]
             }
         }
-    config = {key: own[key] for key in ("configurable", "recursion_limit", "tags") if own.get(key)}
+    config = {key: own[key] for key in ("recursion_limit", "tags") if own.get(key)}
+    # Each conversation has its own thread, whichever one the `RemoteGraph` names.
+    config["configurable"] = {
+        k: v for k, v in own.get("configurable", {}).items() if k != "thread_id"
+    }
     return api.runs.create(
         state["thread"],
         remote.assistant_id,
-        config=config or None,
-        metadata=own.get("metadata") or None,
+        config=config,
         multitask_strategy="reject",
         **given,
     )
