@@ -79,7 +79,7 @@ def surefoot(model, checkpointer, **options):
         prompt=PROMPT,
         checkpointer=checkpointer,
         store=InMemoryStore(),
-        token_budget=BUDGET,
+        token_budget={"max_tokens": BUDGET, "recall": True},
         reflection=True,
         grounding=True,
         reasoning_trace=True,
