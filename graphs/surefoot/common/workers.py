@@ -7,8 +7,10 @@ threads are daemons, and there is always one more.
 import contextvars
 import os
 import threading
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
@@ -48,17 +50,46 @@ if hasattr(os, "register_at_fork"):
 
 def spawn(function: Callable[[], T]) -> Future[T]:
     """Start `function` at once, in a copy of the caller's context."""
-    context = contextvars.copy_context()
+    job, future = _job(partial(contextvars.copy_context().run, function))
+    _workers.start(job)
+    return future
+
+
+class InOrder:
+    """Runs functions one after another, and holds a worker only while there are any."""
+
+    def __init__(self) -> None:
+        self._jobs: deque[Callable[[], None]] = deque()
+        self._lock = threading.Lock()
+
+    def add(self, function: Callable[[], T]) -> Future[T]:
+        job, future = _job(function)
+        with self._lock:
+            self._jobs.append(job)
+            is_first = len(self._jobs) == 1
+        if is_first:
+            _workers.start(self._drain)
+        return future
+
+    def _drain(self) -> None:
+        while True:
+            self._jobs[0]()
+            with self._lock:
+                self._jobs.popleft()
+                if not self._jobs:
+                    return
+
+
+def _job(function: Callable[[], T]) -> tuple[Callable[[], None], Future[T]]:
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
 
     def job() -> None:
         try:
-            future.set_result(context.run(function))
+            future.set_result(function())
         except StopIteration:  # asyncio cannot carry this one, and would wait for ever
             future.set_exception(RuntimeError("function raised StopIteration"))
         except BaseException as error:
             future.set_exception(error)
 
-    _workers.start(job)
-    return future
+    return job, future

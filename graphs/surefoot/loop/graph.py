@@ -21,7 +21,7 @@ from surefoot.internals.graph import (
     tasks_of_node,
     write_state,
 )
-from surefoot.internals.shortcuts import save_on_one_thread
+from surefoot.internals.nodes import Route
 from surefoot.loop import display, turn
 from surefoot.loop.channels import last_write_wins
 from surefoot.loop.checkpoints import mark_step, whole_history
@@ -89,7 +89,6 @@ def add_loop(
     graph.channels = {key: last_write_wins(channel) for key, channel in graph.channels.items()}
 
     def begin_turn(state: Any, config: RunnableConfig) -> str:
-        save_on_one_thread(config)
         turn_span(config)  # before the settings are read, which may fail
         runtime, fresh = runtime_of(config), turn_start(keys, state)
         begun = source.begin_turn(state, runtime, config) if runtime else {}
@@ -119,8 +118,8 @@ def add_loop(
             return target
 
         if node == START or node in routes.nodes:
-            # As a runnable with no async form, a route is called in place and not on a pool thread.
-            path = RunnableCallable(begin_turn if node == START else route, trace=False)
+            ignored = keys.keys() - {TURN, "stop_reason"}
+            path = Route(begin_turn) if node == START else Route(route, ignored)
             present = [t for t in dict.fromkeys(targets) if t == END or t in routes.nodes]
             graph.add_conditional_edges(node, path, present)
 

@@ -17,7 +17,8 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, Send, StateUpdate
 
 from surefoot.internals.graph import writes_of
-from surefoot.internals.shortcuts import lighten_nodes
+from surefoot.internals.nodes import lighten_nodes
+from surefoot.internals.saves import take_over_saves
 
 Compiled = CompiledStateGraph[Any, Any, Any, Any]
 Supersteps = Sequence[Sequence[StateUpdate]]
@@ -51,6 +52,7 @@ class Graph(StateGraph[Any, Any, Any, Any]):
         compiled = super().compile(*args, **kwargs)
         compiled.__class__ = _Guarded  # a server's copies keep the class
         lighten_nodes(compiled)
+        take_over_saves()
         return compiled
 
 

@@ -62,7 +62,12 @@ class Spec:
     """Given the `Step`, it may return a reply and its stop reason, and then no model is asked."""
 
     def policy(self, kind: type[T]) -> T | None:
-        return next((policy for policy in self.policies if isinstance(policy, kind)), None)
+        found: T | None = self._policies_by_kind.get(kind)
+        return found
+
+    @cached_property
+    def _policies_by_kind(self) -> dict[type, Any]:
+        return {kind: policy for policy in self.policies[::-1] for kind in type(policy).__mro__}
 
     @cached_property
     def tools_by_name(self) -> dict[str, BaseTool]:

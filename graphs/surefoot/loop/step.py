@@ -89,7 +89,7 @@ class Step:
         if isinstance(value, ThreadValue):
             held = self.read(THREAD, {}).get(self.spec.name or "", {})
         elif value.name not in (held := self.update.get(TURN, ())):
-            return value.read(self.state)
+            held = read(self.state, TURN, {})
         found: T = held.get(value.name, value.default)
         return found
 

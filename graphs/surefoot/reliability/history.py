@@ -53,8 +53,10 @@ def as_messages(messages: Iterable[MessageLikeRepresentation]) -> list[BaseMessa
 
 def question_index(messages: Sequence[BaseMessage], before: int | None = None) -> int:
     """Where the user last spoke (ahead of `before`, if given), or -1."""
-    end = len(messages) if before is None else before
-    return next((at for at in range(end - 1, -1, -1) if messages[at].type == "human"), -1)
+    for at in range((len(messages) if before is None else before) - 1, -1, -1):
+        if messages[at].type == "human":
+            return at
+    return -1
 
 
 def current_turn(messages: Sequence[BaseMessage]) -> Sequence[BaseMessage]:
@@ -191,25 +193,27 @@ def repair_history(messages: Iterable[MessageLikeRepresentation]) -> list[BaseMe
 
 def _is_sound(messages: Sequence[Any]) -> bool:
     """A quick pass for the usual history, which needs no repair. In doubt it says no."""
-    taken: set[str] = set()
-    waiting: list[str] = []
-    for message in messages:
-        if message.type == "tool":
-            if not waiting or waiting.pop(0) != message.tool_call_id:
+    calls: list[ToolCall] = []
+    answered: list[str] = []
+    for fields in map(vars, messages):  # a pydantic model is slow to give its attributes
+        if (kind := fields["type"]) == "tool":
+            answered.append(fields["tool_call_id"])
+            if len(answered) > len(calls):
                 return False
-        elif waiting or message.type not in ("human", "ai", "system"):
+        elif len(answered) < len(calls) or kind not in ("human", "ai", "system"):
             return False
-        elif message.type == "ai":
-            says_something = isinstance(message.content, str) and message.content.strip()
-            odd = message.invalid_tool_calls or "tool_calls" in message.additional_kwargs
-            if odd or not (says_something or message.tool_calls):
+        elif kind == "ai":
+            made, content = fields["tool_calls"], fields["content"]
+            odd = fields["invalid_tool_calls"] or "tool_calls" in fields["additional_kwargs"]
+            if odd or not (made or (isinstance(content, str) and content.strip())):
                 return False
-            for call in message.tool_calls:
-                if not usable_id(call["id"], taken) or not TOOL_NAME.fullmatch(call["name"]):
-                    return False
-                taken.add(call["id"])
-                waiting.append(call["id"])
-    return not waiting
+            calls += made
+    return (
+        [call["id"] for call in calls] == answered
+        and len(set(answered)) == len(answered)
+        and all(map(_CALL_ID.fullmatch, answered))
+        and all(map(TOOL_NAME.fullmatch, {call["name"] for call in calls}))
+    )
 
 
 @dataclass
