@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeVar
 
 from surefoot.common.caching import cached_property
 from surefoot.common.computing import in_time
-from surefoot.quantities.moments import DateOrTime, PartialDate, TimeOfDay
+from surefoot.quantities.moments import PartialDate
 from surefoot.quantities.text import has_han
 from surefoot.reliability.grounding import pieces
 from surefoot.reliability.grounding.figures import (
@@ -24,6 +24,7 @@ from surefoot.reliability.grounding.figures import (
     number_tokens,
     read_token,
 )
+from surefoot.reliability.grounding.pieces import PlainMoment
 from surefoot.reliability.grounding.words import HAN_PAIR, stem
 
 T = TypeVar("T")
@@ -31,7 +32,7 @@ N = TypeVar("N", float, Decimal)
 
 # An index costs about as much as this many searches of the whole text.
 SEARCHES_BEFORE_INDEX = 40
-MAX_PHRASE_CHARS = 600
+OVERLAP_CHARS = 600
 
 _RUN = re.compile(r"[a-z]+|[0-9]+")
 _LAST_FOUR = re.compile(r"[0-9]+([0-9]{4})")
@@ -83,17 +84,19 @@ class Block:
 
     def passages(self, phrase: str) -> Iterator[str]:
         """Yield the parts of the text in which these words and numbers may stand together."""
-        self._searches += 1
-        is_worth_it = self._searches > SEARCHES_BEFORE_INDEX and len(self._parts) > 1
-        if not (is_worth_it and len(phrase) <= MAX_PHRASE_CHARS and (keys := _keys(phrase))):
+        if not (self._wants_index() and (keys := _keys(phrase)) and len(phrase) <= OVERLAP_CHARS):
             yield self.text
             return
         places = reduce(and_, (self._places_of_keys.get(key, 0) for key in keys))
         yield from map(self._passage, _numbers_of(places))
 
+    def _wants_index(self) -> bool:
+        self._searches += 1
+        return self._searches > SEARCHES_BEFORE_INDEX
+
     def _passage(self, at: int) -> str:
         """Return a piece with the start of the next, so that no phrase is cut in two."""
-        return self.text[self._starts[at] : self._starts[at + 1] + MAX_PHRASE_CHARS]
+        return self.text[self._starts[at] : self._starts[at + 1] + OVERLAP_CHARS]
 
     @cached_property
     def _starts(self) -> list[int]:
@@ -113,16 +116,13 @@ class Block:
         return set(map(stem, self.words))
 
     @cached_property
-    def moments(self) -> set[DateOrTime]:
+    def moments(self) -> set[PlainMoment]:
         return self._all(lambda piece: pieces.dates_in(piece).moments)
 
     @cached_property
     def dates(self) -> set[date]:
-        return {
-            exact
-            for day in self.moments
-            if isinstance(day, PartialDate) and (exact := day.as_date())
-        }
+        days = (PartialDate(*moment) for moment in in_time(self.moments) if len(moment) == 3)
+        return {exact for day in days if (exact := day.as_date())}
 
     @cached_property
     def day_numbers(self) -> list[float]:
@@ -137,21 +137,17 @@ class Block:
         return {day.weekday() for day in self.dates}
 
     @cached_property
-    def moment_forms(self) -> set[DateOrTime]:
+    def moment_forms(self) -> set[PlainMoment]:
         """Return each date and time, and each less exact way to state it, such as its month."""
-        moment_forms = set(self.moments)
+        forms = set(self.moments)
         for moment in self.moments:
-            if isinstance(moment, TimeOfDay):
-                moment_forms.add(TimeOfDay(moment.minutes))
+            if len(moment) == 2:
+                forms.add((moment[0], None))
             else:
                 year, month, day = moment
-                moment_forms |= {PartialDate(0, month, day), PartialDate(year, month, 0)}
-                moment_forms |= {
-                    PartialDate(0, month, 0),
-                    PartialDate(0, 0, day),
-                    PartialDate(year, 0, 0),
-                }
-        return moment_forms
+                forms.update([(0, month, day), (year, month, 0)])
+                forms.update([(0, month, 0), (0, 0, day), (year, 0, 0)])
+        return forms
 
     @cached_property
     def _undated(self) -> list[str]:
@@ -203,9 +199,7 @@ class Block:
         """Look for the range's leading digits, since without them the index need not be built."""
         if "written_numbers" in vars(self) or self._bare_text is None:
             return True
-        self._searches += 1
-        is_worth_it = self._searches > SEARCHES_BEFORE_INDEX
-        return is_worth_it or _leading_digits(low, high) in self._bare_text
+        return self._wants_index() or _leading_digits(low, high) in self._bare_text
 
     def has_number(self, low: float, high: float) -> bool:
         if self._may_have(low, high) and has_between(self.written_numbers, low, high):

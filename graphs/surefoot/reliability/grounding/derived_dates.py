@@ -23,6 +23,7 @@ _MINUTES_IN = {
     for name in ("second", "minute", "hour", "day", "week")
 }
 DAY = _MINUTES_IN["day"]
+_KINDS: dict[int, type[DateOrTime]] = {2: TimeOfDay, 3: PartialDate}
 _LEAP_YEAR = 2000
 _YEAR_ENDS = ((1, 1), (12, 31))
 
@@ -132,7 +133,7 @@ class DateDerivations:
         references: list[DateOrTime] = []
         for block in (self._evidence.question, *self._evidence.recent):
             if len(references) + len(block.moments) <= MAX_REFERENCES:
-                references += block.moments
+                references += (_KINDS[len(plain)](*plain) for plain in block.moments)
         return references
 
     @cached_property

@@ -1,7 +1,7 @@
 """Deciding whether a figure that the evidence does not state was worked out from it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import chain
@@ -53,7 +53,7 @@ class FigureDerivations:
             return False
         if self._is_count(figure, sentence):
             return True
-        if any(_restates(figure, other) for group in operands for other in group):
+        if _restates(figure, chain(*operands)):
             return True
         stated = [tuple(float(f.value) for f in group[-MAX_STATED_OPERANDS:]) for group in operands]
         pools = [pool for pool in dict.fromkeys((*stated, *self._evidence_pools)) if pool]
@@ -171,9 +171,9 @@ class FigureDerivations:
         return [pool for pool in dict.fromkeys(pools) if len(pool) <= MAX_OPERANDS][-MAX_POOLS:]
 
 
-def _restates(figure: Figure, supported: Figure) -> bool:
+def _restates(figure: Figure, supported: Iterable[Figure]) -> bool:
     """Tell whether the figure repeats a result from elsewhere in the answer, in its notation."""
-    return (figure.text, figure.unit) == (supported.text, supported.unit)
+    return figure.unit in [other.unit for other in supported if other.text == figure.text]
 
 
 def _read_operands(block: Block) -> list[float]:

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zlib import crc32
 
 from surefoot.common.caching import remembered
 from surefoot.common.computing import pieces
-from surefoot.quantities.moments import DateOrTime, take_moments, with_iso_dates
+from surefoot.quantities.moments import take_moments, with_iso_dates
 from surefoot.quantities.numerals import LARGE_WORDS, chinese_to_digits, spelled_numbers
 from surefoot.reliability.grounding.figures import number_tokens, token_values
 from surefoot.reliability.grounding.text import normalize
@@ -22,8 +22,13 @@ _WITHOUT_DIGITS = re.compile(r"[0-9][^0-9]{60,}")
 _CAMEL_HUMP = re.compile(r"[A-Z](?<=[a-z]{2}[A-Z])")
 
 
+# A `DateOrTime` as a plain tuple, which equals it. The garbage collector ignores those, whereas
+# many thousands of named ones set off a full collection, which stops every thread.
+PlainMoment = tuple[Any, ...]
+
+
 class Dated(NamedTuple):
-    moments: set[DateOrTime]
+    moments: set[PlainMoment]
     undated: str
     """This is the text near digits, with dates and times blanked since they are no amounts."""
 
@@ -67,7 +72,7 @@ def dates_in(piece: str) -> Dated:
     if text.count("5") < DENSE_SHARE * len(text):
         text = _WITHOUT_DIGITS.sub(_shorten, text)
     moments, undated = take_moments(text, latin_words(text))
-    return Dated({reading for moment in moments for reading in moment.readings}, undated)
+    return Dated({tuple(reading) for moment in moments for reading in moment.readings}, undated)
 
 
 @remembered

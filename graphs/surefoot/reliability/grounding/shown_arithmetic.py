@@ -47,10 +47,11 @@ class Expression:
     value: float
 
     def comes_to(self, figure: Figure) -> bool:
+        return figure.start not in self.span and self.equals(figure)
+
+    def equals(self, figure: Figure) -> bool:
         factors = (1, 0.01) if figure.unit == "percent" else (1,)
-        return figure.start not in self.span and any(
-            low <= self.value <= high for low, high in map(figure.bounds, factors)
-        )
+        return any(low <= self.value <= high for low, high in map(figure.bounds, factors))
 
 
 def without_latex(text: str) -> str:
@@ -63,11 +64,12 @@ def without_latex(text: str) -> str:
 
 
 def supported_by_shown_arithmetic(
-    sentence: str, unsupported: Sequence[Figure], supported: Sequence[Figure]
+    sentence: str, unsupported: Sequence[Figure], own: Sequence[Figure], earlier: Sequence[Figure]
 ) -> list[Figure]:
     """Return the `unsupported` figures that the sentence's own arithmetic accounts for.
 
-    Such a figure is an operand of a supported result, or the result of supported operands.
+    Such a figure is an operand of a supported result, or the result of supported operands. The
+    supported figures are the sentence's `own`, and those of `earlier` sentences.
     """
     shown = [figure for figure in unsupported if _is_unit_defined(figure, sentence)]
     for expression in _expressions(sentence):
@@ -76,7 +78,7 @@ def supported_by_shown_arithmetic(
             shown += filter(expression.comes_to, unsupported)
         elif math.isnan(expression.value):
             shown += operands if "=" in sentence else []
-        elif any(map(expression.comes_to, supported)):
+        elif any(map(expression.comes_to, own)) or any(map(expression.equals, earlier)):
             shown += operands
     return shown
 

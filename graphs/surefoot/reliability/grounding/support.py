@@ -1,7 +1,6 @@
 """Looking for support for each detail of an answer."""
 
 import re
-from dataclasses import replace
 
 from surefoot.common.computing import in_time
 from surefoot.quantities.moments import Moment
@@ -138,7 +137,5 @@ def _accept_derived(
 def _accept_shown_arithmetic(claim: Claim, earlier: list[Figure]) -> None:
     if unsupported := [detail for detail in claim.unsupported if isinstance(detail, Figure)]:
         own = [d for d in claim.details if isinstance(d, Figure) and d not in unsupported]
-        # Earlier figures get a position outside this sentence, so that none counts as an operand.
-        supported = [*own, *(replace(figure, start=-2) for figure in earlier)]
-        shown = set(supported_by_shown_arithmetic(claim.plain, unsupported, supported))
+        shown = set(supported_by_shown_arithmetic(claim.plain, unsupported, own, earlier))
         claim.unsupported = [detail for detail in claim.unsupported if detail not in shown]
