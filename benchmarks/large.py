@@ -138,14 +138,15 @@ class Scripted(GenericFakeChatModel):
 
 
 def turn_script():
-    """It reads, writes with made-up arguments, and gives an answer that nothing bears out."""
+    """It reads, searches, writes with made-up arguments, and gives a baseless answer."""
     refund = {"order_id": "ORD-12", "amount": 4821.375, "email": "kim@example.org"}
     answer = (
         "I have refunded order ORD-77, and the money is on its way to Kim Larsen. Your reference "
         "is RF-20931. On Friday, March 3, 2017 the 14 orders came to $9,876,543.21 in total, or "
         '12.5 kg a day, "as the auditor wrote" at https://example.org/audit. 王小明先生已确认。'
     )
-    for name, arguments in (("read_orders", {"year": 2024}), ("refund", refund)):
+    calls = {"read_orders": {"year": 2024}, "recall": {"query": "order 12 订单"}, "refund": refund}
+    for name, arguments in calls.items():
         yield AIMessage("", tool_calls=[{"name": name, "args": arguments, "id": f"c{next(SEEDS)}"}])
     yield from (AIMessage(answer), AIMessage("I could not find that."))
 
@@ -181,7 +182,7 @@ async def two_turns(result):
         Scripted(messages=iter([*turn_script(), *turn_script()])),
         [read_orders, refund],
         checkpointer=InMemorySaver(),
-        token_budget=100_000,
+        token_budget={"max_tokens": 400_000, "strategy": "mask", "recall": True},
         **dict.fromkeys(("reflection", "grounding", "reasoning_trace", "error_handling"), True),
     )
     turn = {"messages": ["Refund my last order."]}, {"configurable": {"thread_id": "1"}}

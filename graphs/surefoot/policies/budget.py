@@ -15,6 +15,7 @@ from langchain_core.messages import BaseMessage, MessageLikeRepresentation
 from langchain_core.runnables import Runnable
 from pydantic import Field, model_validator
 
+from surefoot.common.computing import Computation
 from surefoot.loop.events import TrimEvent
 from surefoot.loop.request import Request, apply_prompt, as_note
 from surefoot.loop.state import ThreadValue, TurnValue
@@ -267,7 +268,8 @@ class _Window:
         while True:
             extra = total_tokens([*earlier, *as_note(note)])
             try:
-                fitted = fit(
+                fitting = partial(
+                    fit,
                     messages,
                     rules,
                     self._limit,
@@ -275,6 +277,7 @@ class _Window:
                     prompt_size=len(prompt),
                     as_stubs=as_stubs if self._config.strategy == "mask" else None,
                 )
+                fitted = await Computation(step.runner).run(fitting)  # counting may take long
                 break
             except TokenBudgetError:  # the question leaves no room for them, or then for the note
                 if not extra:
@@ -331,7 +334,8 @@ class _Window:
             backlog = list(
                 map(self._request.sendable, self._request.history[self._summarized : self._start])
             )
-            request, taken = summary_request(self._summary, backlog, self._limit)
+            writing = partial(summary_request, self._summary, backlog, self._limit)
+            request, taken = await Computation(step.runner).run(writing)
             with SideCall(step, "summary", self._config.model) as call:
                 self._summary = clip_text(await call.ask(request), summary_limit(self._limit))
                 self._summarized += taken

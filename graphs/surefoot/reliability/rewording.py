@@ -29,6 +29,7 @@ _TERM = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+")
 # How well a hit matches depends on the wording, even when the hits are the same.
 _SCORE = re.compile(r"""(?:score|relevance|similarity|distance)["']?[:= ] ?0?\.\d+""")
 _MIN_HITS_CHARS = 40  # a shorter result is a value, which many inputs may share
+_MAX_COMPARED_CHARS = 100_000  # it would hold up the event loop to compare more, word by word
 _MIN_DOCUMENT_CHARS = 200  # a shorter result may only acknowledge a write
 
 
@@ -106,6 +107,8 @@ def _differ_only_by(one: str, other: str, request: str) -> bool:
     if one == other:
         return True
     if abs(len(one) - len(other)) > 8 * len(request) + len(one) // 20:
+        return False
+    if len(one) > _MAX_COMPARED_CHARS:
         return False
     return _terms(one) ^ _terms(other) <= _terms(request)
 

@@ -20,6 +20,7 @@ from langchain_core.messages import (
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
+from surefoot.common.computing import check_time, in_time
 from surefoot.common.concurrency import Runner, running_loop
 from surefoot.common.text import attachments_in, json_text, plain_text, reasoning_text
 from surefoot.environment import read_environment
@@ -75,11 +76,12 @@ class Tokenizer:
         key = (hash(text), len(text), encoding is None)  # not the text, which may be huge
         tokens = self._counts.get(key)
         if tokens is None:
+            check_time()
             if encoding is None or len(text) > _LONGEST_EXACT:
                 tokens = estimate_tokens(text)
             else:
                 pieces = (text[at : at + _PIECE] for at in range(0, len(text), _PIECE))
-                tokens = sum(len(encoding.encode_ordinary(piece)) for piece in pieces)
+                tokens = sum(len(encoding.encode_ordinary(piece)) for piece in in_time(pieces))
             with self._lock:
                 self._counts[key] = tokens
                 if len(self._counts) > _CACHE_ENTRIES:
@@ -153,6 +155,7 @@ def message_tokens(message: BaseMessage) -> int:
     if isinstance(content, str):
         tokens = _PER_MESSAGE + (count(content) if content else 0)
     else:
+        check_time()
         tokens = _PER_MESSAGE + text_tokens(plain_text(content))
         tokens += _PER_ATTACHMENT * attachments_in(content)
     if message.type not in ("human", "tool") and isinstance(message, AIMessage):

@@ -17,10 +17,12 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command, Overwrite
 
-from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
+from surefoot.common.computing import Computation
+from surefoot.common.concurrency import ASYNC, BLOCKING, DeadlineExceeded, Runner, run_blocking
 from surefoot.loop.spec import FixedSpec
 from surefoot.loop.state import CONSULTED, TURN, add_usage
 from surefoot.loop.step import update_before
+from surefoot.policies.evidence import CHECK_SECONDS
 from surefoot.policies.limits import (
     TURN_MAX_COST,
     TURN_MAX_TOKENS,
@@ -194,10 +196,19 @@ def task_message(text: str, state: dict[str, Any], shares: dict[str, float]) -> 
     metadata: dict[str, Any] = {**shares}
     if scope := current_scope.get():
         metadata[ON_BEHALF] = asdict(scope)
-    stated = text.replace("?", ".").replace("？", "。")  # grounding lets questions pass
-    if check_grounding(stated, evidence_of(thread)).ungrounded_claims:
+    if not _is_borne_out(text, thread):
         metadata[EVIDENCE] = evidence_of(current_turn(thread))
     return HumanMessage(text, response_metadata=metadata)
+
+
+def _is_borne_out(task: str, thread: Sequence[BaseMessage]) -> bool:
+    stated = task.replace("?", ".").replace("？", "。")  # grounding lets questions pass
+    check = Computation(BLOCKING, CHECK_SECONDS)  # our callers are off the event loop already
+    try:
+        result = run_blocking(check.run(lambda: check_grounding(stated, evidence_of(thread))))
+    except DeadlineExceeded:
+        return False
+    return not result.ungrounded_claims
 
 
 def _possible_writes(state: dict[str, Any]) -> list[dict[str, Any]]:

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import islice
 
 from langchain_core.messages import BaseMessage
 
+from surefoot.common.caching import cached_property
 from surefoot.common.computing import in_time
 from surefoot.quantities.moments import Moment
 from surefoot.quantities.text import has_han
