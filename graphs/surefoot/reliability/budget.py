@@ -21,8 +21,8 @@ from surefoot.reliability.tokens import message_tokens, total_tokens
 _SMALLEST_CLIP = 40
 # Whatever follows a change in the request is billed again, so a move leaves little behind it.
 _KEPT = 0.3  # of the room, by a cut
-_SPARED = 0.15  # of the messages since the last stub, by masking
-_CROWDED = 0.7  # of the room: if old messages take this much even as stubs, it is time for a cut
+_SPARED = 0.15  # of the results that masking could remove, the latest ones
+_CROWDED = 0.85  # of the room: if old messages take this much even as stubs, it is time for a cut
 
 
 class Trimming(NamedTuple):
@@ -151,10 +151,12 @@ class _Moves:
         """`whole` are the sizes of the messages, and `lean` their sizes if results are stubs."""
         self._messages, self._rules, self._room, self._sizes = messages, rules, room, whole
         self._whole, self._lean = [0, *accumulate(whole)], [0, *accumulate(lean)]
+        self._saved = [0, *accumulate(max(0, w - s) for w, s in zip(whole, lean, strict=True))]
         # No move parts a call from its result.
         self._starts = [at for at, m in enumerate(messages) if m.type != "tool"]
         self._turns = [at for at in self._starts if messages[at].type == "human"]
-        self._cut = self._masked = self._held = 0
+        self._cut = self._masked = 0
+        self._held = 0  # the size of the messages that are pinned ahead of the cut
 
     def latest(self) -> tuple[int, int]:
         """Where the tail starts and where the stubs end, in the request that has every message."""
@@ -169,35 +171,34 @@ class _Moves:
         return self._held + stubs + self._whole[end] - self._whole[self._masked]
 
     def _move(self, end: int) -> None:
-        starts, whole, lean = self._starts, self._whole, self._lean
-        older = starts[: bisect_right(starts, end - max(1, self._rules.preserve_recent))]
-        recent = max([self._masked, *older[-1:]])
-        spared = _SPARED * (whole[recent] - whole[self._masked])
-        self._masked = _next(
-            starts, max(self._masked, bisect_left(whole, whole[recent] - spared)), recent
-        )
+        """Mask nearly all that is not recent. If that is not enough, mask the rest, and cut."""
+        whole, lean, saved = self._whole, self._lean, self._saved
+        older = bisect_right(self._starts, end - max(1, self._rules.preserve_recent))
+        recent = max(self._masked, self._starts[older - 1] if older else 0)
+        spared = _SPARED * (saved[recent] - saved[self._masked])
+        first = max(self._masked, bisect_left(saved, saved[recent] - spared))
+        self._masked = _between(self._starts, first, recent)[0]
         if self._size(end) > self._room:
             self._masked = recent
-        held = sum(self._sizes[at] for at in _pinned(self._messages, recent, self._rules))
-        room = self._room - held
-        is_crowded = self._held + lean[recent] - lean[self._cut] - held > _CROWDED * room
-        if self._size(end) <= self._room and not is_crowded:
-            return
 
+        stays = self._pinned_size(recent)
+        room, old = self._room - stays, self._held + lean[recent] - lean[self._cut] - stays
+        if self._size(end) <= self._room and old <= _CROWDED * room:
+            return
         self._masked, kept = recent, min(_KEPT * room, room - (whole[end] - whole[recent]))
-        first = max(self._cut, bisect_left(lean, lean[recent] - kept))
-        while True:
-            self._cut = _next(self._turns, first, recent, or_else=_next(starts, first, recent))
-            pinned = _pinned(self._messages, self._cut, self._rules)
-            self._held, first = sum(self._sizes[at] for at in pinned), self._cut + 1
-            if self._size(end) <= self._room or self._cut == recent:
+        first = min(recent, max(self._cut, bisect_left(lean, lean[recent] - kept)))
+        places = _between(self._starts, first, recent)
+        for cut in [*_between(self._turns, first, recent), *places]:  # best is the start of a turn
+            self._cut, self._held = cut, self._pinned_size(cut)
+            if self._size(end) <= self._room:
                 return
 
+    def _pinned_size(self, cut: int) -> int:
+        return sum(self._sizes[at] for at in _pinned(self._messages, cut, self._rules))
 
-def _next(places: Sequence[int], first: int, last: int, or_else: int | None = None) -> int:
-    """The earliest of the sorted places from `first` to `last`. If there is none, it is `last`."""
-    found = places[bisect_left(places, first) : bisect_right(places, last)]
-    return found[0] if found else last if or_else is None else or_else
+
+def _between(places: Sequence[int], first: int, last: int) -> Sequence[int]:
+    return places[bisect_left(places, first) : bisect_right(places, last)]
 
 
 def _pinned(messages: Sequence[BaseMessage], cut: int, rules: Trimming) -> list[int]:

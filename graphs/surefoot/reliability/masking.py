@@ -1,12 +1,14 @@
 """Masking: a one-line stub in place of a tool result that the model has already read."""
 
+import re
 from collections.abc import Iterable
 
 from langchain_core.messages import BaseMessage, ToolMessage
 
+from surefoot.common.text import plain_text
 from surefoot.reliability.actions import Ending, actions_in, ending_of
 from surefoot.reliability.history import USER_WORDS, is_finding
-from surefoot.reliability.notices import how_to_read
+from surefoot.reliability.notices import RECALLED, how_to_read
 from surefoot.reliability.tokens import message_tokens
 
 _SHORT_TOKENS = 60  # a stub would save little of such a result
@@ -18,26 +20,52 @@ _ENDINGS: dict[Ending, str] = {
     "rejected": "was rejected, and did not run",
     "refused": "was refused, and changed nothing",
 }
+# A whole string or number in JSON that has a digit or an @: an id, a code, a date or an amount.
+_VALUE = re.compile(
+    r"""["'](?:: ?)?(?=[\w#.@/-]{,60}[\d@])([\w#][\w#.@/-]{3,60})(?=["',}])""", re.A
+)
+_VALUES_CHARS = 200
+_SCANNED_CHARS = 10_000
+
+# Every request has the same stubs again. The key is a hash, as the results may be huge.
+_written: dict[int, str] = {}
+_MOST_WRITTEN = 20_000
 
 
 def masked(messages: Iterable[BaseMessage], recall: str = "") -> list[BaseMessage]:
     """`recall` names the tool that can read a result again, if the model has it."""
-    return [_stub(m, recall) if m.type == "tool" and _is_worth_it(m) else m for m in messages]
+    return [_masked(m, recall) if is_finding(m) and _is_worth_it(m) else m for m in messages]
 
 
 def _is_worth_it(result: BaseMessage) -> bool:
-    if not is_finding(result) or USER_WORDS in result.response_metadata:
-        return False
-    return len(result.content) > _LONG_CHARS or message_tokens(result) > _SHORT_TOKENS
+    is_long = len(result.content) > _LONG_CHARS or message_tokens(result) > _SHORT_TOKENS
+    return is_long and USER_WORDS not in result.response_metadata
 
 
-def _stub(result: BaseMessage, recall: str) -> BaseMessage:
-    """It says how the call ended, so that the model neither repeats a write nor assumes it."""
+def _masked(result: BaseMessage, recall: str) -> BaseMessage:
     assert isinstance(result, ToolMessage)
+    text = plain_text(result.content)
+    key = hash((result.id, result.tool_call_id, result.name, result.status, text, recall))
+    if (stub := _written.get(key)) is None:
+        values = "" if RECALLED in result.response_metadata else _values_in(text)
+        stub = f"[{_outcome(result)}. Result omitted{how_to_read(result, recall)}{values}]"
+        if len(_written) > _MOST_WRITTEN:
+            _written.clear()
+        _written[key] = stub
+    return result.model_copy(update={"content": stub})
+
+
+def _outcome(result: ToolMessage) -> str:
+    """How the call ended, so that the model neither repeats a write nor takes it for done."""
     receipt = actions_in([result])  # a consultation has the writes of the member
     endings = [(action["tool"], action["outcome"]) for action in receipt]
     if all(action["call_id"] != result.tool_call_id for action in receipt):
         endings.insert(0, (result.name or "The call", ending_of([result])))
-    told = ", ".join(f"{tool} {_ENDINGS[ending]}" for tool, ending in dict.fromkeys(endings))
-    stub = f"[{told}. Result omitted{how_to_read(result, recall)}]"
-    return result.model_copy(update={"content": stub})
+    return ", ".join(f"{tool} {_ENDINGS[ending]}" for tool, ending in dict.fromkeys(endings))
+
+
+def _values_in(text: str) -> str:
+    """The first values of a record, since a later call is likelier to need those than its words."""
+    values = " ".join(dict.fromkeys(_VALUE.findall(text, 0, _SCANNED_CHARS)))
+    values = f"{values} "[: min(_VALUES_CHARS, len(text) // 4)].rpartition(" ")[0]
+    return values and f". Among its values: {values}"
