@@ -17,6 +17,7 @@ PAGES = (
     "docs/outside-members.md",
     "README.md",
     "docs/actions.md",
+    "docs/long-work.md",
     "docs/python-api.md",
     "docs/research.md",
     "docs/teams.md",

@@ -186,7 +186,7 @@ def test_settings_are_read_as_their_schema_says(surefoot, provider):
     (request,) = provider.requests
     assert request["messages"][0]["content"] == "Rule: 7:30 # no"
     assert request["thinking"] == {"type": "disabled"}
-    assert [tool["function"]["name"] for tool in request["tools"]] == ["calculator"]
+    assert [tool["function"]["name"] for tool in request["tools"]] == ["calculator", "recall"]
 
 
 @pytest.mark.parametrize(

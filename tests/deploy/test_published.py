@@ -124,7 +124,7 @@ def test_a_user_runs_it_on_their_own_thread_and_answers_its_interrupts(site, bob
         bob.runs.wait(thread, shop, command=APPROVE)
         assert messages(bob, thread)[-2]["content"].startswith("17 of tea")
 
-    assert offered(site) == {"stock", "get_current_time"}
+    assert offered(site) == {"stock", "get_current_time", "recall"}
     assert request(site, "carol", "GET", f"/threads/{thread}").status_code == 404
 
 
@@ -248,7 +248,7 @@ def test_another_admins_change_reaches_a_thread_that_is_under_way(site, alice, b
         ali.assistants.update(assistant, context={"tools": ["stock"], "max_steps": 17})
     bob.runs.wait(thread, assistant, input=saying("Hi"))
 
-    assert offered(site) == {"stock"}
+    assert offered(site) == {"stock", "recall"}
 
 
 def test_one_assistants_settings_do_not_follow_a_thread_to_another(site, alice, bob, thread):
@@ -259,7 +259,7 @@ def test_one_assistants_settings_do_not_follow_a_thread_to_another(site, alice, 
 
     bob.runs.wait(thread, plain, input=saying("Hi"))
 
-    assert offered(site) == its_own != {"refund"}
+    assert offered(site) == its_own != {"refund", "recall"}
 
 
 @pytest.mark.parametrize("command", [APPROVE, None], ids=["resume", "retry"])

@@ -46,6 +46,7 @@ def test_with_no_settings_every_feature_is_on(provider):
         "calculator",
         "web_search",
         "read_page",
+        "recall",
     ]
 
 
@@ -79,7 +80,10 @@ def test_tools(provider, run):
     run(tools=[])
 
     assert "not a valid tool" in results(state)[0].content
-    assert [tool_names(request) for request in provider.requests[1:]] == [["calculator"], []]
+    assert [tool_names(request) for request in provider.requests[1:]] == [
+        ["calculator", "recall"],
+        ["recall"],
+    ]
 
 
 @pytest.mark.parametrize(
@@ -220,7 +224,7 @@ def test_context_wins_over_configurable_key_by_key(provider, thread):
     )
     assert (provider.requests[0]["messages"][0]["content"], tool_names(provider.requests[0])) == (
         "A",
-        [],
+        ["recall"],
     )
 
 

@@ -1,3 +1,6 @@
+import json
+from itertools import pairwise
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -49,6 +52,26 @@ def test_the_cut_stays_put_while_the_conversation_grows():
     messages = chat(40)
     openings = [fit_to_budget(messages[:end], config(2000))[0].content for end in range(1, 160, 4)]
     assert 3 <= len(set(openings)) <= 6
+
+
+def test_masking_drops_nothing_until_every_old_result_is_a_stub():
+    messages, budget = chat(60, words=300), config(2000, strategy="mask")
+    requests = [fit_to_budget(messages[:end], budget) for end in range(3, 240, 4)]
+
+    first_cut = next(at for at, request in enumerate(requests) if request[0].content != "q0")
+    *stubs, latest = (m.content for m in requests[first_cut] if m.type == "tool")
+    assert first_cut > 15
+    assert (set(stubs), latest) == ({"[f ran. Result omitted]"}, "abc " * 300)
+    assert sum(later[: len(earlier)] != earlier for earlier, later in pairwise(requests)) < 25
+
+
+def test_a_stub_keeps_the_ids_of_a_record():
+    record = {"id": "W9810810", "note": "abc " * 500, "total": 135.24, "mail": "bo@example.org"}
+    messages = [HumanMessage("q"), *exchange("f", {}, json.dumps(record)), *chat(2, words=300)]
+
+    stub = fit_to_budget(messages, config(1100, strategy="mask"))[2].content
+
+    assert stub == "[f ran. Result omitted. Among its values: W9810810 135.24 bo@example.org]"
 
 
 def test_trim_middle_keeps_the_opening_exchange():
@@ -117,7 +140,7 @@ any_message = st.one_of(
     st.builds(
         config,
         st.integers(30, 4000),
-        strategy=st.sampled_from(["trim_oldest", "trim_middle"]),
+        strategy=st.sampled_from(["trim_oldest", "trim_middle", "mask"]),
         preserve_system=st.booleans(),
         preserve_recent=st.integers(0, 8),
     ),

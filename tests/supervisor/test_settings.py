@@ -9,6 +9,7 @@ from tests.supervisor.support import member, play
 from tests.support import answer, results, tool_names
 
 EVERYONE = {
+    "recall",
     "get_time_date",
     "list_tools_available",
     "list_subagents_available",

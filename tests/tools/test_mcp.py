@@ -81,7 +81,7 @@ def test_an_assistant_names_a_server_or_some_of_its_tools(
 
     state = run(chosen)
 
-    assert tool_names(provider.requests[0]) == [f"docs__{name}" for name in offered]
+    assert tool_names(provider.requests[0]) == [*(f"docs__{name}" for name in offered), "recall"]
     assert last(provider.requests[1])["content"] == "退款：共 4217 页"
     assert state["grounding_score"] == 1
 
@@ -151,7 +151,7 @@ def test_a_server_s_odd_names_arguments_and_results_get_through(provider, regist
     assert json.loads(echo) == {"tool": "files_read", **arguments}
     assert media == "report: file:///report.pdf\n[audio content omitted]"
     assert ("already paid" in refusal, len(state["errors"])) == (True, 1)
-    assert len(set(tool_names(provider.requests[0]))) == 5
+    assert len(set(tool_names(provider.requests[0])) - {"recall"}) == 5
 
 
 def test_a_call_that_times_out_leaves_no_process(provider, register, tmp_path):
@@ -181,7 +181,7 @@ def test_a_server_that_comes_up_later_is_used(provider, register):
             graph.invoke({"messages": "Hi."}, context={"tools": ["docs"]})
             return tool_names(provider.requests[-1])
 
-        assert offered() == ["docs"]
+        assert offered() == ["docs", "recall"]
         late.start()
         assert any("docs__send" in offered() or time.sleep(0.2) for _ in range(200))
 

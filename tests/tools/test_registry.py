@@ -30,7 +30,7 @@ def test_an_assistant_gets_the_registered_tools_that_it_names(provider, monkeypa
     graph.invoke({"messages": "Hi."})
 
     assert results(state)[0].content == "17 of tea"
-    assert tool_names(provider.requests[0]) == ["stock", "calculator"]
+    assert tool_names(provider.requests[0]) == ["stock", "calculator", "recall"]
     assert "stock" not in tool_names(provider.requests[2])
 
 
@@ -128,4 +128,4 @@ def test_the_reserved_names_are_those_of_the_graphs_own_tools(provider, monkeypa
 
     offered = {name for request in provider.requests for name in tool_names(request)}
     own = {re.sub("(?<=transfer_to_).*", "*", name) for name in offered}
-    assert own - set(load_registry().names) == {*KEEPER_TOOLS, *TEAM_TOOLS}
+    assert own - {"recall", *load_registry().names} == {*KEEPER_TOOLS, *TEAM_TOOLS}

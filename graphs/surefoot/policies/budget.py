@@ -71,11 +71,11 @@ class TokenBudgetConfig(FeatureConfig):
         description="The part of max_tokens that is left free for the reply, which it does not "
         "limit. Unless you set it, it takes at most half.",
     )
-    strategy: Literal["trim_oldest", "trim_middle", "summarize", "mask"] = Field(
+    strategy: Literal["mask", "trim_oldest", "trim_middle", "summarize"] = Field(
         default="trim_oldest",
-        description="Drop the oldest messages, drop those after the opening question and its "
-        "answer, replace the oldest with a summary, or replace old tool results with one-line "
-        "stubs before any message is dropped.",
+        description="Replace old tool results with one-line stubs before any message is dropped; "
+        "drop the oldest messages; drop those after the opening question and its answer; or "
+        "replace the oldest with a summary.",
     )
     preserve_system: bool = Field(
         default=True,

@@ -27,10 +27,7 @@ from surefoot.reliability.notices import RECALLED
 from surefoot.reliability.recall import Memory
 
 RECALL = "recall"
-_DESCRIPTION = (
-    "Get back what was clipped or omitted from this conversation. query: words to search for, "
-    "or a label from a notice."
-)
+_DESCRIPTION = "Search or read what was clipped or left out of this conversation."
 _MOST_TOKENS = 8000
 _SHARE = 0.4  # of the room for history; the budget clips a message that takes more than half
 
@@ -74,7 +71,8 @@ class Recall(OptionPolicy):
         finally:
             _call.reset(token)
         for result in outcome.results:
-            result.response_metadata |= {RECALLED: True, EVIDENCE: list(made.evidence)}
+            result.response_metadata[RECALLED] = True
+            result.response_metadata.setdefault(EVIDENCE, list(made.evidence))
         return outcome
 
 

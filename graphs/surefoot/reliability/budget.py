@@ -22,7 +22,7 @@ _SMALLEST_CLIP = 40
 # Whatever follows a change in the request is billed again, so a move leaves little behind it.
 _KEPT = 0.3  # of the room, by a cut
 _SPARED = 0.15  # of the results that masking could remove, the latest ones
-_CROWDED = 0.85  # of the room: if old messages take this much even as stubs, it is time for a cut
+_CROWDED = 0.7  # of the room: if old messages take this much even as stubs, it is time for a cut
 
 
 class Trimming(NamedTuple):

@@ -62,5 +62,5 @@ class Settings(AgentSettings, RecordSettings):
         shared = super().feature_defaults(environment)
         history = environment.agent_history_max_tokens or 8000
         errors = {"max_retries": 2, "retry_timeouts": False, **shared["error_handling"]}
-        budget = {"max_tokens": history, "count_system": False}
+        budget = {**shared["token_budget"], "max_tokens": history, "count_system": False}
         return {**shared, "token_budget": budget, "error_handling": errors}

@@ -11,7 +11,7 @@ def capped(options: Chosen, environment: Environment, prompt_tokens: int) -> Cho
     """A setting above a cap is lowered to it, and one that is off is turned on."""
     limited: dict[str, Any] = {**options}
     if cap := environment.surefoot_max_token_budget:
-        budget = options["token_budget"] or TokenBudgetConfig(max_tokens=cap)
+        budget = options["token_budget"] or TokenBudgetConfig(max_tokens=cap, recall=True)
         limited["token_budget"] = _budget_within(cap, budget, prompt_tokens)
         if (options["max_output_tokens"] or 0) >= cap:
             limited["max_output_tokens"] = cap // 2

@@ -130,7 +130,8 @@ class AgentSettings(_WithOptions):
             errors["max_retries"] = environment.deepseek_max_retries
         if environment.deepseek_timeout_ms is not None:
             errors["model_timeout"] = environment.deepseek_timeout_ms / 1000
-        return {"token_budget": {"max_tokens": DEFAULT_BUDGET}, "error_handling": errors}
+        budget = {"max_tokens": DEFAULT_BUDGET, "recall": True}
+        return {"token_budget": budget, "error_handling": errors}
 
     @classmethod
     def __get_pydantic_json_schema__(cls, core: Any, handler: GetJsonSchemaHandler) -> Any:

@@ -14,6 +14,7 @@ from surefoot.loop.state import OWN_STATEMENT, REPLIES
 from surefoot.policies.role import BRIEFINGS
 from surefoot.reliability.arguments import UNKNOWN_ARGUMENT
 from surefoot.reliability.history import calls_of, describe_call
+from surefoot.reliability.notices import RECALLED
 from surefoot.serving.graph import SETTINGS
 from surefoot.testing.replay import Raises
 from surefoot.tools.names import RESERVED, SEPARATOR, refers_to
@@ -39,7 +40,8 @@ def settings_for(recording: Recording, graph: str) -> dict[str, Any]:
     settings = {k: v for k, v in deepcopy(values.get(SETTINGS) or {}).items() if k in known}
     names = [call["name"] for reply in recording.replies for call in reply.tool_calls]
     made_up = {r.name for r in recording.results if "is not a valid tool" in r.text[:200]}
-    called = [n for n in dict.fromkeys(names) if n not in made_up and not refers_to(RESERVED, n)]
+    skipped = made_up | {r.name for r in recording.results if RECALLED in r.response_metadata}
+    called = [n for n in dict.fromkeys(names) if n not in skipped and not refers_to(RESERVED, n)]
     if "tools" in known:
         tools = settings.get("tools", known["tools"].default)
         if always_on := [name for name in called if name not in tools]:
