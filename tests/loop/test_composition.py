@@ -19,7 +19,7 @@ from surefoot.testing import Call, HttpError, Reply
 from tests.support import agent, answer, last, page, results, returning, text_of, weather
 
 OSLO = Call("weather", {"city": "Oslo"})
-ALWAYS = {"actions", "messages", "stop_reason", "errors", "usage"}
+ALWAYS = {"actions", "citations", "messages", "stop_reason", "errors", "usage"}
 
 
 class DictState(MessagesState):

@@ -106,7 +106,7 @@ class _Cited:
             for mark in self._marks(passage):
                 if mark.kind == "number" and mark.value not in seen:
                     seen.add(mark.value)
-                    if not (self._meaning(mark) or self._has_other_source(mark.value)):
+                    if not (self._meaning(mark) or self._has_other_source(mark)):
                         yield passage, f"[{mark.value}] stands for no source that a tool returned"
 
     def misattributed(self) -> Iterator[tuple[Passage, str]]:
@@ -122,7 +122,7 @@ class _Cited:
         """Tell a citation from an index, a value, and a footnote mark quoted from a page."""
         if number.value in self._entries:
             return number.form != "value" or number.before.endswith((" ", "]"))
-        if number.form == "value" or (number.form == "attached" and not self._sources.numbered):
+        if number.form == "value" or (number.form == "unsure" and not self._sources.numbered):
             return False
         if re.search(r"\d\D+\d", number.written) and self._everything.has_phrase(number.written):
             return False
@@ -208,13 +208,15 @@ class _Cited:
         sites.pop("", None)
         return sites
 
-    def _has_other_source(self, number: str) -> bool:
+    def _has_other_source(self, mark: Mark) -> bool:
         """Whether the number may stand for something that has no URL, such as a document."""
+        number = mark.value
         if entry := self._entries.get(number):
             if entry.urls:
                 return any(self._everything.has_phrase(address_of(url)) for url in entry.urls)
             wanted = terms(entry.text.lower())
-            return 2 * sum(map(self._everything.has_term, wanted)) >= len(wanted)
+            is_remark = "^" in mark.written  # a footnote need not name a source
+            return is_remark or 2 * sum(map(self._everything.has_term, wanted)) >= len(wanted)
         is_labelled = not self._entries and "" in self._footnotes(number, self._common)
         return is_labelled or int(number) <= self._sources.most_documents
 

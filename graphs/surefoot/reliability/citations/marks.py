@@ -36,7 +36,7 @@ _HAN_NAME = rf"[{HAN}A-Za-z\d\ ]{{2,30}}?"
 _NAMED = pattern(
     rf"""(?: \b(?:[Aa]ccording\ to|[Pp]er|reported\ by)\ (?:(?:the|an?|data\ from)\ ){{0,2}}
       | (?:{_LABEL})[*_]*+[:：] | (?<![数证收票])据 ) [*_"“《\ ]{{0,4}}
-      (?: (?P<name>{_NAME})
+      (?: (?P<name>{_NAME}(?:\ and\ (?:the\ )?{_NAME})?)
         | (?P<han>{_HAN_NAME})
           (?=的|报道|消息|数据|统计|称|显示|发布|\d+[年月]|[，,。：:）)》*]|$) )
     | (?: \((?=[^()]{{2,60}}\)) | (?<![\w'’])(?=[^.,;]{{2,60}}\ (?:report(?:s|ed)|says|said)\b) )
@@ -45,15 +45,18 @@ _NAMED = pattern(
 )
 # After these words, brackets hold a value or a choice, as in "the result is [7]".
 _BEFORE_VALUE = pattern(
-    r"""(?: [=:(\[{<>→：为是] | 返回 | 输出 | 得到 | 数组 | 列表 | 区间 | 选项 | 索引 | 下标 | 选择
+    r"""(?: [=:\[{<>→：为是] | \w\(
+    | 返回 | 输出 | 得到 | 数组 | 列表 | 区间 | 选项 | 索引 | 下标 | 选择
     | \b(?: is | are | was | be | (?<!according\ )to | of | in | at | as | an? | the | and | or
       | with | like | not | from | for | than | equals? | (?:return|output|print|give|yield|get
       |become|contain|produce|list|array|vector|interval|range|value|element|item|option|shape
       |button|link|result|input|line|row|step|version|size|id)(?:s|e?d)? | index | indices
       | press | choose | select | enter | type | click ) ) [\s*]*$"""
 )
+# These also end ordinary sentences, as in "it doubled in size [7]".
+_BEFORE_EITHER = pattern(r"\b(?:in|from|(?:result|value|range|size|version|output|input)s?)\ $")
 _VARIABLE = pattern(
-    r"""(?: (?:^|[^A-Za-z]|[a-z](?=[A-Z]))[A-Z]?[a-z]{0,3} | [\w.][._][A-Za-z]+
+    r"""(?: (?:^|[^A-Za-z]|[a-z](?=[A-Z]))[A-Z]?[a-z]{0,3} | [\w.)][._][A-Za-z]+
     | \b(?:arg[sv]|data|nums|parts|matrix|grid|board|stack|match|\w*[a-z][A-Z]\w*) ) $"""
 )
 _ENDS_CLAUSE = pattern(r"[*_\s]*+(?:[.,;!?)|。，；！？）]|$)")
@@ -76,8 +79,8 @@ class Mark:
     written: str = ""
     before: str = ""
     """The text ahead of a number, by which one that is quoted from a page is known."""
-    form: Literal["citation", "attached", "value"] = "citation"
-    """What a number looks like. One that is `attached` to a word may be an index."""
+    form: Literal["citation", "unsure", "value"] = "citation"
+    """What a number looks like. An `unsure` one counts only if the thread has sources."""
 
 
 @dataclass
@@ -127,7 +130,9 @@ def read_answer(answer: str) -> Reading:
             continue
         whole = _whole(line)
         if is_listed or _is_empty(whole.text):
-            for passage in uncited:
+            # With no label, a link that opens a paragraph is that paragraph's heading.
+            closes_paragraph = lines[at - 1].strip() and not "".join(lines[at + 1 : at + 2]).strip()
+            for passage in uncited if is_listed or closes_paragraph else ():
                 passage.marks += whole.marks
             reading.passages.append(replace(whole, text=""))
         else:
@@ -198,7 +203,7 @@ def _whole(line: str) -> Passage:
         )
         return match[0] if form == "value" else blank(match)
 
-    text = _CODE_OR_IMAGE.sub(lambda code: "_" * len(code[0]), line)
+    text = _CODE_OR_IMAGE.sub(lambda code: "_" * len(code[0]), re.sub("</?sup>", blank, line))
     text = _NUMBERS.sub(numbered, _ANCHORED.sub(anchored, text))
     links, unlinked = take_links(re.sub("[A-Z]+", lambda word: word[0].lower(), text))
     for link in links:
@@ -208,7 +213,8 @@ def _whole(line: str) -> Passage:
         text = "".join(" " if bare == " " else c for c, bare in zip(text, unlinked, strict=True))
     for named in _NAMED.finditer(text):
         group = named.lastgroup or ""
-        marks.append(Mark("site" if "site" in group else "name", named[group], named.start()))
+        for name in re.split(" and |(?<=..)[和与](?=..)", named[group]):
+            marks.append(Mark("site" if "site" in group else "name", name, named.start()))
     text = _EMPTY_BRACKETS.sub(blank, _INLINE_LABEL.sub(blank, text))
     return Passage(text, line, sorted(marks, key=lambda mark: mark.start))
 
@@ -218,19 +224,25 @@ def _numbers(written: str) -> Iterator[int]:
         yield from range(int(first), int(last or first) + 1)
 
 
-def _form(match: re.Match[str], before: str) -> Literal["citation", "attached", "value"]:
+def _form(match: re.Match[str], before: str) -> Literal["citation", "unsure", "value"]:
     if not (match[0].startswith("[") and match[0].strip("[]") == match["numbers"]):
         return "citation"  # no program writes [^1] or 【1】
     numbers = list(_numbers(match["numbers"]))
     opening = _INLINE_LABEL.sub("", before).lower()
-    if numbers != sorted(set(numbers)) or _BEFORE_VALUE.search(opening):
+    rest = _NUMBERS.sub("", match.string[match.end() : match.end() + 40])
+    if numbers != sorted(set(numbers)) or re.search(r"[A-Za-z_]\([^()]*\)$", before):
         return "value"
-    if re.search(r"^$|[A-Za-z_]\([^()]*\)$", before):
-        return "value"  # it follows a call, or opens a line as a program's output does
+    if not before:  # a program's output, unless a sentence goes on
+        return "citation" if re.match(" [a-z]", rest) else "value"
+    if re.search(r"\d ?[A-Za-z]{2,}$", before):  # a figure's unit
+        return "unsure"
+    if _BEFORE_EITHER.search(opening):
+        return "unsure" if _ENDS_CLAUSE.match(rest) and not numbers[1:] else "value"
+    if _BEFORE_VALUE.search(opening):
+        return "value"
     if not re.search(r"[A-Za-z_\]]$", before):
         return "citation"
-    rest = _NUMBERS.sub("", match.string[match.end() : match.end() + 40])
-    return "attached" if _ENDS_CLAUSE.match(rest) and not _VARIABLE.search(before) else "value"
+    return "unsure" if _ENDS_CLAUSE.match(rest) and not _VARIABLE.search(before) else "value"
 
 
 def _passages(line: str, whole: Passage) -> Iterator[Passage]:
@@ -258,5 +270,6 @@ def _clause_ends(text: str, start: int, end: int, places: list[int]) -> Iterator
     for boundary in _BOUNDARY.finditer(text, start, end):
         since = start if boundary["strong"] else boundary.start()
         is_cited = bisect_right(places, boundary.end() - 2) > bisect_left(places, since)
-        if is_cited and _DIGIT.search(text, start, boundary.start()):
+        sides = (start, boundary.start()), (boundary.end(), end)
+        if is_cited and all(_DIGIT.search(text, *side) for side in sides):
             yield (start := boundary.end() - (boundary.end() - 1 in places))
