@@ -319,6 +319,13 @@ def test_a_snippet_and_its_page_are_one_source():
     assert citations_in(answer, [*searched(), *page]) == [{"url": A, "title": PAGES[0]["title"]}]
 
 
+def test_a_link_on_a_page_is_not_its_title():
+    earlier = searched("[Home](https://x.org/)\nIt took 31,700 trucks.", "fetch", {"url": B})
+    assert citations_in("It took 31,700 [1].", earlier) == [
+        {"url": B, "title": None, "numbers": [1]}
+    ]
+
+
 def test_sources_of_an_earlier_turn_count():
     earlier = [*searched(), AIMessage("It is busy."), HumanMessage("How many trucks?")]
 

@@ -20,7 +20,7 @@ def team_instructions(member: Member, parent: Member | None, has_siblings: bool)
     if member.members:
         parts.append(
             "If one of your agents suits a request, transfer to it at once, and it will answer the "
-            "user. If you need several agents' results, consult them all in one reply and combine "
+            "user. If you need several agents' results, consult them all in one reply, combine "
             "what they say, and keep their links beside what each supports."
         )
     if parent:

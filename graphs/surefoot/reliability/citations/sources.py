@@ -160,7 +160,7 @@ class Sources:
                     rest = json_text(self._take_records(data))
                     text = text if page else rest
             if page:
-                source = self._add(page, text, "" if data else _title_in(text))
+                source = self._add(page, text, "" if data else _title_in(text, by_link=False))
                 if header:  # it differs after a redirect
                     self.by_address.setdefault(address_of(header[1]), source)
             else:
@@ -270,6 +270,9 @@ def _urls_in(text: str) -> list[str]:
     return list(dict.fromkeys(url.rstrip(".,;:!?*") for url in urls))
 
 
-def _title_in(text: str) -> str:
+def _title_in(text: str, *, by_link: bool = True) -> str:
+    """A result's link has its title, but the links of a page lead elsewhere."""
     title = _TITLE.search(text[:300])
-    return (title[1] or title[2]).partition(", link: ")[0] if title else ""
+    return (
+        (title[1] or title[2]).partition(", link: ")[0] if title and (title[1] or by_link) else ""
+    )
