@@ -19,6 +19,7 @@ from statistics import mean
 from langchain_core.messages import convert_to_messages
 
 from surefoot import assess_progress, load_chat_model
+from surefoot.common.caching import cache
 from surefoot.reliability.grounding import check_grounding, judge_grounding
 from surefoot.reliability.review import read_review, review_request
 
@@ -203,6 +204,7 @@ def print_times(runs, rows, repeats=40):
         for name, pieces, answer in cases:
             for size in SIZES_KB:
                 evidence = pieces[:size][::-1]
+                cache.clear()
                 started = time.process_time()
                 check_grounding(answer, evidence)
                 times[name, size].append(1000 * (time.process_time() - started))

@@ -1,6 +1,7 @@
 """Remembering what was worked out from a text, since each turn reads the same texts again."""
 
 import functools
+import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Collection
@@ -14,9 +15,36 @@ MAX_BYTES = 32_000_000
 # An entry of the cache, or an item of a collection, is taken to need this much beside its text.
 _ITEM_BYTES = 250
 
-_entries: OrderedDict[tuple[object, str], tuple[Any, int]] = OrderedDict()
-_bytes = 0
-_lock = threading.Lock()
+
+class _Cache:
+    def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
+        self._entries: OrderedDict[tuple[object, str], tuple[Any, int]] = OrderedDict()
+        self._bytes = 0
+        self._lock = threading.Lock()
+
+    def result(self, read: Callable[[str], Any], text: str) -> Any:
+        key = read, text
+        with self._lock:
+            if key in self._entries:
+                self._entries.move_to_end(key)
+                return self._entries[key][0]
+        value = read(text)
+        size = _ITEM_BYTES + 2 * getsizeof(text) + _size(value)
+        with self._lock:
+            if key not in self._entries:
+                self._entries[key] = value, size
+                self._bytes += size
+            while self._bytes > MAX_BYTES:
+                self._bytes -= self._entries.popitem(last=False)[1][1]
+        return value
+
+
+cache = _Cache()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=cache.clear)  # another thread may have held the lock
 
 
 def remembered(read: Callable[[str], T]) -> Callable[[str], T]:
@@ -24,25 +52,7 @@ def remembered(read: Callable[[str], T]) -> Callable[[str], T]:
 
     All such functions share `MAX_BYTES`, and the least recently used result goes first.
     """
-
-    @functools.wraps(read)
-    def lookup(text: str) -> T:
-        global _bytes
-        key = read, text
-        with _lock:
-            if entry := _entries.get(key):
-                _entries.move_to_end(key)
-        if not entry:
-            value = read(text)
-            entry = value, _ITEM_BYTES + 2 * getsizeof(text) + _size(value)
-            with _lock:
-                _bytes += entry[1] * (_entries.setdefault(key, entry) is entry)
-                while _bytes > MAX_BYTES:
-                    _bytes -= _entries.popitem(last=False)[1][1]
-        result: T = entry[0]
-        return result
-
-    return lookup
+    return functools.partial(cache.result, read)
 
 
 def _size(value: object) -> int:
