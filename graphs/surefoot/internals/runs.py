@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Coroutine, Mapping
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph._internal._constants import CONF, CONFIG_KEY_TASK_ID, ERROR, INTERRUPT
-from langgraph.errors import EmptyChannelError, GraphDrained, GraphRecursionError
+from langgraph.errors import GraphDrained, GraphRecursionError
 from langgraph.types import Command
 
 from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
@@ -75,6 +75,6 @@ def latest_state(config: RunnableConfig, unfinished: Mapping[str, Any]) -> dict[
         if key in writes and not key.startswith(("__", "branch:")):
             channel = channel.copy()
             channel.update(writes[key])
-        with suppress(EmptyChannelError):
+        if channel.is_available():
             state[key] = channel.get()
     return state

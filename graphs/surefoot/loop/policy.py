@@ -169,13 +169,14 @@ class Policy:
         return getattr(cls, hook) is not getattr(Policy, hook)
 
 
-def policies_of(step: Step) -> Sequence[Policy]:
-    return step.spec.policies
+def policies_of(step: Step, hook: str = "") -> Sequence[Policy]:
+    """The agent's policies, or only those that have this hook."""
+    return step.spec.having(hook) if hook else step.spec.policies
 
 
 def set_stop_reason(step: Step, reason: StopReason | None) -> None:
     if reason != step.read("stop_reason"):
         step.update["stop_reason"] = reason
     if reason:
-        for policy in policies_of(step):
+        for policy in policies_of(step, "on_stop"):
             policy.on_stop(step, reason)

@@ -24,7 +24,7 @@ async def join_run(step: Step) -> None:
     run.last, run.updates[task_of(step.config)] = step, step.update
     if run is new:
         at_exit(step.config, run.end)
-        for policy in policies_of(step):
+        for policy in policies_of(step, "on_start"):
             await policy.on_start(step)
 
 
@@ -36,10 +36,9 @@ class _Run:
     updates: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     async def end(self, runner: Runner, error: BaseException | None) -> None:
-        listeners = [policy for policy in policies_of(self.last) if policy.overrides("on_end")]
         outcome, seconds = _outcome(error), time.monotonic() - self.started
         end = End(outcome, error if outcome == "failed" else None, seconds, self.first)
-        for policy in listeners:
+        for policy in policies_of(self.last, "on_end"):
             try:
                 state = latest_state(self.last.config, self.updates)
                 await policy.on_end(replace(self.last, runner=runner, state=state, update={}), end)

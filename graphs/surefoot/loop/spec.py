@@ -3,7 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from math import inf
 from typing import Any, Protocol, TypeVar
 
@@ -64,6 +64,12 @@ class Spec:
     def policy(self, kind: type[T]) -> T | None:
         found: T | None = self._policies_by_kind.get(kind)
         return found
+
+    @cached_property
+    def having(self) -> Callable[[str], Sequence[Any]]:
+        """Given the name of a hook, the policies that have it."""
+        policies = self.policies
+        return cache(lambda hook: [policy for policy in policies if policy.overrides(hook)])
 
     @cached_property
     def _policies_by_kind(self) -> dict[type, Any]:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from operator import attrgetter
 from typing import Any, Literal, TypeVar
 
@@ -13,6 +13,7 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.errors import GraphBubbleUp
 from langgraph.runtime import Runtime
 
+from surefoot.common.caching import cached_property
 from surefoot.common.concurrency import Deadline, Runner
 from surefoot.common.schemas import read
 from surefoot.internals.graph import keep_despite_failure
@@ -135,7 +136,7 @@ class Step:
 
     async def spend(self, usage: Usage) -> None:
         self.update["usage"] = add_usage(self.update.get("usage", {}), usage)
-        for policy in self.spec.policies:
+        for policy in self.spec.having("on_spend"):
             await policy.on_spend(self, usage)
 
     def record(self, source: str, name: str, failure: Failure) -> None:

@@ -36,9 +36,8 @@ async def answer_call(
 ) -> list[Any]:
     """The call's results and commands. A malformed call has no `attempt`, and is refused."""
     run: RunCall = partial(_run, step, call, tool, attempt)
-    for policy in reversed(policies_of(step)):
-        if policy.overrides("around_tool"):
-            run = partial(policy.around_tool, step, call, tool, run)
+    for policy in reversed(policies_of(step, "around_tool")):
+        run = partial(policy.around_tool, step, call, tool, run)
     outcome = await _in_span(step, call, run)
     if outcome.is_answer or ends_run(outcome.outputs):
         step[ENDED] = True

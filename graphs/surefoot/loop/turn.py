@@ -105,7 +105,7 @@ async def _next_reply(step: Step) -> BaseMessage:
     reply.name = step.spec.name
     step[GUIDANCE], step[HELD_CALLS] = None, []
     set_stop_reason(step, stop_reason)
-    for policy in policies_of(step):
+    for policy in policies_of(step, "after_model"):
         reply = await policy.after_model(step, reply)
     return cast(BaseMessage, reply)
 
@@ -205,30 +205,30 @@ async def _accept(step: Step, shaped: Request, attempt: Attempt, reply: Any) -> 
         tools, was_told = step.spec.tools_by_name, CALL_IN_TEXT in shaped.note
         reply, defect = attempt.settle(reply, tools, may_call=shaped.may_call, was_told=was_told)
         step[REPLIES] += 1
-        for policy in policies_of(step):
+        for policy in policies_of(step, "on_reply"):
             policy.on_reply(step, shaped, reply, attempt)
         # Without error handling nothing is asked again, and a poor answer is better than an error.
         lenient = not (step.spec.error_handling or shaped.is_last)
         if defect and not (lenient and defect in ("empty", "markup", "runaway")):
             raise unusable(defect, reply)
-    for policy in policies_of(step):
+    for policy in policies_of(step, "on_accepted"):
         await policy.on_accepted(step, shaped)
     return reply
 
 
 def _limits_reached(step: Step) -> Iterator[Stop]:
-    return (stop for policy in policies_of(step) if (stop := policy.limit(step)))
+    return (stop for policy in policies_of(step, "limit") if (stop := policy.limit(step)))
 
 
 async def shape(step: Step, request: Request) -> Request:
-    for policy in policies_of(step):
+    for policy in policies_of(step, "shape"):
         request = await policy.shape(step, request)
     return request
 
 
 async def _cure(step: Step, request: Request, shaped: Request, failure: Failure) -> Request | None:
     """A changed request that the provider may accept, if some policy knows of one."""
-    for policy in policies_of(step):
+    for policy in policies_of(step, "cure"):
         if cured := await policy.cure(step, request, shaped, failure):
             return cured
     return None
@@ -238,7 +238,7 @@ async def approve(step: Step) -> None:
     """Let the policies decide on the calls that they held, before any call of the reply runs."""
     waiting = pending_calls(step.messages)
     held = [c for c in waiting if c["id"] in step[HELD_CALLS] and c["type"] != "invalid_tool_call"]
-    for policy in policies_of(step):
+    for policy in policies_of(step, "before_tools"):
         await policy.before_tools(step, held)
     step[HELD_CALLS] = []
 
@@ -267,7 +267,11 @@ async def tools(step: Step) -> list[Any] | None:
 
 async def reflect(step: Step) -> None:
     """Let the policies look at the tool round, and pass their guidance to the next request."""
-    notes = [note for policy in policies_of(step) if (note := await policy.after_tools(step))]
+    notes = [
+        note
+        for policy in policies_of(step, "after_tools")
+        if (note := await policy.after_tools(step))
+    ]
     if notes:
         step[GUIDANCE] = "\n\n".join(notes)
 
@@ -279,7 +283,7 @@ async def ground(step: Step) -> None:
     if step[CHECKED] != _checksum(last) and (kept := await _checked(step)) is not last:
         step.update["messages"] = _in_place_of_answer(step, kept)
     if step.read("stop_reason"):
-        for policy in policies_of(step):
+        for policy in policies_of(step, "after_answer"):
             await policy.after_answer(step)
 
 
@@ -289,7 +293,7 @@ async def _checked(step: Step) -> BaseMessage | None:
     if step[OWN_STATEMENT]:
         return last
     answer = without_postscript(last)
-    for policy in policies_of(step):
+    for policy in policies_of(step, "check_answer"):
         if objection := await policy.check_answer(step, answer):
             break
     else:
@@ -359,7 +363,7 @@ async def structured_response(step: Step, wanted: ResponseFormat, *, may_ask: bo
 
 async def check_response(step: Step, response: object) -> str | None:
     """Let the policies check a structured response. Return guidance if it goes back."""
-    for policy in policies_of(step):
+    for policy in policies_of(step, "check_response"):
         if objection := await policy.check_response(step, response):
             return objection.guidance if _goes_back(step, objection) else None
     return None

@@ -168,10 +168,14 @@ def identity(name: str | None, arguments: object, tool: ToolFacts | None = None)
         fields = (tool.parameters.get("properties") or {}).items()
         defaults = {k: f["default"] for k, f in fields if isinstance(f, dict) and "default" in f}
         arguments = {k: v for k, v in arguments.items() if k not in defaults or v != defaults[k]}
-    whole_numbers = json.loads(json.dumps(arguments, default=str), parse_float=_number)
-    return json.dumps([name, whole_numbers], sort_keys=True)
+    return _sorted([name, _with_whole_numbers(_written(arguments))])
 
 
 def _number(text: str) -> float:
     number = float(text)
     return int(number) if number.is_integer() else number
+
+
+_written = json.JSONEncoder(default=str).encode
+_with_whole_numbers = json.JSONDecoder(parse_float=_number).decode
+_sorted = json.JSONEncoder(sort_keys=True).encode
