@@ -153,7 +153,8 @@ class Attempt:
         if the model goes on talking after the call.
         """
         step, finish = self._step, self._finish
-        question, made = step.turn[0].text if step.turn else "", step.read_turn(calls_in)
+        question = step.turn[0].text if step.turn else ""
+        made = step.read_once(calls_in, step.turn)
         taken = {call["id"] or "" for call in made}
         reply = without_inline_thinking(received)
         if written := not calls_of(reply) and read_written_call(reply.text, tools):

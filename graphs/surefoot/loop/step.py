@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from operator import attrgetter
+from operator import attrgetter, is_
 from typing import Any, Literal, TypeVar
 
 from langchain_core.messages import BaseMessage
@@ -63,24 +63,25 @@ class Step:
     def span(self) -> TurnSpan | None:
         return turn_span(self.config)
 
-    def read_turn(self, reader: Callable[[Sequence[BaseMessage]], list[T]]) -> list[T]:
-        """`reader(self.turn)`, for a reader that takes each tool round by itself.
+    def read_once(
+        self, reader: Callable[[Sequence[BaseMessage]], list[T]], messages: Sequence[BaseMessage]
+    ) -> list[T]:
+        """`reader(messages)`, for a function that takes each tool round by itself.
 
         The run keeps what it has read of the rounds before the latest, so that a round costs the
         same however many came before it. If one of their messages changes, all are read again.
         """
-        turn = self.turn
-        latest = next((at for at in reversed(range(len(turn))) if calls_of(turn[at])), 0)
-        earlier = turn[:latest]
-        texts = list(map(attrgetter("content"), earlier))  # a hook may edit a message in place
         if (kept := once_a_run(self.config, "surefoot_readings", {})) is None:
-            return reader(turn)
+            return reader(messages)
+        latest = next((at for at in reversed(range(len(messages))) if calls_of(messages[at])), 0)
+        earlier = messages[:latest]
+        texts = list(map(attrgetter("content"), earlier))  # a hook may edit a message in place
         known, known_texts, found = kept.get(reader, ([], [], []))
-        if earlier[: len(known)] != known or texts[: len(known)] != known_texts:
+        if texts[: len(known)] != known_texts or not all(map(is_, earlier, known)):
             known, found = [], []
         found = found + reader(earlier[len(known) :])
         kept[reader] = earlier, texts, found
-        return found + reader(turn[latest:])
+        return found + reader(messages[latest:])
 
     def read(self, key: str, default: Any = None) -> Any:
         """A key of the state that holds its latest value, as this step has left it so far."""

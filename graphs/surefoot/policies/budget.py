@@ -8,7 +8,7 @@ taught. `recall.py` gives the model a way back to what is left out.
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Annotated, Literal, Self
 
 from langchain_core.messages import BaseMessage, MessageLikeRepresentation
@@ -36,7 +36,14 @@ from surefoot.reliability.summary import (
     summary_message,
     summary_request,
 )
-from surefoot.reliability.tokens import ToolLike, count_tokens, text_tokens, tokenizer, total_tokens
+from surefoot.reliability.tokens import (
+    ToolLike,
+    count_tokens,
+    message_tokens,
+    text_tokens,
+    tokenizer,
+    total_tokens,
+)
 
 DEFAULT_BUDGET = 64_000  # wherever the features are on by default
 _UNBUDGETED_SIDE_CALL = 16_000
@@ -228,6 +235,7 @@ class _Window:
         self._rules = _trimming(config, recall_in(step, request))
         self._start = self._masked = self._summarized = 0
         self._summary = ""
+        self._view = 0, request.history
         # The stored window holds, unless its messages are gone or the budget has grown.
         start, summarized = self._find(step[_START]), self._find(step[_SUMMARIZED])
         if start and summarized and config.strategy == "summarize":
@@ -263,7 +271,7 @@ class _Window:
 
         # These stand for the messages that were dropped. Room for the notice is always kept.
         summary: list[BaseMessage] = [summary_message(self._summary)] if self._summary else []
-        earlier = [*summary, *as_note(dropped_notice(rules.recall))]
+        earlier = [*summary, *_notice(rules.recall)]
         note = clip_text(request.note, max(200, self._limit // 3))
         while True:
             extra = total_tokens([*earlier, *as_note(note)])
@@ -276,6 +284,7 @@ class _Window:
                     overhead + extra,
                     prompt_size=len(prompt),
                     as_stubs=as_stubs if self._config.strategy == "mask" else None,
+                    count=lambda listed: sum(step.read_once(_sizes, listed)),
                 )
                 fitted = await Computation(step.runner).run(fitting)  # counting may take long
                 break
@@ -353,8 +362,9 @@ class _Window:
             step[_COVERED] = fingerprint(thread[: self._summarized]) if self._summary else ""
 
     def _in_view(self) -> Sequence[BaseMessage]:
-        thread = self._request.history
-        return window(thread, self._start, self._rules) if self._start else thread
+        if self._view[0] != self._start:  # it takes a pass over all that is behind the cut
+            self._view = self._start, window(self._request.history, self._start, self._rules)
+        return self._view[1]
 
     def _shown(self, stubs_end: int) -> list[BaseMessage]:
         """The window as the agent sees it, with stubs up to that place in the thread."""
@@ -369,6 +379,15 @@ class _Window:
         thread = self._request.history
         places = range(len(thread) - 1, -1, -1) if message_id and self._request.of_thread else ()
         return next((at for at in places if thread[at].id == message_id), 0)
+
+
+def _sizes(messages: Sequence[BaseMessage]) -> list[int]:
+    return list(map(message_tokens, messages))
+
+
+@lru_cache(maxsize=8)
+def _notice(recall: str) -> tuple[BaseMessage, ...]:
+    return as_note(dropped_notice(recall))
 
 
 def _trimming(config: TokenBudgetConfig, recall: str = "") -> Trimming:

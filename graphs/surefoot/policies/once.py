@@ -217,7 +217,7 @@ def _scope(step: Step, call: AnyCall, tool: BaseTool | None, *, is_approved: boo
         is_new = earlier and (is_approved or _may_repeat(step, call, earlier))
         follows = earlier["call_id"] if earlier and is_new else None
     else:  # It may well be a read, so two agents that serve one request each get their own result.
-        made = step.read_turn(calls_in)
+        made = step.read_once(calls_in, step.turn)
         is_repeat = any(c["args"] == call["args"] and c["id"] != call["id"] for c in made)
         follows = last_success(step.turn, call) if is_repeat else None
     key = digest(place, _identity(step, call["name"], call["args"]), follows)

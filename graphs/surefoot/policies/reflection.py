@@ -150,7 +150,7 @@ class Reflection(OptionPolicy):
     async def _assess(self, step: Step, *, due: bool) -> Assessment:
         config = self.config
         polling = _polling(step.spec.tools_by_name.values())
-        rounds = step.read_turn(read_rounds)
+        rounds = step.read_once(read_rounds, step.turn)
         by_rules = assess_turn(step.turn, rounds, config.detect_loops_after, polling)
         if by_rules.loop_detected or by_rules.waiting:
             return by_rules

@@ -73,11 +73,13 @@ def fit(
     *,
     prompt_size: int,
     as_stubs: Callable[[], list[BaseMessage]] | None = None,
+    count: Callable[[Sequence[BaseMessage]], int] = total_tokens,
 ) -> Fit:
     """Fit repaired messages into `limit` tokens, of which `overhead` are already spent.
 
     The first `prompt_size` of them are the system prompt, which is never clipped. `as_stubs` gives
-    the same messages with every result masked, and without it none is.
+    the same messages with every result masked, and without it none is. `count` may know the
+    size of the history, which is all that a request needs unless it is full.
     """
     prompt = messages[:prompt_size]
     question = messages[asked : asked + 1] if (asked := question_index(messages)) >= 0 else []
@@ -96,7 +98,7 @@ def fit(
         return [0 if id(m) in exempt else message_tokens(m) for m in request]
 
     least = size(essential)
-    if (untouched := size(messages)) <= limit:
+    if (untouched := size(prompt) + count(messages[prompt_size:])) <= limit:
         return Fit(messages, untouched, least)
     if least > limit:
         raise TokenBudgetError(
