@@ -45,8 +45,11 @@ def test_an_example_runs(provider, capsys, name):
     with DevServer(provider.env) if LOCAL_SERVER in code else nullcontext() as server:
         exec(code.replace(LOCAL_SERVER, server.url) if server else code, {})
 
-    if "print(" in code:
-        assert "It is 7006652." in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    if "mistakes" in code:
+        assert f"```text\n{printed}```" in (ROOT / "README.md").read_text(encoding="utf-8")
+    elif "print(" in code:
+        assert "It is 7006652." in printed
 
 
 def test_the_example_of_a_policy_does_what_the_page_says(provider, monkeypatch):
