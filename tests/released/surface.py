@@ -1,4 +1,4 @@
-"""All that a program can depend on, one fact a line. Run it to write `surface.txt` anew."""
+"""All that a program can depend on, one fact a line. Run it to add new lines to `surface.txt`."""
 
 import dataclasses
 import inspect
@@ -100,4 +100,5 @@ def commands(command, path):
 
 
 if __name__ == "__main__":
-    FILE.write_text("\n".join(surface()) + "\n", encoding="utf-8")
+    lines = {*FILE.read_text(encoding="utf-8").splitlines(), *surface()}
+    FILE.write_text("\n".join(sorted(lines)) + "\n", encoding="utf-8")
