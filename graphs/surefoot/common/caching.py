@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 T = TypeVar("T")
 
-MAX_BYTES = 32_000_000
+MAX_BYTES = 64_000_000
 # An entry of the cache, or an item of a collection, is taken to need this much beside its text.
 _ITEM_BYTES = 250
 

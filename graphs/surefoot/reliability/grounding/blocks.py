@@ -34,6 +34,8 @@ N = TypeVar("N", float, Decimal)
 SEARCHES_BEFORE_INDEX = 40
 OVERLAP_CHARS = 600
 
+_SERIES = 5  # this many digits in a row are rare enough to show where a code is
+_NOT_DIGITS = re.compile(r"[^0-9]+")
 _RUN = re.compile(r"[a-z]+|[0-9]+")
 _LAST_FOUR = re.compile(r"[0-9]+([0-9]{4})")
 
@@ -84,15 +86,26 @@ class Block:
 
     def passages(self, phrase: str) -> Iterator[str]:
         """Yield the parts of the text in which these words and numbers may stand together."""
-        if not (self._wants_index() and (keys := _keys(phrase)) and len(phrase) <= OVERLAP_CHARS):
-            yield self.text
-            return
-        places = reduce(and_, (self._places_of_keys.get(key, 0) for key in keys))
-        yield from map(self._passage, _numbers_of(places))
+        if self._wants_index() and (keys := _keys(phrase)) and len(phrase) <= OVERLAP_CHARS:
+            return self._passages_at(_with_all(keys, self._places_of_keys))
+        return iter([self.text])
+
+    def passages_with_digits(self, runs: list[str]) -> Iterator[str]:
+        """Yield the parts that may have these runs of digits, even if divided in another way."""
+        digits = "".join(runs)
+        if not self._wants_index():
+            return iter([self.text])
+        if len(digits) >= _SERIES:
+            return self._passages_at(_with_all(_series_in(digits), self._places_of_series))
+        places = self._places_of_keys
+        return self._passages_at(_with_all(runs, places) | _with_all([digits], places))
 
     def _wants_index(self) -> bool:
         self._searches += 1
         return self._searches > SEARCHES_BEFORE_INDEX
+
+    def _passages_at(self, places: int) -> Iterator[str]:
+        return map(self._passage, _numbers_of(places))
 
     def _passage(self, at: int) -> str:
         """Return a piece with the start of the next, so that no phrase is cut in two."""
@@ -106,6 +119,11 @@ class Block:
     def _places_of_keys(self) -> dict[str, int]:
         passages = map(self._passage, in_time(range(len(self._parts))))
         return _places({*_keys(text), *_LAST_FOUR.findall(text)} for text in passages)
+
+    @cached_property
+    def _places_of_series(self) -> dict[str, int]:
+        passages = map(self._passage, in_time(range(len(self._parts))))
+        return _places(_series_in(_NOT_DIGITS.sub("", text)) for text in passages)
 
     @cached_property
     def words(self) -> set[str]:
@@ -230,6 +248,14 @@ def _mentions_of(token: str, text: str) -> Iterator[Mention]:
 
 def _keys(text: str) -> list[str]:
     return _RUN.findall(text) + (HAN_PAIR.findall(text) if has_han(text) else [])
+
+
+def _series_in(digits: str) -> set[str]:
+    return {digits[at : at + _SERIES] for at in range(len(digits) - _SERIES + 1)}
+
+
+def _with_all(keys: Iterable[str], places: dict[str, int]) -> int:
+    return reduce(and_, (places.get(key, 0) for key in keys))
 
 
 def _places(contents: Iterable[Iterable[T]]) -> dict[T, int]:

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from itertools import product
 
 from surefoot.quantities.text import blank, pattern
 from surefoot.reliability.grounding.blocks import Block
@@ -43,22 +42,14 @@ class Identifier:
         """Tell whether the evidence has this code, ignoring separators and its prefix."""
         if len(self.text) > MAX_CODE_CHARS:
             return evidence.has_phrase(self.text)
-        # The longest run of digits shows where to look. It may be joined to its neighbours there.
-        runs = _DIGITS.findall(self.text)
-        at = runs.index(max(runs, key=len))
-        spans = product(range(at, -1, -1), range(at + 1, len(runs) + 1))
-        joined = ("".join(runs[start:end]) for start, end in spans)
-        searched = set()
-        for passage in (passage for digits in joined for passage in evidence.passages(digits)):
-            if passage not in searched and self._is_in(passage):
-                return True
-            searched.add(passage)
-        return False
+        return any(map(self._is_in, evidence.passages_with_digits(_DIGITS.findall(self.text))))
 
     def _is_in(self, evidence: str) -> bool:
-        before, found, after = evidence.partition(self.text)
-        if found and not (before[-1:].isdigit() or after[:1].isdigit()):
-            return True
+        at = -1
+        while (at := evidence.find(self.text, at + 1)) >= 0:
+            end = at + len(self.text)
+            if not (evidence[at - 1 : at].isdigit() or evidence[end : end + 1].isdigit()):
+                return True
         # The last four digits of a card or an account stand for all of it.
         is_ending = len(self.text) == 4 and self.text.isdigit()
         if _occurs(self.text, evidence, never_after=() if is_ending else (r"\d",)):

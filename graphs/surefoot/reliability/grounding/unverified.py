@@ -54,7 +54,9 @@ class Unverified:
         self._claims = claims
         self._evidence = evidence
         figures = [(d, c) for c in claims for d in c.details if isinstance(d, Figure)][:MAX_FIGURES]
-        self._figures = [figure for figure, _ in figures]
+        self._by_unit: dict[str, set[int]] = {}
+        for figure, _ in figures:
+            self._by_unit.setdefault(figure.unit, set()).add(_whole(figure))
         self._known = {abs(float(f.value)) for f, claim in figures if f not in claim.unsupported}
 
     def includes(self, detail: Detail, sentence: str) -> bool:
@@ -119,9 +121,9 @@ class Unverified:
 
         A miscopied figure would spoil such a sum.
         """
-        value = abs(figure.value)
-        others = {abs(f.value) for f in self._figures if f.unit == figure.unit} - {value, 0}
-        return any(value + other in others or value - other in others for other in others)
+        value = _whole(figure)
+        others = self._by_unit.get(figure.unit, set()) - {value, 0}
+        return not others.isdisjoint([*map(value.__add__, others), *map(value.__sub__, others)])
 
     def _has_rival(self, figure: Figure, sentence: str) -> bool:
         """Tell whether the evidence has one value for this label, which the answer omits."""
@@ -151,3 +153,8 @@ class Unverified:
             yield from ((a - high, a - low) for a in self._known)
             if arithmetic.differences in cued and self._has_many_numbers:
                 yield from ((low + a, high + a) for a in self._evidence.numbers[:MAX_FIGURES])
+
+
+def _whole(figure: Figure) -> int:
+    """Return its size in very small units, since integers add exactly and quickly."""
+    return int(abs(figure.value).scaleb(12))
