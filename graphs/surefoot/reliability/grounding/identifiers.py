@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 
 from surefoot.quantities.text import blank, pattern
 from surefoot.reliability.grounding.blocks import Block
@@ -42,14 +43,18 @@ class Identifier:
         """Tell whether the evidence has this code, ignoring separators and its prefix."""
         if len(self.text) > MAX_CODE_CHARS:
             return evidence.has_phrase(self.text)
-        return any(map(self._is_in, evidence.passages_with_digits(_DIGITS.findall(self.text))))
+        passages = partial(evidence.passages_with_digits, _DIGITS.findall(self.text))
+        return any(map(self._is_copied, passages())) or any(map(self._is_respelled, passages()))
 
-    def _is_in(self, evidence: str) -> bool:
+    def _is_copied(self, evidence: str) -> bool:
         at = -1
         while (at := evidence.find(self.text, at + 1)) >= 0:
             end = at + len(self.text)
             if not (evidence[at - 1 : at].isdigit() or evidence[end : end + 1].isdigit()):
                 return True
+        return False
+
+    def _is_respelled(self, evidence: str) -> bool:
         # The last four digits of a card or an account stand for all of it.
         is_ending = len(self.text) == 4 and self.text.isdigit()
         if _occurs(self.text, evidence, never_after=() if is_ending else (r"\d",)):

@@ -6,7 +6,7 @@ Among a few numbers the rules can try every sum, so there a figure gets less ben
 """
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import islice, product
 
 from surefoot.common.caching import cached_property
 from surefoot.quantities.moments import DateOrTime, Moment, TimeOfDay
@@ -53,7 +53,8 @@ class Unverified:
     def __init__(self, claims: list[Claim], evidence: Evidence) -> None:
         self._claims = claims
         self._evidence = evidence
-        figures = [(d, c) for c in claims for d in c.details if isinstance(d, Figure)][:MAX_FIGURES]
+        stated = ((d, c) for c in claims for d in c.details if isinstance(d, Figure))
+        figures = list(islice(stated, MAX_FIGURES))
         self._by_unit: dict[str, set[int]] = {}
         for figure, _ in figures:
             self._by_unit.setdefault(figure.unit, set()).add(_whole(figure))
