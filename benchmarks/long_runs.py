@@ -63,6 +63,11 @@ class Run:
             data["task"], "\n".join(m.text for m in recorded if m.type == "system"), messages
         )
 
+    def outgrows(self, room):
+        """A run is left out if one question fills the room, since Surefoot refuses to send that."""
+        longest = max(count_tokens(m) for m in self.messages if m.type == "human")
+        return count_tokens(self.messages[:-1]) > room and longest < 0.9 * room
+
     def replies(self):
         """Each with the values in its calls that it took from the user or from a result."""
         told = ""
@@ -270,7 +275,7 @@ def main():
         runs = [run for run in map(Run.read, file) if run.tools()]
     runs = [run for run in runs if options.half in (None, zlib.crc32(run.task.encode()) % 2)]
     for room in options.room:
-        long = [run for run in runs if count_tokens(run.messages[:-1]) > room]
+        long = [run for run in runs if run.outgrows(room)]
         print(
             f"\n| {len(long)} runs that outgrow {room:,} tokens | Cost | Values in the request "
             "| The same, within the budget | Requests over the budget |\n|---|---|---|---|---|"

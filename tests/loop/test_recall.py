@@ -192,7 +192,13 @@ def test_a_caller_s_own_binding_or_node_gets_the_tool_too(provider, open_thread,
 
 
 @pytest.mark.parametrize(
-    "earlier", [[("ai", "The total is $7,431.")], exchange("calculator", {"sum": "7431"}, "7431")]
+    "earlier",
+    [
+        [("ai", "The total is $7,431.")],
+        exchange("calculator", {"sum": "7431"}, "7431"),
+        exchange("refund", {"total": 7431}, f"Error: declined. {HAY[:2000]} The total was 7431."),
+    ],
+    ids=["said", "echoed", "echoed by a failure"],
 )
 def test_the_model_s_own_figure_does_not_become_evidence(provider, open_thread, earlier):
     provider.add(recall("total 7431"), "The total is $7,431.", "I do not know.")
@@ -211,6 +217,17 @@ def test_recalled_figures_may_be_added_up(provider, open_thread):
     state = open_thread(agent([returning(document)], token_budget=budget())).say("Both cost?")
 
     assert (state["stop_reason"], state["grounding_retries"]) == ("completed", 0)
+
+
+@pytest.mark.parametrize(
+    "arguments", [{"query": 7, "offset": -5}, {"offset": 10**30}, {"query": "?"}]
+)
+def test_odd_arguments_get_an_answer(provider, open_thread, arguments):
+    provider.add(Call("recall", arguments), "Nothing.")
+
+    state = open_thread(agent(token_budget=budget())).say("Look.")
+
+    assert (results(state)[0].content[:16], state["errors"]) == ("No matches found", [])
 
 
 def test_a_removed_message_stays_away_though_it_was_recalled_before(provider, open_thread):

@@ -13,8 +13,11 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from surefoot.common.computing import PIECE_CHARS
+
 _STRETCH = 150  # characters; a passage has its matches in two stretches that follow each other
 _BEFORE, _AFTER = 150, 350  # characters that are shown around the matches
+_LONGEST_MATCH = 2000
 _MOST_WORDS = 24
 _WEAKEST = 0.3  # of the best score
 
@@ -70,11 +73,15 @@ def word_start(text: str, at: int) -> int:
 
 
 def _places(term: re.Pattern[str], text: str) -> Iterator[int]:
-    """Its first match in each stretch."""
+    """Its first match in each stretch. No search is long, as it keeps other threads waiting."""
     start = 0
-    while match := term.search(text, start):
-        yield match.start()
-        start = (match.start() // _STRETCH + 1) * _STRETCH
+    while start < len(text):
+        end = start + PIECE_CHARS
+        match = term.search(text, start, end + _LONGEST_MATCH)
+        if match and match.start() < end:
+            yield match.start()
+            end = (match.start() // _STRETCH + 1) * _STRETCH
+        start = end
 
 
 def _terms(query: str) -> list[re.Pattern[str]]:
@@ -93,7 +100,9 @@ def _terms(query: str) -> list[re.Pattern[str]]:
         *(phrase for phrase in phrases if not _FILLER.fullmatch(phrase[0])),
         *((a[0], b[0]) for a, b in pairs if not all(_FILLER.fullmatch(w[0]) for w in (a, b))),
     ]
-    patterns = [re.escape(query[:200]), *map(_pattern, phrases)][bool(phrases and len(found) < 3) :]
+    patterns = list(map(_pattern, phrases))
+    if len(found) > 2 or not phrases:  # the whole query, which may be nothing but signs
+        patterns.append(re.escape(query))
     # JSON often has other scripts in the form \u4f53.
     patterns += (_pattern([json.dumps(word)[1:-1] for word in phrase]) for phrase in phrases)
     return list(map(re.compile, dict.fromkeys(patterns)))

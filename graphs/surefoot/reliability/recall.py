@@ -9,6 +9,7 @@ from itertools import islice
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
 from surefoot.common.text import json_text, shorten
+from surefoot.reliability.failures import found_nothing, has_failed
 from surefoot.reliability.grounding import evidence_of
 from surefoot.reliability.history import (
     EVIDENCE,
@@ -16,7 +17,6 @@ from surefoot.reliability.history import (
     calls_of,
     describe_call,
     is_finding,
-    question_index,
     with_calls,
     words_of,
 )
@@ -59,11 +59,20 @@ class _Source:
             origin = f"result of {shorten(describe_call(self.call), 100)}"
         if len(part) < len(self.text):
             origin += f", characters {start} to {start + len(part)} of {len(self.text)}"
-        # The original is evidence in any case. But only recent evidence may be calculated with.
-        vouches = message.type in ("human", "tool") and EVIDENCE not in message.response_metadata
         quoted = [*filter(None, [self.reply]), message.model_copy(update={"content": part})]
         heading = f"[{label_of(message)}: {origin}]"
-        return Recalled(f"{heading}\n{part}", evidence_of(quoted) if vouches else ())
+        return Recalled(f"{heading}\n{part}", evidence_of(quoted) if self._vouches else ())
+
+    @cached_property
+    def _vouches(self) -> bool:
+        """The original is evidence in any case, but only recent evidence may be calculated with.
+
+        A part of a failure, without its opening, could pass for a finding about the arguments.
+        """
+        message = self.message
+        if isinstance(message, ToolMessage) and (has_failed(message) or found_nothing(self.text)):
+            return False
+        return message.type in ("human", "tool") and EVIDENCE not in message.response_metadata
 
 
 @dataclass(frozen=True)
@@ -78,25 +87,26 @@ class Memory:
     """The most tokens that an answer may take."""
 
     def recall(self, query: str, offset: int) -> Recalled:
-        """A query has words to search for, or a message's label, or both, or nothing."""
+        """A query has words to search for, or a message's label, or both, or nothing.
+
+        The id of a call does for the label of its result.
+        """
         history = _without_recalls(self.history)
         sources = list(_sources(self.perspective(history) if self.perspective else history))
-        # A stub within a team's record has the label of the result, and not of the record.
-        results = (source for source in _sources(history) if source.call)
-        by_id = {s.call["id"]: s for s in sources if s.call}
-        label = _LABEL.search(query)
-        if label:
-            named = (s for s in (*sources, *results) if label_of(s.message) == label[0])
-            source, words = next(named, None), query.replace(label[0], "")
+        if label := _LABEL.search(query):
+            # A stub within a team's record has the label of the result, and not of the record.
+            results = (source for source in _sources(history) if source.call)
+            named = [s for s in (*sources, *results) if label_of(s.message) == label[0]][:1]
+            words = query.replace(label[0], "")
         else:
-            source, words = by_id.get(query.strip()), query
-        if source and not (label and re.search(r"\w", words)):
-            return self._page(source, offset)
-        if source:
-            return self._list(_matches([source], words), query, offset)
+            named, words = [s for s in sources if s.call and s.call["id"] == query][:1], ""
+        if named and re.search(r"\w", words):
+            return self._list(_matches(named, words), query, offset)
+        if named:
+            return self._page(named[0], offset)
 
         # The question is in the request, and is likely to have the very words of the query.
-        asked = history[question_index(history)]
+        asked = next((message for message in reversed(history) if message.type == "human"), None)
         sources = [source for source in sources if source.message is not asked]
         if query.strip() not in ("", "*"):
             return self._list(_matches(sources, query), query, offset)
