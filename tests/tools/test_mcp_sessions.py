@@ -220,7 +220,8 @@ def test_the_same_thread_id_is_not_enough_to_share_a_session(light):
         user = type("User", (), {"identity": name})
         runtime = Runtime(server_info=ServerInfo("assistant", "graph", user))
         config = {"configurable": {"thread_id": "1", "__pregel_runtime": runtime}}
-        return results(graph.invoke({"messages": asking("add")}, config, context=SETTINGS))[0].text
+        served = new_thread().graph
+        return results(served.invoke({"messages": asking("add")}, config, context=SETTINGS))[0].text
 
     assert [do(thread, "add") for thread in (first, elsewhere, first)] == [["1"], ["1"], ["2"]]
     assert [as_user(name) for name in ("alice", "bob", "alice")] == ["1", "1", "2"]
@@ -407,8 +408,9 @@ def test_the_dev_server_keeps_a_session_for_each_thread(provider, light):
         counts = [count(thread)[0]["text"] for thread in (first, second, first)]
         count(first, approve_tools=["db"])
         approved = run(first, command={"resume": {"decisions": [{"type": "approve"}]}})
+        assert count(None)[0]["text"] == "1"
+        eventually(lambda: len(light.running) == 6)  # the run with no thread has left none
         assert "Blocking call" not in server.log
-        assert len(light.running) == 6
 
     assert (counts, approved["content"][0]["text"]) == (["1", "1", "2"], "3")
     eventually(lambda: not light.running)

@@ -16,7 +16,7 @@ from surefoot.common.users import user_of
 from surefoot.internals.graph import runtime_of, state_of_task
 from surefoot.internals.mcp import checkpointer_identity
 from surefoot.internals.runs import at_exit
-from surefoot.internals.tasks import graph_namespace
+from surefoot.internals.tasks import checkpointer_of, graph_namespace
 
 SESSION = "surefoot_mcp_session"
 """This key of a result's artifact maps the server's name to the id of its session."""
@@ -53,12 +53,14 @@ class Conversation:
         info = runtime.execution_info
         # In one program, two checkpointers may each have a thread called "1".
         place = None if runtime.server_info else checkpointer_identity(config)
-        key = (user_of(runtime), place, info.thread_id or runtime.control)
+        # A server gives a run with no thread the id of a temporary one, but no checkpointer.
+        thread = None if runtime.server_info and not checkpointer_of(config) else info.thread_id
+        key = (user_of(runtime), place, thread or runtime.control)
 
         async def leave(*_: Any) -> None:
             end(key)
 
-        if not info.thread_id and not graph_namespace(config):
+        if not thread and not graph_namespace(config):
             at_exit(config, leave)
         messages = read(state_of_task({}, config), "messages", [])
         return cls(key, info.checkpoint_id, _last_session(messages, server))
