@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 from typing import Annotated, TypedDict
 
+from langchain_core.messages import RemoveMessage
 from langchain_core.runnables import RunnableLambda
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import interrupt
@@ -20,9 +21,9 @@ def saying(text):
     return {"messages": [{"role": "assistant", "content": text}]}
 
 
-def chain(*nodes, state=MessagesState, name=None):
+def chain(*nodes, state=MessagesState, **options):
     graph = StateGraph(state).add_sequence([(f"step{at}", node) for at, node in enumerate(nodes)])
-    return graph.add_edge(START, "step0").compile(name=name)
+    return graph.add_edge(START, "step0").compile(**options)
 
 
 def note(state, text):
@@ -63,6 +64,12 @@ def _sleep(state):
 
 def _break(state):
     raise ValueError("The timetable is missing.")
+
+
+def _moderate(state):
+    if "rude" in said(state):
+        return {"messages": [RemoveMessage(id=state["messages"][-1].id)]}
+    return saying("Welcome.")
 
 
 class Both(MessagesState):
@@ -107,6 +114,10 @@ stops = chain(
     state=Stopping,
 )
 cites = chain(lambda _: {**saying("It has 7 hills [1]."), "citations": [SOURCE]}, state=Citing)
+moderates = chain(_moderate)
+halts = chain(
+    lambda _: saying("Shall I?"), lambda _: saying("Went on."), interrupt_before=["step1"]
+)
 unfit = chain(lambda _: None, state=NoMessages)
 
 SERVED = (
@@ -121,4 +132,6 @@ SERVED = (
     "refuses",
     "stops",
     "cites",
+    "moderates",
+    "halts",
 )

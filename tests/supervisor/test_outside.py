@@ -8,9 +8,15 @@ from dataclasses import dataclass
 
 import pytest
 from langchain.agents import create_agent
+from langchain.agents.middleware import (
+    ModelCallLimitMiddleware,
+    ModelRetryMiddleware,
+    ToolCallLimitMiddleware,
+)
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.func import entrypoint
 from langgraph.graph import MessagesState, StateGraph
 from langgraph.pregel.remote import RemoteGraph
 from langgraph.types import Command, interrupt
@@ -20,14 +26,15 @@ from surefoot import Agent, AgentInterrupted, OutsideAgent, create_react_agent, 
 from surefoot.environment import read_environment
 from surefoot.supervisor.outside.registry import check_graph
 from surefoot.supervisor.settings import Settings
-from surefoot.testing import Call, DevServer, Reply, ScriptedProvider
+from surefoot.testing import Call, DevServer, HttpError, Reply, ScriptedProvider
 from surefoot.testing.dev_server import free_port
 from tests.supervisor import outside_graphs as graphs
 from tests.supervisor.support import SUM, consult, transfer
-from tests.support import answer, results, text_of
+from tests.support import answer, last, results, text_of
 
 KEY = "key-of-the-other-deployment"
 MODEL = "deepseek:deepseek-flash"
+ROME = Call("book_flight", {"city": "Rome"})
 
 
 @pytest.fixture(scope="module")
@@ -109,13 +116,13 @@ def test_a_mention_an_intent_and_a_transfer_continue_one_conversation(either, pr
     first = thread.say("@Echo: one")
     thread.say("A private aside.")
     thread.say("Again!")
-    last = thread.say("three")
+    third = thread.say("three")
 
     assert (answer(first), first["messages"][-1].name) == ("Turn 1: one", "echo")
     assert (first["stop_reason"], first["usage"]["model_calls"]) == ("completed", 0)
     # Only a deployment keeps the rest of its state.
-    assert answer(last) == f"Turn {3 if either == 'remote' else 1}: one / Again! / three"
-    assert (last["active_agent"], len(provider.requests)) == ("supervisor", 2)
+    assert answer(third) == f"Turn {3 if either == 'remote' else 1}: one / Again! / three"
+    assert (third["active_agent"], len(provider.requests)) == ("supervisor", 2)
     assert text_of(provider.requests[0]).count("Turn 1: one") == 1
     assert [event["via"] for event in thread.events_of("handoff")][:2] == ["mention", "return"]
     if thread.streamed:
@@ -443,6 +450,90 @@ def test_a_member_s_word_does_not_outweigh_its_own_failed_call(provider):
     lead = Agent("lead", "Leads.", MODEL, agents=[travel])
 
     assert lead.invoke("Book a flight to Oslo.") == "It is sold out."
+
+
+@pytest.mark.parametrize(
+    ("said", "heard"),
+    [("I have booked your flight.", "It is sold out."), ("Oslo is sold out.", "Oslo is sold out.")],
+)
+@pytest.mark.parametrize("drafts", [True, False])
+def test_a_direct_answer_is_checked_against_the_member_s_failed_call(
+    provider, any_thread, said, heard, drafts
+):
+    travel = create_agent(load_chat_model(), [book_flight], name="travel")
+    provider.add(Call("book_flight", {"city": "Oslo"}), said, *[heard] * (said != heard))
+
+    lead = Agent("lead", "Leads.", MODEL, agents=[travel], stream_drafts=drafts)
+
+    state = any_thread(lead.graph).say("@travel Oslo.")
+
+    assert (answer(state), state["stop_reason"]) == (heard, "completed")
+    assert state["messages"][-1].name == ("travel" if said == heard else "lead")
+
+
+@pytest.mark.parametrize(
+    ("middleware", "steps", "reason"),
+    [
+        (ModelCallLimitMiddleware(run_limit=1), [ROME], "step_limit"),
+        (ToolCallLimitMiddleware(run_limit=1, exit_behavior="end"), [ROME, ROME], "step_limit"),
+        (ModelRetryMiddleware(max_retries=0), [HttpError(503)], "stopped"),
+    ],
+)
+def test_what_langchain_s_middleware_says_in_place_of_an_answer_has_not_completed(
+    provider, any_thread, middleware, steps, reason
+):
+    travel = create_agent(load_chat_model(), [book_flight], middleware=[middleware], name="travel")
+    provider.add(*steps)
+
+    state = any_thread(Agent("lead", "Leads.", MODEL, agents=[travel]).graph).say("@travel Rome.")
+
+    assert state["stop_reason"] == reason
+
+
+def test_a_member_that_deletes_its_task_does_not_repeat_its_last_answer(either, provider, team):
+    provider.add("It gave no answer.")
+    thread = team(agents=members("moderates"))
+
+    assert answer(thread.say("@moderates Hello.")) == "Welcome."
+    assert answer(thread.say("@moderates Something rude.")) == "It gave no answer."
+
+
+@pytest.mark.parametrize("ending", [lambda: 1 / 0, lambda: "Not a state."])
+def test_an_entrypoint_that_gives_no_answer_may_have_done_its_task(provider, any_thread, ending):
+    member = OutsideAgent(entrypoint()(lambda _: ending()), "pays")
+    provider.add("I cannot tell.")
+
+    state = any_thread(Agent("lead", "Leads.", MODEL, agents=[member]).graph).say("@pays Pay.")
+
+    assert [action["outcome"] for action in state["actions"]] == ["unknown"]
+
+
+def test_a_sync_caller_can_use_async_tools_within_a_subgraph(provider):
+    @tool
+    async def find_gate() -> str:
+        """Find the gate."""
+        return "B7"
+
+    member = graphs.chain(create_agent(load_chat_model(), [find_gate]), name="airport")
+    provider.add(Call("find_gate"), "It is B7.")
+
+    assert Agent("lead", "Leads.", MODEL, agents=[member]).invoke("@airport Gate?") == "It is B7."
+    assert last(provider.requests[-1])["content"] == "B7"
+
+
+def test_a_breakpoint_pauses_a_served_team_but_an_agent_could_not_go_on(local, provider, team):
+    thread = team(agents=members("halts"))
+
+    assert thread.say("@halts Go.")["stop_reason"] is None
+    assert answer(thread.send(None)) == "Went on."
+    with pytest.raises(ValueError, match="breakpoint"):
+        OutsideAgent(graphs.halts)
+
+
+def test_only_one_graph_may_have_no_name(provider):
+    assert Agent("lead", "Leads.", MODEL, agents=[graphs.terse]).invoke("@LangGraph Go.")
+    with pytest.raises(ValueError, match=r"no name.*compile\(name="):
+        Agent("lead", "Leads.", MODEL, agents=[graphs.terse, graphs.refuses])
 
 
 def test_one_of_our_served_graphs_keeps_its_own_settings(local, provider, team):

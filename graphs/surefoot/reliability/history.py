@@ -29,6 +29,7 @@ NO_RESULT = (
 # Keys of `response_metadata`.
 HANDOFF = "handoff"
 EVIDENCE = "evidence"
+RELAY_CALL = "relay_"  # begins the id of a consultation that no model asked for
 RELAYED = "relayed"  # the evidence is an outside member's answer, which went to the user as it was
 USER_WORDS = "user_words"  # what the user typed in answer to a request for approval
 FILTERED = "filtered"  # a content filter stopped this reply

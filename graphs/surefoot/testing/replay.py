@@ -5,7 +5,7 @@
 
 import os
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass, field
@@ -30,7 +30,7 @@ from surefoot.policies.role import BRIEFINGS, Role
 from surefoot.policies.side_call import SideCall
 from surefoot.reliability.errors import Category, ModelRequestError
 from surefoot.reliability.grounding import GroundingResult
-from surefoot.reliability.history import HANDOFF, AnyCall
+from surefoot.reliability.history import HANDOFF, RELAY_CALL, AnyCall
 from surefoot.testing.provider import ScriptedProvider
 from surefoot.tools import registry
 
@@ -112,6 +112,8 @@ class Replay:
         self._cancel_after, self.drafts, self._texts = cancel_after, [], {}
         # Another address has another circuit breaker, as if time had passed since the last turn.
         os.environ["DEEPSEEK_API_BASE"] = f"{self._provider.url}/{uuid.uuid4().hex}"
+        places = (f"{name}=never.loaded:graph" for name in set(_graphs_in(settings or {})))
+        os.environ["SUREFOOT_AGENTS"] = ",".join(places)
         messages = [{"role": "user", "content": message}] if isinstance(message, str) else message
         team = {"active_agent": active_agent} if active_agent else {}
         return self._run({"messages": list(messages), **team}, settings)
@@ -185,9 +187,13 @@ class Replay:
         self, step: Step, call: AnyCall, tool: BaseTool | None = None, attempt: Any = None
     ) -> list[Any]:
         async def recorded(_: object) -> ToolMessage:
-            if not (outcomes := self._outcomes.get(call["id"] or "")):
+            if (known := call["id"] or "").startswith(RELAY_CALL):  # it has a new id in each run
+                known = next((k for k in self._outcomes if k.startswith(RELAY_CALL)), known)
+            if not (outcomes := self._outcomes.get(known)):
                 raise LookupError(f"the replay has no result for the call {call['id']}")
             outcome = outcomes.pop(0) if len(outcomes) > 1 else outcomes[0]
+            if known != call["id"]:
+                del self._outcomes[known]
             if isinstance(outcome, Raises):
                 raise outcome.error()
             result = Result(outcome) if isinstance(outcome, str) else deepcopy(outcome)
@@ -215,6 +221,12 @@ class Replay:
             return shape(role, step, request)
 
         return briefed
+
+
+def _graphs_in(agent: Mapping[str, Any]) -> Iterator[str]:
+    """The names from `SUREFOOT_AGENTS` that a team's settings choose."""
+    for member in agent.get("agents", ()):
+        yield from [member["graph"]] if member.get("graph") else _graphs_in(member)
 
 
 def _stand_in(name: str, marks: Mapping[str, Any]) -> BaseTool:

@@ -31,7 +31,7 @@ from surefoot.supervisor.embedded.events import (
     Event,
 )
 from surefoot.supervisor.embedded.handoff_tool import TeamHandoff, make_handoff_tool
-from surefoot.supervisor.embedded.outside_agent import OutsideAgent, wrapped
+from surefoot.supervisor.embedded.outside_agent import OutsideAgent, refuse_unnamed, wrapped
 from surefoot.supervisor.embedded.shared_state import AgentSharedState
 from surefoot.supervisor.embedded.turn import DONE, TurnRun, as_sse, error_sse
 from surefoot.supervisor.embedder import configured_embedder, given_embedder
@@ -102,6 +102,7 @@ class Agent:
             for item in (*tools, *agents)
         ]
         self._agents = list(dict.fromkeys(a for a in given if isinstance(a, Agent | OutsideAgent)))
+        refuse_unnamed([agent.name for agent in self._agents])
         self._intents = [Intent.model_validate(intent) for intent in intents]
         self._max_handoffs = max_handoffs
         self._introspection_tools = introspection_tools

@@ -32,6 +32,13 @@ class OutsideAgent:
         ):
             raise ValueError(f"timeout: expected seconds, up to {MAX_TIMEOUT}, got {timeout!r}")
         self.graph = ready = usable(graph)
+        if isinstance(ready, Pregel) and (
+            ready.interrupt_before_nodes or ready.interrupt_after_nodes
+        ):
+            raise ValueError(
+                f"the graph {ready.name!r} has a breakpoint, from which an Agent cannot resume. "
+                "Call interrupt() in a node, in place of interrupt_before or interrupt_after."
+            )
         self.name = name or ready.get_name()
         self.description = description or _tools_of(ready)
         self._member = OutsideMember(
@@ -47,6 +54,14 @@ def wrapped(given: Any) -> Any:
     """Anything but a graph is returned as it is."""
     is_graph = isinstance(given, Pregel | RemoteGraph | StateGraph)
     return OutsideAgent(given) if is_graph else given
+
+
+def refuse_unnamed(names: Sequence[str]) -> None:
+    """One graph may go by LangGraph's default name, but two could not be told apart."""
+    if names.count("LangGraph") > 1:
+        raise ValueError(
+            "several graphs have no name: use compile(name=...), or OutsideAgent(graph, name)"
+        )
 
 
 def _tools_of(graph: OutsideGraph) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.errors import GraphBubbleUp, ParentCommand, is_invalid_resume
+from langgraph.graph.state import CompiledStateGraph
 from langgraph.pregel import Pregel
 from pydantic import PydanticUserError
 
@@ -27,18 +28,17 @@ async def run_graph(graph: Graph, task: Task, runner: Runner, config: RunnableCo
     def follow() -> None:
         parts: Any = graph.stream(start, config, context=context, stream_mode=["values", "updates"])
         for mode, values in parts:
-            state.update(values if mode == "values" else {})
+            state.update(values if mode == "values" and isinstance(values, dict) else {})
             if given_up.is_set():  # a thread cannot be cancelled, but it need not take another step
                 return
 
     async def afollow() -> None:
         async for values in graph.astream(start, config, context=context, stream_mode="values"):
-            state.update(values)
+            state.update(values if isinstance(values, dict) else {})
 
     try:
         config, context = _apart(graph, config)
-        is_async = any(getattr(node.bound, "func", ...) is None for node in graph.nodes.values())
-        await runner.call(None if is_async else follow, afollow, deadline=task.timeout)
+        await runner.call(None if _is_async(graph) else follow, afollow, deadline=task.timeout)
     except ParentCommand:
         failure = "it tried to go to a node of the graph around it"
     except Exception as error:
@@ -47,7 +47,16 @@ async def run_graph(graph: Graph, task: Task, runner: Runner, config: RunnableCo
         failure = diagnose(error).message
     finally:
         given_up.set()
-    return Outcome(reported(dict(state), task.message.id), failure, started=bool(state))
+    # A state graph streams its input before its first node, but an entrypoint only its result.
+    started = bool(state) or not isinstance(graph, CompiledStateGraph)
+    return Outcome(reported(dict(state), task), failure, started)
+
+
+def _is_async(graph: object) -> bool:
+    """Whether one of its nodes or tools, at any depth, has only an async form."""
+    nodes = graph.nodes.values() if isinstance(graph, Pregel) else ()
+    parts = [p for n in nodes for p in (n.bound, *getattr(n.bound, "tools_by_name", {}).values())]
+    return any(getattr(part, "func", ...) is None or _is_async(part) for part in parts)
 
 
 def _apart(graph: Graph, config: RunnableConfig) -> tuple[RunnableConfig, Any]:

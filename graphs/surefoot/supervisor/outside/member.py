@@ -132,12 +132,16 @@ class OutsideMember(Member):
             artifact=postscript_of(state["messages"][-1]),
         )
         update, metadata = with_work_of(state, result), result.response_metadata
-        calls = metadata.get(MEMBER_CALLS, [])
         if state.get("ungrounded_claims"):
             metadata[EVIDENCE] = evidence_of(state["messages"])
-        elif all(call["outcome"] == "done" for call in calls) and (told := told_deeds(answer)):
-            metadata[MEMBER_CALLS] = [*calls, *told]
+        elif not has_failed_call(result) and (told := told_deeds(answer)):
+            metadata[MEMBER_CALLS] = [*metadata.get(MEMBER_CALLS, ()), *told]
         return Report(Command(update=update), result, answer, state["stop_reason"])
+
+
+def has_failed_call(result: BaseMessage) -> bool:
+    """Whether the member made a call that may write, and that is not known to have succeeded."""
+    return any(call["outcome"] != "done" for call in result.response_metadata.get(MEMBER_CALLS, ()))
 
 
 def _failed(runtime: CallRuntime, text: str, state: dict[str, Any]) -> Report:

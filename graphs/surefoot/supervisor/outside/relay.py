@@ -22,6 +22,7 @@ from surefoot.loop.step import Step
 from surefoot.policies.budget import TASK
 from surefoot.reliability.history import (
     EVIDENCE,
+    RELAY_CALL,
     RELAYED,
     current_turn,
     own_message,
@@ -29,12 +30,11 @@ from surefoot.reliability.history import (
 )
 from surefoot.supervisor.consultation import CONSULT, consult_tool
 from surefoot.supervisor.handoff import ACTIVE, CallRuntime
-from surefoot.supervisor.outside.member import OutsideMember
+from surefoot.supervisor.outside.member import OutsideMember, has_failed_call
 from surefoot.supervisor.roster import handle
 
-_EXCHANGE = (
-    "surefoot_exchange"  # in a result's artifact: one exchange between the user and the member
-)
+# In a result's artifact: one exchange between the user and the member.
+_EXCHANGE = "surefoot_exchange"
 
 
 @dataclass(frozen=True)
@@ -54,21 +54,24 @@ class Relay:
         if turn and turn[0].type == "human" and not (replies and replies[-1].name == name):
             task = "\n\n".join(filter(None, [step[TASK], _without_mention(turn[0].text, name)]))
             arguments = {"agent": name, "task": task}
-            call = ToolCall(name=CONSULT, args=arguments, id=f"call_{uuid.uuid4().hex}")
+            call = ToolCall(name=CONSULT, args=arguments, id=RELAY_CALL + uuid.uuid4().hex)
             return own_message(AIMessage("", tool_calls=[call])), None
 
         supervisor = self.supervisor()
+        if ACTIVE in step.update:  # its answer has been sent back, within this same step
+            step.spec = supervisor
+            return None
         step.update[ACTIVE], step[TASK] = supervisor.name, ""
         target = supervisor.name or ""
         step.emit(HandoffEvent(type="handoff", source=name, target=target, via="return", note=""))
         if not (exchanges := _exchanges(turn[-1:], name)):
             step.spec = supervisor  # whose model tells the user, or finds another way
             return None
-        step[OWN_STATEMENT] = True  # the member's evidence is not here to check it by
-        answer, reason = exchanges[0]["answer"], exchanges[0]["stop_reason"]
-        return own_message(AIMessage(answer)), reason if reason in get_args(
-            StopReason
-        ) else "stopped"
+        # We lack its prompt and its tools, so its word stands unless one of its calls went wrong.
+        step[OWN_STATEMENT] = not has_failed_call(turn[-1])
+        answer, given = exchanges[0]["answer"], exchanges[0]["stop_reason"]
+        reason = given if given in get_args(StopReason) else "stopped"
+        return own_message(AIMessage(answer)), reason
 
     async def _consult(self, runner: Runner, runtime: CallRuntime, task: str) -> Command[Any]:
         name, thread = self.member.name, runtime.state["messages"]
@@ -82,8 +85,9 @@ class Relay:
             [m for e in exchanges for m in (HumanMessage(e["task"]), AIMessage(e["answer"]))],
             exchanges[-1]["bookmark"] if exchanges else None,
         )
-        if report.answer:  # it follows as a message, so models need not read it twice
-            report.result.content = f"{name} has answered."
+        if report.answer:
+            if not has_failed_call(report.result):  # it follows as a message, and is read there
+                report.result.content = f"{name} has answered."
             if EVIDENCE not in report.result.response_metadata:
                 report.result.response_metadata |= {EVIDENCE: [report.answer], RELAYED: True}
             report.result.artifact[_EXCHANGE] = {

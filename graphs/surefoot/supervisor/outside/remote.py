@@ -228,7 +228,7 @@ def _after(snapshot: dict[str, Any], error: str | None, state: _State, task: Tas
         return _State(pauses=pauses)
     # A run that failed at once has left the state of the turn before.
     values = snapshot["values"] if not error or _is_latest(task, snapshot) else None
-    ended = _State(pauses=[], values=reported(values or {}, task.message.id))
+    ended = _State(pauses=[], values=reported(values or {}, task))
     if error or snapshot["next"]:
         ended["failure"] = error or "its run was stopped before it had finished"
     return ended

@@ -19,6 +19,7 @@ from surefoot.reliability.citations import CITATIONS, Citation
 from surefoot.reliability.deeds.statements import read_reply
 from surefoot.reliability.history import calls_of, current_turn, without_postscript, words_of
 from surefoot.reliability.replies import finish_defect
+from surefoot.supervisor.outside.task import Task
 
 # Another graph may keep something else under one of these names. It is then passed over.
 _SHAPES: dict[str, TypeAdapter[Any]] = {
@@ -29,17 +30,24 @@ _SHAPES: dict[str, TypeAdapter[Any]] = {
     CITATIONS: TypeAdapter(list[Citation]),
     "ungrounded_claims": TypeAdapter(list[str]),
 }
-_OUT_OF_STEPS = "Sorry, need more steps to process this request."  # LangGraph's prebuilt agent
+# What LangGraph's prebuilt agent and LangChain's middleware say in place of an answer.
+_NO_ANSWERS: dict[StopReason, str] = {
+    "step_limit": r"Sorry, need more steps to process this request\.$"
+    r"|Model call limits exceeded: |(Tool|'\S+' tool) call limit reached: ",
+    "stopped": r"Model call failed after \d+ attempts? with ",
+}
 _STATEMENT_OF_THE_PAST = re.compile(rf"(?!.*[?？]).*?(?<!\bbe )\b{PAST}", re.IGNORECASE)
 _ANY_ACT = "task"  # "Done!" may be said of anything, and a tool of this name may do anything
 
 
-def reported(values: Mapping[str, Any], task_id: str | None) -> dict[str, Any]:
+def reported(values: Mapping[str, Any], task: Task) -> dict[str, Any]:
     """The part of a state that we read, with only the messages that followed the task."""
     given = values.get("messages") or []
     messages = read_messages(given if isinstance(given, list) else [given])
-    at = next((at for at, message in enumerate(messages) if message.id == task_id), None)
+    at = next((at for at, message in enumerate(messages) if message.id == task.message.id), None)
     new = current_turn(messages) if at is None else messages[at:]
+    if at is None and [m.text for m in new[:1] + new[-1:]] == [m.text for m in task.earlier[-2:]]:
+        new = []  # it has deleted the task, and this is the exchange before
     state: dict[str, Any] = {"messages": [m.model_dump() for m in new if m.type in ("ai", "tool")]}
     for key, shape in _SHAPES.items():
         with suppress(ValidationError):
@@ -78,8 +86,9 @@ def told_deeds(answer: str) -> list[dict[str, Any]]:
 
 
 def _stop_reason(last: BaseMessage) -> StopReason:
-    if last.content == _OUT_OF_STEPS:
-        return "step_limit"
+    for reason, words in _NO_ANSWERS.items():
+        if re.match(words, last.text):
+            return reason
     defect = finish_defect(last, {}) if isinstance(last, AIMessage) else None
     return "completed" if defect is None else "filtered" if defect == "filtered" else "truncated"
 

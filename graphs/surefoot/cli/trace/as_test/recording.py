@@ -27,6 +27,7 @@ from surefoot.reliability.history import (
     calls_of,
     without_postscript,
 )
+from surefoot.supervisor.consultation import CONSULT
 from surefoot.testing import Call, Reply
 from surefoot.testing.replay import Raises, Result
 
@@ -119,6 +120,7 @@ class _Reader:
         recording, text = self._recording, without_postscript(message).text
         script = recording.script
         if (message.id or "").startswith(OWN_ID) and WRITTEN_BY not in message.response_metadata:
+            recording.replies += [message] * bool(message.tool_calls)  # it may need approval
             return  # the loop wrote it, and will again
         if finish_of(message) and not calls_of(message):
             # No better reply could be had, so this one is both a fault and the answer.
@@ -242,7 +244,11 @@ def _returned(result: ToolMessage) -> Result | str:
     content, metadata = result.content, dict(result.response_metadata)
     if isinstance(content, str):
         content = _EDIT_NOTICE.sub("", content)
-    if others := [a for a in metadata.pop(ACTIONS, ()) if a["call_id"] != result.tool_call_id]:
+    actions = metadata.pop(ACTIONS, ())
+    others = [a for a in actions if a["call_id"] != result.tool_call_id]
+    if result.name == CONSULT:  # an outside member that gave no answer is itself on the receipt
+        others += [a for a in actions if a not in others and a["outcome"] == "unknown"][:1]
+    if others:
         metadata[ACTIONS] = others
     artifact, failed = result.artifact, result.status == "error"
     if isinstance(content, str) and not (failed or metadata or artifact):
