@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from heapq import merge
+from itertools import islice
 from typing import TypeVar
 
 from surefoot.common.concurrency import ASYNC, DeadlineExceeded, Runner
@@ -19,6 +21,7 @@ T = TypeVar("T")
 INLINE_SECONDS = 0.025
 PIECE_CHARS = 32_000
 
+_SORTED_AT_ONCE = 50_000
 _BREAKS = ("\n", "\\n", "。", "},", ". ", '",', ", ", " ", "，", ",")
 
 
@@ -78,6 +81,12 @@ def in_time(items: Iterable[T]) -> Iterator[T]:
     for item in items:
         check_time()
         yield item
+
+
+def sorted_in_steps(numbers: Iterable[float]) -> list[float]:
+    rest = iter(numbers)
+    runs = iter(lambda: sorted(islice(rest, _SORTED_AT_ONCE)), [])
+    return list(merge(*in_time(runs)))
 
 
 def pieces(text: str, size: int = PIECE_CHARS) -> Iterator[str]:

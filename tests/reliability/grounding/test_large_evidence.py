@@ -1,5 +1,7 @@
 """Evidence that is parsed in pieces and searched through an index gives the same verdicts."""
 
+import json
+
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage
 
@@ -55,3 +57,14 @@ def test_older_turns_are_read_only_if_the_answer_needs_them(monkeypatch):
     assert not check_answer([*thread, AIMessage(f"It weighs {ROWS[-1]} kg.")]).should_retry
     assert len(read) == 1
     assert not check_answer([*thread, AIMessage(f"The first weighs {ROWS[0]} kg.")]).should_retry
+
+
+def test_a_late_one_of_thousands_of_sources_can_be_cited_and_is_checked():
+    hits = [{"url": f"https://example.com/{n}", "content": f"{n}.25 kg"} for n in range(3000)]
+    thread = [HumanMessage("How heavy?"), *exchange("search", {}, json.dumps(hits))]
+
+    def is_sent_back(weight):
+        answer = AIMessage(f"It weighs {weight} kg ([source](https://example.com/2900)).")
+        return check_answer([*thread, answer], ["search"]).should_retry
+
+    assert (is_sent_back(2900.25), is_sent_back(17.25)) == (False, True)

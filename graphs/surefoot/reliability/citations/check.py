@@ -64,7 +64,8 @@ class _Cited:
 
     @cached_property
     def _sources(self) -> Sources:
-        return Sources(self._earlier)
+        passages = (*self._passages, *self._entries.values())
+        return Sources(self._earlier, (url for passage in passages for url in passage.urls))
 
     @cached_property
     def _common(self) -> Evidence:

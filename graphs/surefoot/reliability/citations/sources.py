@@ -3,16 +3,16 @@
 import ast
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NotRequired
 from urllib.parse import unquote
 
 from langchain_core.messages import BaseMessage, ToolMessage
 from typing_extensions import TypedDict
 
+from surefoot.common.caching import cached_property
 from surefoot.common.computing import check_time, in_time, pieces
 from surefoot.common.text import json_text, shorten, storable
 from surefoot.quantities.text import pattern
@@ -25,6 +25,8 @@ from surefoot.reliability.notices import RECALLED
 CITATIONS = "citations"
 """The state's key, and that of the metadata in which a member's answer brings its sources."""
 
+# A log may have a URL on each line. Past this many in one result, only the cited ones are sources.
+_MOST_SOURCES = 1000
 _MOST_LIST_CHARS = 100_000
 _URL = pattern(
     r"""https?://(?:[^\s<>"'`()\[\]|\\\x00-\x1f\u3000-\u303f\uff00-\uffef]|\([^\s()]{1,80}\))++"""
@@ -90,7 +92,7 @@ def address_of(url: str) -> str:
 class Sources:
     """Divides the evidence among the sources. What belongs to none for certain is `common`."""
 
-    def __init__(self, messages: Sequence[BaseMessage]) -> None:
+    def __init__(self, messages: Sequence[BaseMessage], cited: Iterable[str]) -> None:
         self.by_address: dict[str, Source] = {}
         self.common: list[str] = []
         self.most_documents = 0
@@ -98,6 +100,7 @@ class Sources:
         self.numbered: dict[str, list[Source]] = {}
         """What a number may mean, the likeliest first, where the answer does not say."""
         self._found: list[Source] = []
+        self._cited, self._room = set(map(address_of, cited)), _MOST_SOURCES
         arguments: dict[str | None, Any] = {}
         lists: list[list[Source]] = []
         turn_starts, is_new_turn = 0, False
@@ -110,7 +113,7 @@ class Sources:
             elif RECALLED not in message.response_metadata:  # that only repeats the thread
                 if is_new_turn:
                     turn_starts, is_new_turn, self.most_documents = len(lists), False, 0
-                self._found = []
+                self._found, self._room = [], _MOST_SOURCES
                 self._read_result(message, arguments.get(message.tool_call_id))
                 lists.append(self._found)
         # A model counts through the turn's results, or through one of them, or through the thread.
@@ -136,7 +139,12 @@ class Sources:
         return parts
 
     def _add(self, url: str, text: str = "", title: object = "", published: object = "") -> Source:
-        source = self.by_address.setdefault(address_of(url), Source(url))
+        address, source = address_of(url), Source(url)
+        self._room -= 1
+        if self._room < 0 and address not in self._cited:
+            self.common += [text] if text else []
+            return source
+        source = self.by_address.setdefault(address, source)
         source.title = source.title or shorten(str(title or "").strip("*_ "), 300)
         source.published_date = source.published_date or shorten(str(published or ""), 60)
         source.texts += [text] if text else []

@@ -14,7 +14,7 @@ from operator import and_
 from typing import NamedTuple, TypeVar
 
 from surefoot.common.caching import cached_property
-from surefoot.common.computing import in_time
+from surefoot.common.computing import in_time, sorted_in_steps
 from surefoot.quantities.moments import PartialDate
 from surefoot.quantities.text import has_han
 from surefoot.reliability.grounding import pieces
@@ -196,7 +196,7 @@ class Block:
 
     @cached_property
     def written_numbers(self) -> list[float]:
-        return sorted(self._places_of_numbers)
+        return sorted_in_steps(self._places_of_numbers)
 
     @cached_property
     def _spelled_numbers(self) -> list[float]:

@@ -47,7 +47,7 @@ def newest_evidence(messages: Sequence[BaseMessage], tools: Iterable[Any] = ()) 
         else:
             texts = [] if message.type == "ai" else evidence_in(message)
         for text in reversed(texts):
-            if text and text not in seen:
+            if text not in seen:
                 seen.add(text)
                 yield text
 
