@@ -76,6 +76,12 @@ class SnapshotChannel(DeltaChannel[Any]):
         loaded.overdue = not loaded._has_snapshot
         return loaded
 
+    def copy(self) -> Self:
+        # A route updates a copy, which would index the messages by id and then throw that away.
+        if self._idx is not None and self._idx.index is None and self.is_available():
+            super().update([[]])
+        return super().copy()
+
     def replay_writes(self, writes: Sequence[PendingWrite]) -> None:
         super().replay_writes(writes)
         self.replayed, self.unanchored = len(writes), not self._has_snapshot

@@ -13,6 +13,7 @@ from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import lru_cache
 from importlib import import_module
+from itertools import pairwise
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -35,7 +36,7 @@ logger = logging.getLogger(__name__)
 
 _COMPACT_WRITES = 240  # between snapshots, which is 60 turns of one tool round each
 _PACKED = "surefoot_packed"
-_FEWEST_PACKED, _RECORDS_IN_A_BLOCK = 100, 300
+_FEWEST_PACKED, _RECORDS_IN_A_BLOCK, _RECORDS_IN_A_PIECE = 100, 300, 75
 
 _BROKEN_CHAIN = (
     "Part of this thread's history is missing, so the run was stopped before it asked the model. "
@@ -77,9 +78,12 @@ class PackedHistory(History):
     def pack(self) -> list[Any]:
         if len(self.value) < _FEWEST_PACKED:
             return super().pack()
-        stored = []
-        for start in range(0, len(self.value), _RECORDS_IN_A_BLOCK):
-            records = self.value[start : start + _RECORDS_IN_A_BLOCK]
+        # The end goes in smaller pieces, since its last one is packed again at every turn.
+        size, stored = len(self.value), []
+        rest = size - size % _RECORDS_IN_A_BLOCK
+        starts = [*range(0, rest, _RECORDS_IN_A_BLOCK), *range(rest, size, _RECORDS_IN_A_PIECE)]
+        for start, end in pairwise([*starts, size]):
+            records = self.value[start:end]
             loaded, block = self._loaded.get(start, ([], None))
             stored += [block] if loaded == records else _packed(records)
         return stored
@@ -89,7 +93,7 @@ class PackedHistory(History):
         self._loaded = loaded = {}
         for item in stored:
             if isinstance(item, dict) and isinstance(item.get(_PACKED), bytes):
-                found = from_json(_decompressed(item[_PACKED]))
+                found = _unpacked(item[_PACKED])
                 loaded[len(records)] = found, item
                 records += found
             else:
@@ -110,16 +114,31 @@ def _compressed(text: bytes, *, is_full: bool) -> Any:
     with suppress(ImportError):  # Python can be built without it
         if is_full:
             return import_module("bz2").compress(text, 1)
-    return zlib.compress(text, 5)
+    return zlib.compress(text)
 
 
-def _decompressed(block: bytes) -> Any:
-    return _from_bz2(block) if block.startswith(b"BZh") else zlib.decompress(block)
+def _unpacked(block: bytes) -> list[Any]:
+    """Callers get these records and may change them, so each is a copy of the one that is kept."""
+    kept = _parsed(block)
+    if isinstance(kept, bytes):
+        return list(from_json(kept))
+    records = list(map(dict.copy, kept))
+    for record in records:
+        record["metadata"] = record["metadata"].copy()
+    return records
 
 
-@lru_cache(maxsize=64)  # each turn of a thread loads the same full blocks
-def _from_bz2(block: bytes) -> Any:
-    return import_module("bz2").decompress(block)
+@lru_cache(maxsize=64)  # each turn of a thread loads the same blocks
+def _parsed(block: bytes) -> list[Any] | bytes:
+    """The records, or their JSON if one has a shape for which `_unpacked` has no quick copy."""
+    is_bz2 = block.startswith(b"BZh")
+    text: bytes = (import_module("bz2") if is_bz2 else zlib).decompress(block)
+    records: list[Any] = from_json(text)
+    with suppress(TypeError, KeyError, AttributeError):
+        for record in records:
+            hash((*{**record, "metadata": None}.values(), *record["metadata"].values()))
+        return records  # nothing else in them is a list or a dict
+    return text
 
 
 @asynccontextmanager

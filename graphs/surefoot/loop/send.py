@@ -4,7 +4,6 @@ import time
 from asyncio import CancelledError
 from collections.abc import Hashable, Mapping
 from contextlib import nullcontext
-from operator import attrgetter
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
@@ -169,7 +168,8 @@ class Attempt:
             reply = own_message(reply)
         reply = settle_reply(reply, self._seen.streamed_calls, taken, is_cut=finish is not None)
         reply.response_metadata[WRITTEN_BY] = self.model.author
-        if reply.id in map(attrgetter("id"), step.messages):
+        is_new = self._seen.run_id and str(self._seen.run_id) in (reply.id or "")
+        if not is_new and any(message.id == reply.id for message in step.messages):
             reply = own_message(reply)  # under the same id, it would replace the earlier message
         defect = find_defect(reply, finish, tools, question, may_call=may_call)
         self.reply = reply

@@ -11,6 +11,7 @@ import uuid
 from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
 
 from langchain_core.messages import AIMessage, ToolCall
@@ -30,6 +31,7 @@ from surefoot.reliability.actions import (
     ON_BEHALF,
     Action,
     calls_made,
+    differ,
     effect_of,
     facts_about,
     identity,
@@ -172,10 +174,10 @@ def _is_named_as_payment(tool: BaseTool) -> bool:
 
 
 def _earlier_write(step: Step, call: AnyCall) -> Action | None:
-    if not (writes := [action for action in _effective(step) if action["tool"] == call["name"]]):
-        return None
-    wanted = _identity(step, call["name"], call["args"])
-    return next((a for a in writes if _identity(step, a["tool"], a["args"]) == wanted), None)
+    name, arguments = call["name"], call["args"]
+    alike = (a for a in _effective(step) if a["tool"] == name and not differ(a["args"], arguments))
+    identity_of = partial(_identity, step, name)
+    return next((a for a in alike if identity_of(a["args"]) == identity_of(arguments)), None)
 
 
 def _effective(step: Step) -> Iterator[Action]:

@@ -26,6 +26,8 @@ class Watcher(BaseCallbackHandler):
         """Set it when the call is given up, so that whatever comes later is ignored."""
         self.received: AIMessage | None = None
         self.message_id: str | None = None
+        self.run_id: object = None
+        """LangChain names a reply after this, unless the provider has given it an id."""
         self.is_streamed = False
         self.usage_marks_the_end = True
         """It does not on a server that sends its usage with every chunk."""
@@ -88,7 +90,7 @@ class Watcher(BaseCallbackHandler):
     def on_llm_end(self, response: LLMResult, **kwargs: Any) -> None:
         self._stop_if_over()
         if isinstance(message := getattr(response.generations[0][0], "message", None), AIMessage):
-            self.received, self.message_id = message, message.id
+            self.received, self.message_id, self.run_id = message, message.id, kwargs.get("run_id")
 
     def on_llm_error(self, error: BaseException, **kwargs: Any) -> None:
         self._client_error = error

@@ -171,6 +171,14 @@ def identity(name: str | None, arguments: object, tool: ToolFacts | None = None)
     return _sorted([name, _with_whole_numbers(_written(arguments))])
 
 
+def differ(one: Mapping[str, Any], other: object) -> bool:
+    """Whether two calls' arguments plainly differ, which is far quicker to tell than `identity`."""
+    for key, value in other.items() if isinstance(other, dict) else ():
+        if type(value) in (str, int) and type(one.get(key)) is type(value) and one[key] != value:
+            return True
+    return False
+
+
 def _number(text: str) -> float:
     number = float(text)
     return int(number) if number.is_integer() else number
