@@ -7,6 +7,7 @@ all of it. By default the checkpoint at which a run stops is a snapshot, so it n
 """
 
 import logging
+import marshal
 import zlib
 from asyncio import CancelledError
 from collections.abc import AsyncIterator, Iterable, Mapping
@@ -93,7 +94,7 @@ class PackedHistory(History):
         self._loaded = loaded = {}
         for item in stored:
             if isinstance(item, dict) and isinstance(item.get(_PACKED), bytes):
-                found = _unpacked(item[_PACKED])
+                found = marshal.loads(_marshalled(item[_PACKED]))
                 loaded[len(records)] = found, item
                 records += found
             else:
@@ -117,28 +118,11 @@ def _compressed(text: bytes, *, is_full: bool) -> Any:
     return zlib.compress(text)
 
 
-def _unpacked(block: bytes) -> list[Any]:
-    """Callers get these records and may change them, so each is a copy of the one that is kept."""
-    kept = _parsed(block)
-    if isinstance(kept, bytes):
-        return list(from_json(kept))
-    records = list(map(dict.copy, kept))
-    for record in records:
-        record["metadata"] = record["metadata"].copy()
-    return records
-
-
-@lru_cache(maxsize=64)  # each turn of a thread loads the same blocks
-def _parsed(block: bytes) -> list[Any] | bytes:
-    """The records, or their JSON if one has a shape for which `_unpacked` has no quick copy."""
-    is_bz2 = block.startswith(b"BZh")
-    text: bytes = (import_module("bz2") if is_bz2 else zlib).decompress(block)
-    records: list[Any] = from_json(text)
-    with suppress(TypeError, KeyError, AttributeError):
-        for record in records:
-            hash((*{**record, "metadata": None}.values(), *record["metadata"].values()))
-        return records  # nothing else in them is a list or a dict
-    return text
+@lru_cache(maxsize=128)  # each turn of a thread loads the same blocks
+def _marshalled(block: bytes) -> bytes:
+    """The records in the form that loads fastest. Callers may change them, so each gets its own."""
+    text = (import_module("bz2") if block.startswith(b"BZh") else zlib).decompress(block)
+    return marshal.dumps(from_json(text))
 
 
 @asynccontextmanager

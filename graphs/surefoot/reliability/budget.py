@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import BaseMessage, SystemMessage
 
 from surefoot.reliability.clipping import clip_exchange, clip_message
 from surefoot.reliability.history import question_index
@@ -205,7 +205,8 @@ def _between(places: Sequence[int], first: int, last: int) -> Sequence[int]:
 
 def _pinned(messages: Sequence[BaseMessage], cut: int, rules: Trimming) -> list[int]:
     pinned = {question_index(messages, before=cut + 1)}  # a tail never opens in mid-turn
-    if rules.preserve_system:
+    kinds = set(map(type, messages[:cut]))  # far quicker than asking each of a long thread
+    if rules.preserve_system and any(issubclass(kind, SystemMessage) for kind in kinds):
         pinned.update(at for at in range(cut) if messages[at].type == "system")
     if rules.preserve_opening:
         pinned.update(_opening(messages))
