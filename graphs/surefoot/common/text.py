@@ -62,6 +62,9 @@ def plain_text(content: str | list[Any]) -> str:
     """
     if isinstance(content, str):
         return content
+    with suppress(KeyError, TypeError):  # a result may have thousands of blocks, all of them text
+        if {block["type"] for block in content} == {"text"}:
+            return "\n".join([block["text"] for block in content])
     said = (b for b in content if isinstance(b, str) or b.get("type") not in _UNSPOKEN)
     return "\n".join(map(_block_text, said))
 
