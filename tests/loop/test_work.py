@@ -127,13 +127,15 @@ def test_a_save_that_fails_fails_the_run(provider, open_thread, saver):
 
 
 def test_a_callback_still_hears_of_every_node(provider):
-    class Names(BaseCallbackHandler, list):
+    names = []
+
+    class Names(BaseCallbackHandler):
         def on_chain_start(self, *_, name, **__):
-            self.append(name)
+            names.append(name)
 
     provider.add(OSLO, "Cloudy.")
 
-    agent().invoke({"messages": "Weather?"}, {**CONFIG, "callbacks": [names := Names()]})
+    agent().invoke({"messages": "Weather?"}, {**CONFIG, "callbacks": [Names()]})
 
     assert names[-5:] == ["agent", "tools", "reflect", "agent", "ground"]
 

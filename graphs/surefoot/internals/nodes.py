@@ -3,7 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Collection
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from langchain_core.callbacks import BaseCallbackManager
@@ -13,6 +13,7 @@ from langgraph._internal._constants import CONF, CONFIG_KEY_READ
 from langgraph._internal._runnable import RunnableCallable, RunnableSeq, set_config_context
 from langgraph.pregel import Pregel
 from langgraph.pregel._algo import local_read
+from langgraph.pregel._read import PregelNode
 
 
 class Route(RunnableCallable):
@@ -33,11 +34,18 @@ def lighten_nodes(graph: Pregel[Any, Any, Any, Any]) -> None:
                 keys, mapper = (options["reader"].keywords[name] for name in ("select", "mapper"))
                 keys = keys if mapper else [key for key in keys if key not in route.ignores]
                 options["reader"] = partial(_state_after_node, keys=keys, mapper=mapper)
-        if type(node.node) is RunnableSeq:
-            node.node.__class__ = Node
+        node.__class__ = LightNode
 
 
-class Node(RunnableSeq):
+class LightNode(PregelNode):
+    @cached_property
+    def node(self) -> Any:
+        if type(steps := super().node) is RunnableSeq:
+            steps.__class__ = _Steps
+        return steps
+
+
+class _Steps(RunnableSeq):
     """A node's work, writes and route. If nobody listens, it opens no run in the callbacks."""
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:

@@ -1,7 +1,7 @@
 """Where a run's checkpoints are saved. What is saved, and in which order, is as LangGraph has it.
 
 LangGraph saves twice in each step, in the background. A sync run starts a new thread for each save
-that has to wait for the one before it, and those threads cost more than all our policies do.
+that has to wait for the one before it, and starting those threads is slow.
 """
 
 import asyncio
@@ -17,7 +17,7 @@ from langgraph.pregel._loop import PregelLoop, SyncPregelLoop
 
 from surefoot.common.concurrency import run_blocking
 from surefoot.common.workers import InOrder
-from surefoot.internals.nodes import Node
+from surefoot.internals.nodes import LightNode
 
 _first = PregelLoop._first
 
@@ -28,7 +28,7 @@ def take_over_saves() -> None:
 
 
 def _begin(run: Any, **options: Any) -> Any:
-    if START in run.nodes and isinstance(run.nodes[START].node, Node):  # other graphs are left be
+    if isinstance(run.nodes.get(START), LightNode):  # any other graph is left as it is
         if isinstance(run, SyncPregelLoop):
             background = run.submit.__self__  # type: ignore[attr-defined]
             background.executor = _Queued(_saves_of(run), background.executor)

@@ -76,6 +76,7 @@ class Step:
         latest = next((at for at in reversed(range(len(messages))) if calls_of(messages[at])), 0)
         earlier = messages[:latest]
         texts = list(map(attrgetter("content"), earlier))  # a hook may edit a message in place
+        found: list[T]
         known, known_texts, found = kept.get(reader, ([], [], []))
         if texts[: len(known)] != known_texts or not all(map(is_, earlier, known)):
             known, found = [], []
