@@ -320,6 +320,27 @@ def test_a_slow_member_is_stopped_and_not_asked_again(either, provider, team, tm
     assert log.read_text() == "started\n"
 
 
+def test_a_transfer_does_not_repeat_a_task_of_unknown_outcome(local, provider, team):
+    provider.add(consult("broken", "Book it."), transfer("broken", ""), "I cannot tell.")
+    thread = team(agents=members("broken"), approve_tools=["consult"])
+
+    thread.say("Book my flight.")
+    thread.decide({"type": "approve"})
+    state = thread.decide({"type": "approve"})
+
+    assert "not run, because broken has had this task" in results(state)[-1].content
+    assert [action["outcome"] for action in state["actions"]] == ["unknown", "refused"]
+
+
+def test_a_member_whose_question_is_left_does_not_keep_the_user(local, provider, team, tmp_path):
+    provider.add("All right.")
+    thread = team(agents=members("asks", "echo"))
+    thread.say(f"@asks Book. {tmp_path / 'log'}")
+
+    assert answer(thread.say(f"Never mind. {tmp_path / 'log'}")) == "All right."
+    assert answer(thread.send({"messages": "Hi.", "active_agent": "echo"})) == "Turn 1: Hi."
+
+
 def test_cancelling_the_turn_cancels_the_remote_run(server, api, provider, tmp_path):
     member, log = RemoteGraph("slow", url=server.url, api_key=KEY), tmp_path / "log"
     lead = Agent("lead", "Leads.", MODEL, agents=[member])

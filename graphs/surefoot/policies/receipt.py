@@ -46,8 +46,10 @@ class Receipt(OptionPolicy):
         self, step: Step, call: AnyCall, tool: BaseTool | None, run: RunCall
     ) -> CallOutcome:
         outcome = await run()
-        for action in actions_in(outcome.results):  # those of a member that it consulted
+        for action in (reported := actions_in(outcome.results)):  # of a member that it consulted
             _add(step, action)
+        if any((a["tool"], a["call_id"]) == (call["name"], call["id"]) for a in reported):
+            return outcome  # an outside member that gave no answer has listed this call itself
         # A tool with no mark may have written, which matters only if nobody knows how it ended.
         if effect_in(step, call["name"], tool) == "write" or outcome.was_cut_short:
             add_action(step, call, outcome.ending, outcome.results)

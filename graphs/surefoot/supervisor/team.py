@@ -45,7 +45,7 @@ from surefoot.supervisor.handoff import (
 )
 from surefoot.supervisor.meaning import Meanings
 from surefoot.supervisor.outside.member import OutsideMember
-from surefoot.supervisor.outside.relay import Relay
+from surefoot.supervisor.outside.relay import Relay, was_left_waiting
 from surefoot.supervisor.perspective import as_seen_by
 from surefoot.supervisor.prompt import consulted_instructions, team_instructions
 from surefoot.supervisor.roster import Member, Roster
@@ -116,6 +116,8 @@ class Team(SpecSource):
         self, routing: Routing | None, state: Any, runtime: Runtime[Any], config: RunnableConfig
     ) -> dict[str, Any]:
         active = self._active(state)
+        if was_left_waiting(read(state, "messages", []), active):
+            active = self._roster.parents.get(active, self._roster.root).name
         if routing is None:
             return {ACTIVE: active}
         name = routing.member.name

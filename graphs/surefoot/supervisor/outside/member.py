@@ -16,10 +16,10 @@ from surefoot.internals.tasks import task_namespace
 from surefoot.loop.spec import Spec
 from surefoot.policies.once import digest
 from surefoot.policies.role import Role
-from surefoot.reliability.actions import ACTIONS, MEMBER_CALLS, OUTCOME_UNKNOWN, Action
+from surefoot.reliability.actions import ACTIONS, DECLINED, MEMBER_CALLS, OUTCOME_UNKNOWN, Action
 from surefoot.reliability.errors import diagnose
 from surefoot.reliability.grounding import evidence_of
-from surefoot.reliability.history import EVIDENCE
+from surefoot.reliability.history import EVIDENCE, RELAY_CALL
 from surefoot.reliability.retry import ErrorHandlingConfig
 from surefoot.supervisor.consultation import (
     CONSULT,
@@ -95,10 +95,11 @@ class OutsideMember(Member):
             call_id=runtime.tool_call_id or "",
             outcome="unknown",
         )
-        doubtful = (a["args"] for a in runtime.state.get(ACTIONS, ()) if a["outcome"] == "unknown")
-        if unknown["args"] in doubtful:
+        if _may_be_done(unknown, runtime.state.get(ACTIONS, ())):
             text = f"Error: not run, because {self.name} has had this task already. {_UNKNOWN}"
-            return _failed(runtime, text, {})
+            refusal = _failed(runtime, text, {})
+            refusal.result.artifact = {DECLINED: True}
+            return refusal
 
         thread = runtime.config["configurable"].get("thread_id")
         owner = digest(user_of(runtime), thread, self.name)
@@ -137,6 +138,13 @@ class OutsideMember(Member):
         elif not has_failed_call(result) and (told := told_deeds(answer)):
             metadata[MEMBER_CALLS] = [*metadata.get(MEMBER_CALLS, ()), *told]
         return Report(Command(update=update), result, answer, state["stop_reason"])
+
+
+def _may_be_done(wanted: Action, receipt: Sequence[Action]) -> bool:
+    """The user's whole request, which a transfer brings, includes any task that was part of it."""
+    keys = ["agent"] if wanted["call_id"].startswith(RELAY_CALL) else ["agent", "task"]
+    doubtful = (a["args"] for a in receipt if (a["tool"], a["outcome"]) == (CONSULT, "unknown"))
+    return any(all(args.get(key) == wanted["args"][key] for key in keys) for args in doubtful)
 
 
 def has_failed_call(result: BaseMessage) -> bool:

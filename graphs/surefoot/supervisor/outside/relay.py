@@ -24,6 +24,7 @@ from surefoot.reliability.history import (
     EVIDENCE,
     RELAY_CALL,
     RELAYED,
+    calls_of,
     current_turn,
     own_message,
     question_index,
@@ -70,7 +71,7 @@ class Relay:
         # We lack its prompt and its tools, so its word stands unless one of its calls went wrong.
         step[OWN_STATEMENT] = not has_failed_call(turn[-1])
         answer, given = exchanges[0]["answer"], exchanges[0]["stop_reason"]
-        reason = given if given in get_args(StopReason) else "stopped"
+        reason: StopReason = given if given in get_args(StopReason) else "stopped"
         return own_message(AIMessage(answer)), reason
 
     async def _consult(self, runner: Runner, runtime: CallRuntime, task: str) -> Command[Any]:
@@ -98,6 +99,13 @@ class Relay:
                 "bookmark": report.bookmark,
             }
         return report.command
+
+
+def was_left_waiting(messages: Sequence[BaseMessage], member: str) -> bool:
+    """Whether the turn before was paused or cancelled while this member had the user's message."""
+    last = next((message for message in reversed(messages) if message.type != "human"), None)
+    calls = calls_of(last) if last and last.name == member else ()
+    return any((call["id"] or "").startswith(RELAY_CALL) for call in calls)
 
 
 def _exchanges(messages: Sequence[BaseMessage], member: str) -> list[dict[str, Any]]:

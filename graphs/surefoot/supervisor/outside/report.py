@@ -46,7 +46,7 @@ def reported(values: Mapping[str, Any], task: Task) -> dict[str, Any]:
     messages = read_messages(given if isinstance(given, list) else [given])
     at = next((at for at, message in enumerate(messages) if message.id == task.message.id), None)
     new = current_turn(messages) if at is None else messages[at:]
-    if at is None and [m.text for m in new[:1] + new[-1:]] == [m.text for m in task.earlier[-2:]]:
+    if at is None and new and [new[0].text, new[-1].text] == [m.text for m in task.earlier[-2:]]:
         new = []  # it has deleted the task, and this is the exchange before
     state: dict[str, Any] = {"messages": [m.model_dump() for m in new if m.type in ("ai", "tool")]}
     for key, shape in _SHAPES.items():
