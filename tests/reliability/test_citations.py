@@ -90,6 +90,17 @@ STYLES = [
     "The count was {} (Reuters).",
     "The count was {} (Source: Reuters).",
     "据Reuters报道，总数为{}。",
+    "Reuters estimates the count at {}.",
+    "The count was {} [Reuters].",
+    "The count was {} (Source 1).",
+    "The count was {}. The ships were full. [1]",
+    "The count was {}. The ships were full. ([Reuters](URL))",
+    "The count was {}. That is a record [1].",
+    "According to Reuters:\n- The count was {}\n- The ships were full",
+    "From [the agency](URL):\n\n1. The ships were full\n2. The count was {}",
+    "- The count was {}\n- The ships were full\n\nSource: URL",
+    "| Count | {} |\n| Ships | Full |\n\nSource: URL",
+    "The count was {} [2].\n\n📚 **Sources used:**\n2. Reuters - URL",
 ]
 
 
@@ -140,6 +151,8 @@ def test_several_sources_share_a_sentence(marks):
         "It had {} passengers [1] and {} trucks [2].",
         "It had {} passengers[1], {} trucks[2].",
         f"It had {{}} passengers ([news]({A})) and {{}} trucks ([port]({B})).",
+        "It had {} passengers [1] against {} trucks [2].",
+        "| Count | {} [1] | {} [2] |",
         "Reuters says {}, while according to the Annual Port Report it is {}.",
     ],
 )
@@ -163,10 +176,44 @@ def test_each_clause_has_its_own_source(style):
         "48,200 and 31,700 came, according to Reuters and the Annual Port Report.",
         f"[Ferries]({A})\n48,200 passengers\n\n[Port]({B})\n31,700 trucks",
         "Port staff said that it handled 31,700 trucks.",
+        "It had 48,200 passengers [1] at $46 a ticket.",
+        "It had 48,200 passengers [1]. Those 48,200 paid $46 each [2].",
+        "A ticket costs $46. Ferries are popular [1].",
+        f"A ticket costs $46. For more on ferries, see {A}",
+        "It had 48,200 passengers [1], and also:\n- 31,700 trucks",
+        "According to Reuters:\n- 48,200 passengers came\n\nA ticket costs $46.",
+        f"- A ticket costs $46\n\nIt had 48,200 passengers.\nSource: {A}",
     ],
 )
 def test_a_figure_may_be_rounded_derived_or_uncited(answer):
     assert not is_sent_back(answer, searched())
+
+
+@pytest.mark.parametrize(
+    "listed",
+    [
+        f"1. Port - {B}\n2. Reuters - {A}",
+        f"Sources:\n- [Port]({B})\n- [Reuters]({A})",
+        f"| # | Source |\n|---|---|\n| 1 | [Port]({B}) |\n| 2 | [Reuters]({A}) |",
+    ],
+)
+def test_numbers_may_count_the_links_that_close_the_answer(listed):
+    answer = f"It had 31,700 trucks [1] and 48,200 passengers [2].\n\n{listed}"
+
+    assert not is_sent_back(answer, searched())
+    assert [(c["url"], c["numbers"]) for c in citations_in(answer, searched())] == [
+        (B, [1]),
+        (A, [2]),
+    ]
+
+
+def test_a_figure_that_was_cited_rightly_cannot_then_be_given_to_another_source():
+    assert reasons("It had 48,200 passengers [1]. The port also counts 48,200 [2].", searched())
+
+
+def test_a_url_may_end_in_a_full_stop():
+    url = "https://en.wikipedia.org/wiki/Ferries,_Inc."
+    assert cited(f"It grew ({url}).", searched([{"url": url, "snippet": "It grew."}])) == [url]
 
 
 def test_a_derived_figure_passes_although_a_third_page_happens_to_have_it():
@@ -339,3 +386,13 @@ def test_a_number_may_count_within_any_one_search():
     earlier = [*searched(CHINESE), *searched()[1:]]
     assert cited("A ticket costs $46 [2].", earlier) == [B]
     assert cited("A ticket costs $46 [4].", earlier) == [B]
+
+
+def test_a_number_stands_for_one_source_throughout_an_answer():
+    earlier = [*searched(), *exchange("read_page", {"url": B}, "It has 905 berths.")]
+
+    assert cited("It has 905 berths [1].", earlier) == [B]
+    assert not is_sent_back("It had 48,200 passengers, 905 berths and $46 tickets [1][2].", earlier)
+    assert reasons("It had 48,200 passengers [1]. It has 905 berths [1].", earlier) == [
+        f"905 is not in the cited source ({A})"
+    ]

@@ -1,8 +1,8 @@
 """Matching an answer's marks to sources, and its figures to the sources that it names for them."""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, takewhile
 
 from langchain_core.messages import BaseMessage
 
@@ -80,13 +80,7 @@ class _Cited:
         listed: dict[Source, Citation] = {}
 
         def add(candidates: list[Source], passage: Passage, number: str | None) -> None:
-            source = candidates[0]
-            if candidates[1:]:
-                claim = parse_claim(passage.text)
-                source = max(
-                    candidates[:_MOST_CANDIDATES],
-                    key=lambda s: sum(_states(s.evidence, f, claim) for f in _figures(claim)),
-                )
+            source = _likeliest(candidates, [passage])[0]
             citation = listed.setdefault(source, source.citation())
             if number and number.isdigit() and int(number) not in citation.get("numbers", ()):
                 citation.setdefault("numbers", []).append(int(number))
@@ -155,9 +149,23 @@ class _Cited:
             elif self._entries:
                 found = []
             else:
-                found = self._labelled(mark.value) or self._sources.numbered.get(mark.value, [])
+                counted = self._labelled(mark.value) or self._sources.numbered.get(mark.value, [])
+                # However the model counted, a number stands for one source throughout the answer.
+                alone = (p for p in self._passages if {m.value for m in p.marks} == {mark.value})
+                linked = self._closing_links[int(mark.value) - 1 :][:1]
+                found = _likeliest([*linked, *counted], alone)
             self._meanings[key] = list(dict.fromkeys(found))
         return self._meanings[key]
+
+    @cached_property
+    def _closing_links(self) -> list[Source]:
+        """The links after the last number, which may be the answer's list in any layout."""
+        unnumbered = takewhile(
+            lambda passage: all(mark.kind != "number" for mark in passage.marks),
+            reversed(self._passages),
+        )
+        urls = [url for passage in reversed(list(unnumbered)) for url in passage.urls]
+        return list(dict.fromkeys(source for url in urls for source in self._sources.at(url)[:1]))
 
     def _labelled(self, number: str) -> list[Source]:
         """The sources to which a tool itself gave this number, the newest first."""
@@ -223,6 +231,7 @@ class _Cited:
 
     def _suspects(self) -> Iterator[tuple[int, list[Source], list[Figure | Moment]]]:
         """Each passage with figures that neither its sources nor the common evidence state."""
+        sourced: set[str] = set()
         for at, passage in enumerate(in_time(self._passages)):
             marks = self._marks(passage) if any(map(str.isalnum, passage.text)) else []
             meanings = [(mark, self._meaning(mark)) for mark in marks]
@@ -232,7 +241,12 @@ class _Cited:
                 continue
             claim = parse_claim(passage.text)
             holders = [*(source.evidence for source in cited), self._common]
-            lacking = [f for f in _figures(claim) if not any(_states(e, f, claim) for e in holders)]
+            figures = _figures(claim)
+            lacking = [f for f in figures if not any(_states(e, f, claim) for e in holders)]
+            # Beside a figure that this source holds, one that was cited before needs no new mark.
+            if held := {f.text for f in figures} - {f.text for f in lacking}:
+                lacking = [f for f in lacking if f.text not in sourced]
+                sourced |= held
             # "According to the census" may come from a newspaper that quotes the census.
             named = [mark for mark, found in meanings if found]
             if lacking and all(mark.kind in ("name", "site") for mark in named):
@@ -270,6 +284,16 @@ class _Cited:
         claims = [c for c in examine("\n".join(nearby), evidence) if c.text in text]
         left = {detail.text for claim in claims for detail in claim.unsupported}
         return [figure for figure in wrong if figure in left]
+
+
+def _likeliest(candidates: list[Source], passages: Iterable[Passage]) -> list[Source]:
+    """The one that holds most of the passages' figures, or all of them if none holds any."""
+    held = dict.fromkeys(list(dict.fromkeys(candidates))[:_MOST_CANDIDATES], 0)
+    for passage in in_time(passages if len(held) > 1 else ()):
+        claim = parse_claim(passage.text)
+        for source in held:
+            held[source] += sum(_states(source.evidence, f, claim) for f in _figures(claim))
+    return [max(held, key=held.__getitem__)] if any(held.values()) else candidates
 
 
 def _figures(claim: Claim) -> list[Figure | Moment]:

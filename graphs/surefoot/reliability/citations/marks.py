@@ -11,15 +11,18 @@ from surefoot.quantities.text import HAN, blank, pattern
 from surefoot.reliability.grounding.links import take_links
 from surefoot.reliability.grounding.sentences import LINE_BREAK, LIST_MARKER, split_sentences
 
+_VERBS = ("reports", "reported", "says", "said", "states", "stated", "estimates", "found", "puts")
+_SAYS = rf"\ (?:{'|'.join(_VERBS)})\b"
 _CUES = (
-    *("[", "【", "［", "://", "据", "来源", "报道"),
-    *("ccording to", "ource", " report", " says", " said"),
+    *("[", "【", "［", "://", "据", "来源", "报道", "ccording to", "ource"),
+    *(f" {verb}" for verb in _VERBS),
 )
 _OTHER_CUES = tuple(map(pattern, (r"\.[a-z]{2}", r"\([A-Z]", r"er\ (?<=\b[Pp]er\ )[A-Z]")))
 _CODE_OR_IMAGE = pattern(r"`[^`]++` | !\[[^\[\]]*+\]\([^()]*+\)")
 _NUMBERS = pattern(
-    r"""(?:\[\[?|[【［]) (?:\^|(?i:source|citation|ref)[:\ ]{0,2}|来源)?
-    (?P<numbers>[1-9]\d?(?:\ ?[-–,，、]\ ?\^?[1-9]\d?){0,9}) (?:†[^】\]]{0,60})? (?:\]\]?|[】］])"""
+    r"""(?:\[\[?|[【［]|(?P<round>\()(?=[Ss]ource)) (?:\^|(?i:source|citation|ref)[:\ ]{0,2}|来源)?
+    (?P<numbers>[1-9]\d?(?:\ ?[-–,，、]\ ?\^?[1-9]\d?){0,9}) (?:†[^】\]]{0,60})?
+    (?(round) \) | (?:\]\]?|[】］]) )"""
 )
 _ANCHORED = pattern(
     r"""\[(?P<anchor>(?:[^\[\]]|\[[^\[\]]{0,80}\]){0,300}+)\]
@@ -28,7 +31,10 @@ _ANCHORED = pattern(
 _LABEL = (
     r"\b(?i:sources?|references?|citations?)|(?:[信消]息|资料|数据)?来源|参考(?:资料|文献|链接)?"
 )
-_HEADING = pattern(rf"[\#*_>(（\ -]*+(?:{_LABEL})[*_]*+(?:\ ?[:：][*_\ ]*+|$)")
+_HEADING = pattern(
+    rf"""[\#*_>(（\ \U0001f300-\U0001faff-]*+ (?:{_LABEL}) (?i:\ used|\ cited|\ consulted)?
+    [*_]*+ (?:\ ?[:：][*_\ ]*+|$)"""
+)
 _ONLY_URL = pattern(r"[\s*<-]*+(?:(?i:url|link|链接)[:：]\s*+)?\[?https?://\S++\s*+")
 _INLINE_LABEL = pattern(rf"(?:{_LABEL})[*_]*+[:：]")
 _NAME = r"[A-Z][\w&'’]{0,30}(?:\ (?:of\ |for\ |the\ |&\ )?[A-Z\d][\w&'’]{0,30}){0,9}"
@@ -39,8 +45,8 @@ _NAMED = pattern(
       (?: (?P<name>{_NAME}(?:\ and\ (?:the\ )?{_NAME})?)
         | (?P<han>{_HAN_NAME})
           (?=的|报道|消息|数据|统计|称|显示|发布|\d+[年月]|[，,。：:）)》*]|$) )
-    | (?: \((?=[^()]{{2,60}}\)) | (?<![\w'’])(?=[^.,;]{{2,60}}\ (?:report(?:s|ed)|says|said)\b) )
-      (?P<site>{_NAME}) (?=\) | ,\ \d{{4}}\) | [*_]*\ (?:report(?:s|ed)|says|said)\b)
+    | (?: [(\[](?=[^()]{{2,60}}[)\]]) | (?<![\w'’])(?=[^.,;]{{2,60}}{_SAYS}) )
+      (?P<site>{_NAME}) (?=[)\]] | ,\ \d{{4}}\) | [*_]*{_SAYS})
     | (?<![{HAN}]) (?P<han_site>[{HAN}]{{2,8}}?) 的?报道"""
 )
 # After these words, brackets hold a value or a choice, as in "the result is [7]".
@@ -61,12 +67,15 @@ _VARIABLE = pattern(
 )
 _ENDS_CLAUSE = pattern(r"[*_\s]*+(?:[.,;!?)|。，；！？）]|$)")
 _ENDS_SENTENCE = pattern(r"""(?:^|[.!?。！？(（]["”]?)[\s,;，、|*_]*$""")
+# A `gap` is where a mark has been blanked.
 _BOUNDARY = pattern(
     r"""(?<!\s)\s*+ (?: (?P<strong>[;；] | (?:[,，]\s*+)?(?:\b(?:while|whereas|but)\b|而|但))
-    | ,(?!\d) | [，、] | \band\b ) \s*+"""
+    | ,(?!\d) | [，、] | \band\b | (?P<gap>(?<=\ {3})) ) \s*+"""
 )
 _EMPTY_BRACKETS = pattern(r"[(（<][\s,;，、]*+[)）>]")
 _DIGIT = pattern(r"\d")
+_FIGURE = pattern(r"(?<![\d,])(?!(?:19|20)\d\d(?!\d))\d")  # a year only sets the scene
+_REFERS_BACK = pattern(r"\s*+(?:(?:That|This|These|Those)\b|这)")
 
 
 @dataclass(frozen=True)
@@ -110,7 +119,8 @@ def may_cite(answer: str) -> bool:
 
 def read_answer(answer: str) -> Reading:
     reading = Reading()
-    uncited: list[Passage] = []  # the last line, to which a line of mere sources applies
+    uncited: list[Passage] = []  # the last line or list, to which a line of mere sources applies
+    lead_in: list[Mark] = []  # those of "According to Reuters:", which apply to its list
     under_heading = False
     lines = _prose_lines(answer)
     for at, line in enumerate(in_time(lines)):
@@ -138,8 +148,20 @@ def read_answer(answer: str) -> Reading:
         else:
             passages = list(_passages(line, whole))
             reading.passages += passages
-            uncited = [] if whole.marks or line.rstrip("*").endswith((":", "：")) else passages
+            is_item, opens_list = _is_item(line), line.rstrip("*").endswith((":", "："))
+            if not is_item:
+                is_lead_in = opens_list and not _FIGURE.search(passages[-1].text)
+                lead_in = passages[-1].marks if is_lead_in else []
+            for passage in passages if is_item and not whole.marks else ():
+                passage.marks += lead_in
+            if whole.marks or opens_list or not (is_item and _is_item(lines[at - 1].strip())):
+                uncited = []
+            uncited += [] if whole.marks or opens_list else passages
     return reading
+
+
+def _is_item(line: str) -> bool:
+    return line.startswith("|") or bool(LIST_MARKER.match(line))
 
 
 def _prose_lines(answer: str) -> list[str]:
@@ -256,20 +278,29 @@ def _passages(line: str, whole: Passage) -> Iterator[Passage]:
         if not re.fullmatch(r"[(（][^()（）]*[)）]\W*", sentence) or not starts:
             starts.append(at - is_link)
         at += len(sentence)
+    # A paragraph's only citation covers it all, if it follows the last stop or "That is a record".
+    last = starts[-1] if starts else 0
+    closes = bool(places) and places[0] >= last and _is_empty(text[places[0] :])
+    is_apart = closes and _ENDS_SENTENCE.search(text[max(0, places[0] - 20) : places[0]])
+    shared = whole.marks if is_apart or (closes and _REFERS_BACK.match(text, last)) else []
     for start, end in zip([0, *starts[1:]], [*starts[1:], len(text)], strict=True):
         marker = LIST_MARKER.match(line) if start == 0 else None
         begin, sentence = marker.end() if marker else start, line[start:end].strip()
         for cut in (*_clause_ends(text, begin, end, places), end):
             marks = whole.marks[bisect_left(places, begin) : bisect_left(places, cut)]
-            yield Passage(text[begin:cut], sentence, marks)
+            yield Passage(text[begin:cut], sentence, marks or list(shared))
             begin = cut
 
 
 def _clause_ends(text: str, start: int, end: int, places: list[int]) -> Iterator[int]:
-    """In "A has 5 [1] and B has 7 [2]" each figure has its own source."""
+    """In "A has 5 [1] against B's 7 [2]" each figure has its own source."""
     for boundary in _BOUNDARY.finditer(text, start, end):
         since = start if boundary["strong"] else boundary.start()
-        is_cited = bisect_right(places, boundary.end() - 2) > bisect_left(places, since)
-        sides = (start, boundary.start()), (boundary.end(), end)
-        if is_cited and all(_DIGIT.search(text, *side) for side in sides):
-            yield (start := boundary.end() - (boundary.end() - 1 in places))
+        following = bisect_right(places, boundary.end() - 2)
+        is_cited = following > bisect_left(places, since)
+        before = (_DIGIT if boundary["gap"] is None else _FIGURE).search(
+            text, start, boundary.start()
+        )
+        if is_cited and before and _DIGIT.search(text, boundary.end(), end):
+            opens_link = boundary.end() - 1 in places[following : following + 1]
+            yield (start := boundary.end() - opens_link)

@@ -86,7 +86,7 @@ def address_of(url: str) -> str:
     bare = unquote(url.partition("#")[0]).replace("&amp;", "&").replace("\\_", "_").lower()
     path, _, query = _HOST_PREFIX.sub("", bare).partition("?")
     kept = sorted(pair for pair in query.split("&") if pair and not _TRACKING.match(pair))
-    return f"{path.rstrip('/')}?{'&'.join(kept)}".rstrip("?")
+    return f"{path.rstrip('/.')}?{'&'.join(kept)}".rstrip("?")
 
 
 class Sources:
