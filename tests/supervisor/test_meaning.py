@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import PIIMiddleware
+from langchain_core.embeddings import Embeddings
 from langchain_openai import OpenAIEmbeddings
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph_sdk import get_sync_client
@@ -139,6 +140,35 @@ def test_a_model_that_cannot_read_a_script_matches_nothing_in_it(service, reache
     agents = [*AGENTS, member("thai", intents=["ขอคืนเงิน"])]
     texts = ["我要付款", "ขอจ่ายเงิน", "reimburse my order"]
     assert [reaches(text, agents) for text in texts] == ["supervisor", "supervisor", "billing"]
+
+
+class Keywords(Embeddings):
+    """It knows a few words, so the built-in pairs are all the same to it."""
+
+    def __init__(self, unknown):
+        self.unknown = unknown
+
+    def embed_query(self, text):
+        known = [float(bool(re.search(word, text))) for word in ("refund|reimburse|退", "order")]
+        return [*known, 0 if any(known) else self.unknown]
+
+    def embed_documents(self, texts):
+        return list(map(self.embed_query, texts))
+
+
+@pytest.mark.parametrize("unknown", [0, 1], ids=["no vector", "one vector"])
+def test_a_model_with_a_small_vocabulary_matches_only_the_words_that_it_knows(provider, unknown):
+    provider.otherwise = "Here."
+    billing = agent("billing", intents=["refund my order", "我要退款", "opening hours"])
+    lead = agent("lead", agents=[billing], embeddings=Keywords(unknown))
+
+    def matches(text):
+        lead.reset()
+        lead.invoke(text)
+        return lead.state.current_active_agent == "billing"
+
+    same = ["please refund my order", "reimburse this order", "退钱"]
+    assert list(filter(matches, [*same, "track my order", "tell me a joke", "你是人吗"])) == same
 
 
 def test_a_setting_overrides_the_threshold(service, reaches):

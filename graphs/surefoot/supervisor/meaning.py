@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 LONGEST_MESSAGE = 200
 MOST_PHRASES = 2000
 _INDISTINGUISHABLE = 0.999
+_NONSENSE = "qzxv jwkq"
 
 _NEAR_MISSES = {
     "LATIN": [
@@ -77,7 +78,7 @@ class Meanings:
         self._phrases: dict[frozenset[str], list[_Phrase]] = defaultdict(list)
         self._vectors: dict[str, Vector] = {}
         self._rooms: dict[str, float] = {}
-        """By script, how far the model's usual score for a near miss is from a perfect score."""
+        """By phrase, how far the model's usual score for a near miss is from a perfect score."""
         if len(roster.intents) > MOST_PHRASES:
             logger.warning("A team with over %d phrases matches none by meaning.", MOST_PHRASES)
             return
@@ -117,21 +118,30 @@ class Meanings:
         scored = [(score(phrase), phrase) for phrase in self._phrases[qualifiers(message)]]
         best, phrase = max(scored, key=lambda pair: pair[0])
         rival = max((s for s, other in scored if other.routing != phrase.routing), default=-1)
-        room = self._rooms.get(phrase.script, 0)
+        room = self._rooms[phrase.text]
         is_close = best >= (self._threshold or 1 - room / 2)
         return phrase.routing if is_close and best - rival > max(room / 5, 0.01) else None
 
     def _prepare(self) -> None:
         phrases = [phrase for alike in self._phrases.values() for phrase in alike]
-        probes = {p.script: _NEAR_MISSES[p.script] for p in phrases if p.script in _NEAR_MISSES}
-        texts = {text for phrase in phrases for text in (phrase.text, phrase.bare)}
-        texts.update(text for pairs in probes.values() for pair in pairs for text in pair)
+        scripts = {"LATIN", *(phrase.script for phrase in phrases)} & _NEAR_MISSES.keys()
+        texts = {_NONSENSE, *(text for phrase in phrases for text in (phrase.text, phrase.bare))}
+        texts.update(text for script in scripts for pair in _NEAR_MISSES[script] for text in pair)
         vectors = self._embedder.embed_once(sorted(texts))
-        for script, pairs in probes.items():
-            scores = [similarity(vectors[a], vectors[b]) for a, b in pairs]
-            # A model that cannot read a script gives different texts in it the same vector.
-            self._rooms[script] = 1 - fmean(scores) if max(scores) < _INDISTINGUISHABLE else 0
+        rooms = {script: _room(_NEAR_MISSES[script], vectors) for script in scripts}
+        for phrase in phrases:
+            if rooms["LATIN"]:
+                self._rooms[phrase.text] = rooms.get(phrase.script, 0)
+            else:  # it knows too few words for our pairs, so its scale has to come from the phrase
+                unrelated = similarity(vectors[phrase.bare], vectors[_NONSENSE])
+                self._rooms[phrase.text] = (1 - unrelated) / 5
         self._vectors = vectors
+
+
+def _room(pairs: list[tuple[str, str]], vectors: dict[str, Vector]) -> float:
+    """It is 0 if the model cannot read the texts, and so gives them one vector, or none."""
+    scores = [similarity(vectors[a], vectors[b]) if any(vectors[a]) else 1 for a, b in pairs]
+    return 1 - fmean(scores) if max(scores) < _INDISTINGUISHABLE else 0
 
 
 def _script(text: str) -> str:
