@@ -99,6 +99,14 @@ def test_a_search_can_be_narrowed(search, ask, domains):
     assert (request["time_range"], request["include_domains"]) == ("week", ["a.org", "b.org"])
 
 
+@pytest.mark.parametrize("time_range", ["w", "Week"])
+def test_tavily_s_own_spellings_of_the_filters_work_too(search, ask, time_range):
+    search.add(FOUND)
+    ask(time_range=time_range, include_domains=["a.org"])
+    (request,) = search.requests
+    assert (request["time_range"], request["include_domains"]) == ("week", ["a.org"])
+
+
 def test_blank_filters_are_left_out(search, ask):
     search.add(FOUND)
     assert ask(time_range="", domains=[]).status == "success"

@@ -4,11 +4,11 @@ import inspect
 import re
 from functools import partial
 from ipaddress import ip_address
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 from urllib.parse import urlsplit
 
 from langchain_core.tools import StructuredTool, ToolException
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from surefoot.common.concurrency import ASYNC, BLOCKING, Runner, run_blocking
@@ -75,15 +75,16 @@ class _Search(BaseModel):
     time_range: _Range | SkipJsonSchema[None] = Field(default_factory=lambda: None)
     domains: list[str] | SkipJsonSchema[None] = Field(default_factory=lambda: None)
 
-    @field_validator("time_range", "domains", mode="before")
+    @model_validator(mode="before")
     @classmethod
-    def _blank_is_unset(cls, given: object) -> object:
-        return given or None
-
-    @field_validator("domains", mode="before")
-    @classmethod
-    def _as_list(cls, given: object) -> object:
-        return re.findall(r"[^\s,]+", given) if isinstance(given, str) else given
+    def _as_models_write_it(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """They leave filters blank, and know Tavily's own spellings."""
+        span, sites = given.get("time_range"), given.get("domains") or given.get("include_domains")
+        if isinstance(span, str):
+            span = {name[0]: name for name in get_args(_Range)}.get(span, span.lower())
+        if isinstance(sites, str):
+            sites = re.findall(r"[^\s,]+", sites)
+        return {**given, "time_range": span or None, "domains": sites or None}
 
 
 async def _search(
