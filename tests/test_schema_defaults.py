@@ -47,6 +47,13 @@ def test_sending_every_default_back_changes_nothing(monkeypatch, name, env):
     assert in_effect(kind(**as_a_form_sends_it(schema, schema["$defs"]))) == in_effect(kind())
 
 
+FORM_OF_0_1_0 = [
+    *("language", "day_starts_at", "metrics", "model", "thinking", "timezone", "token_budget"),
+    *("reflection", "grounding", "reasoning_trace", "error_handling", "max_steps"),
+    *("fallback_models", "approve_tools", "approve_unsourced", "stream_drafts"),
+]
+
+
 @pytest.mark.parametrize("env", [{}, TUNED])
 @pytest.mark.parametrize("spelt_out", [True, False])
 def test_a_member_s_defaults_do_not_override_its_supervisor(monkeypatch, env, spelt_out):
@@ -69,6 +76,8 @@ def test_a_member_s_defaults_do_not_override_its_supervisor(monkeypatch, env, sp
 
     assert member(**form | {"timezone": "Asia/Tokyo"}) == member(timezone="Asia/Tokyo")
     assert member(stream_drafts=True)["stream_drafts"] is True
+    # A form that was stored then must still count as whole, whatever settings have been added.
+    assert member(**{name: form[name] for name in FORM_OF_0_1_0}) == member()
 
 
 @pytest.mark.parametrize(("more", "keyword"), [("", "enum"), (",ollama:*", "examples")])
