@@ -1,5 +1,8 @@
 """What a long thread costs: CPU, checkpoint bytes, prefix-cache misses, and how they grow.
 
+The targets for Surefoot are at most 0.9x the peer's CPU around turn 10, 0.8x a plain agent's CPU at
+turn 200 and 0.3x its checkpoint bytes, and 12x for a turn of ten times as many tool rounds.
+
 `--async` calls the agents as a server does. `--long` runs 2,000 turns with compact checkpoints.
 """
 

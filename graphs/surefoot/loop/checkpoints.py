@@ -32,6 +32,7 @@ from surefoot.internals.checkpoints import (
     stored_checkpoints,
 )
 from surefoot.internals.graph import runtime_of
+from surefoot.internals.runs import once_a_run
 
 logger = logging.getLogger(__name__)
 
@@ -131,7 +132,10 @@ async def whole_history(runner: Runner, config: RunnableConfig) -> AsyncIterator
 
     If it fails, pauses or is cancelled, the run stops at a checkpoint that is saved already.
     """
-    await _check_and_plan(runner, config)
+    progress = once_a_run(config, "surefoot_history", {"checked": False}) or {}
+    if not progress.get("checked"):
+        await _check_and_plan(runner, config)
+        progress["checked"] = True
     try:
         yield
     except (Exception, CancelledError, KeyboardInterrupt):
