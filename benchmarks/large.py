@@ -200,7 +200,7 @@ def print_pauses():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=200, help="the rows of the smaller case")
+    parser.add_argument("--rows", type=int, default=100, help="the rows of the smaller case")
     parser.add_argument("--only", choices=("growth", "pauses"))
     options = parser.parse_args()
     os.environ["LANGSMITH_TRACING"] = "false"

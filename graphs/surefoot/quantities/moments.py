@@ -127,16 +127,28 @@ def take_moments(text: str, words: set[str]) -> tuple[list[Moment], str]:
     """
     moments: list[Moment] = []
 
+    def keep(match: re.Match[str], readings: tuple[DateOrTime, ...]) -> None:
+        moments.append(Moment(match[0], match.start(), readings))
+
+    return moments, blank_moments(text, words, keep)
+
+
+def blank_moments(
+    text: str, words: set[str], keep: Callable[[re.Match[str], tuple[DateOrTime, ...]], None]
+) -> str:
+    """Blank out the dates and times, and pass each one's match and readings to `keep`."""
+
     def take(read: _Reader, match: re.Match[str]) -> str:
         readings = tuple(filter(_is_possible, read(match)))
         # Both ends of "May 3-5" are claims, but the two readings of "03/05" are alternatives.
         groups = [(reading,) for reading in readings] if read is _days else [readings]
-        moments.extend(Moment(match[0], match.start(), group) for group in groups if group)
+        for group in filter(None, groups):
+            keep(match, group)
         return blank(match) if readings else match[0]
 
     for form, read in _formats(text, words):
         text = form.sub(partial(take, read), text)
-    return moments, text
+    return text
 
 
 def with_iso_dates(text: str) -> str:

@@ -7,7 +7,7 @@ from zlib import crc32
 
 from surefoot.common.caching import remembered
 from surefoot.common.computing import pieces
-from surefoot.quantities.moments import take_moments, with_iso_dates
+from surefoot.quantities.moments import blank_moments, with_iso_dates
 from surefoot.quantities.numerals import LARGE_WORDS, chinese_to_digits, spelled_numbers
 from surefoot.reliability.grounding.figures import number_tokens, token_values
 from surefoot.reliability.grounding.text import normalize
@@ -71,8 +71,9 @@ def dates_in(piece: str) -> Dated:
     text = chinese_to_digits(with_iso_dates(forms_of(piece)[1]))
     if text.count("5") < DENSE_SHARE * len(text):
         text = _WITHOUT_DIGITS.sub(_shorten, text)
-    moments, undated = take_moments(text, latin_words(text))
-    return Dated({tuple(reading) for moment in moments for reading in moment.readings}, undated)
+    moments: set[PlainMoment] = set()
+    undated = blank_moments(text, latin_words(text), lambda _, ms: moments.update(map(tuple, ms)))
+    return Dated(moments, undated)
 
 
 @remembered
