@@ -48,6 +48,7 @@ from surefoot.reliability.tokens import (
 DEFAULT_BUDGET = 64_000  # wherever the features are on by default
 _UNBUDGETED_SIDE_CALL = 16_000
 _RECENT_UNDER_A_CEILING = 20  # messages of this turn, which are clipped rather than dropped
+_LABEL_TOKENS = 20  # what a profile may add for a message, the context or the note
 _SUMMARY_CALLS = 4  # for one request; a longer backlog waits for the next
 
 TASK = TurnValue("task", "")  # trimming may remove a handoff's task, so it is then sent again
@@ -200,7 +201,8 @@ class Budget(OptionPolicy):
             return await self.shape(step, replace(request, ceiling=None))
         if not request.guesses and await view.summarize():
             shaped = await view.fitted()
-        if shaped.tokens > limit * 0.8 and shaped.model and shaped.profile.notes != "system":
+        at_most = shaped.tokens + _LABEL_TOKENS * (len(shaped.composed or ()) + 3)
+        if at_most > limit and shaped.model and shaped.profile.notes != "system":
             # Such a profile adds labels and fillers, which matter to a request near its limit.
             given = {id(m): m for m in (*(shaped.composed or ()), *shaped.context)}
             new = [m for m in await shaped.messages(step) if not given.pop(id(m), None)]
