@@ -22,7 +22,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from surefoot import count_tokens
 
 TURNS, LONG_TURNS, REPEATS = 200, 2000, 3
-ROUNDS = 30, 300
+ROUNDS, PAIRS = (30, 300), 7
 LOOP = asyncio.Runner() if "--async" in sys.argv else None
 
 
@@ -115,7 +115,7 @@ def compare_rounds():
     """Ten short turns do the work of one long turn, and so meet as many garbage collections."""
     few, many = ROUNDS
     pairs = [
-        (mean(long_turn(few) for _ in range(many // few)), long_turn(many)) for _ in range(REPEATS)
+        (mean(long_turn(few) for _ in range(many // few)), long_turn(many)) for _ in range(PAIRS)
     ]
     short, long = map(median, zip(*pairs, strict=True))
     print(

@@ -13,6 +13,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
+from operator import itemgetter
 
 from langchain_core.messages import AIMessage, ToolCall
 from langchain_core.tools import BaseTool
@@ -220,7 +221,8 @@ def _scope(step: Step, call: AnyCall, tool: BaseTool | None, *, is_approved: boo
         follows = earlier["call_id"] if earlier and is_new else None
     else:  # It may well be a read, so two agents that serve one request each get their own result.
         made = step.read_once(calls_in, step.turn)
-        is_repeat = any(c["args"] == call["args"] and c["id"] != call["id"] for c in made)
+        others = made[:-1] if made and made[-1]["id"] == call["id"] else made
+        is_repeat = call["args"] in map(itemgetter("args"), others)
         follows = last_success(step.turn, call) if is_repeat else None
     key = digest(place, _identity(step, call["name"], call["args"]), follows)
     return Scope(request, key, _writes(step))

@@ -4,6 +4,7 @@ import re
 import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from operator import itemgetter
 from typing import Any
 
@@ -42,6 +43,7 @@ AnyCall = ToolCall | InvalidToolCall
 
 _CALL_ID = re.compile(r"[\w.:|-]{1,128}", re.ASCII)
 _RAW_CALLS = ("tool_calls", "function_call")
+_OF_A_ROUND = {AIMessage, ToolMessage}
 _essence = itemgetter("id", "name", "args")
 
 
@@ -54,7 +56,10 @@ def as_messages(messages: Iterable[MessageLikeRepresentation]) -> list[BaseMessa
 
 def question_index(messages: Sequence[BaseMessage], before: int | None = None) -> int:
     """Where the user last spoke (ahead of `before`, if given), or -1."""
-    for at in range((len(messages) if before is None else before) - 1, -1, -1):
+    earlier = messages if before is None else messages[: max(0, before)]
+    # Each step of a long turn asks, and a message's class is quicker to get than its fields.
+    rounds = list(takewhile(_OF_A_ROUND.__contains__, map(type, reversed(earlier))))
+    for at in range(len(earlier) - len(rounds) - 1, -1, -1):
         if messages[at].type == "human":
             return at
     return -1

@@ -98,6 +98,8 @@ def assess_turn(
 
 def _streaks(rounds: Sequence[list[Outcome]]) -> tuple[int, int]:
     """How many of the last rounds brought nothing new, and how many failed with no new success."""
+    if any(not o.failed and o not in chain(*rounds[:-1]) for o in rounds[-1]):
+        return 0, 0  # the usual round, which is a new success
     backwards = range(len(rounds))[::-1]
     first_seen = {outcome: at for at in backwards for outcome in rounds[at]}
 
