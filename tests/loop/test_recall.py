@@ -6,15 +6,15 @@ from itertools import pairwise
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import PIIMiddleware
+from langchain.agents.middleware import PIIMiddleware, wrap_model_call
 from langchain_core.messages import RemoveMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.prebuilt import ToolNode
 
-from surefoot import TokenBudgetConfig, load_chat_model
+from surefoot import TokenBudgetConfig, build_graph, load_chat_model
 from surefoot.middleware import ReliabilityMiddleware
-from surefoot.testing import Call, Reply
+from surefoot.testing import Call, HttpError, Reply
 from tests.support import (
     agent,
     answer,
@@ -115,6 +115,57 @@ def test_an_agent_with_no_other_tool_gets_dropped_messages_back(provider, open_t
     assert "the user]\n我住在海景酒店，房间号是4417。" in last(searched)["content"]
     assert re.search('4417.*written it down.*query="", offset=', last(listed)["content"], re.S)
     assert state["stop_reason"] == "completed"
+
+
+@pytest.mark.own_loop
+def test_a_model_that_takes_no_tools_serves_an_agent_that_has_none(provider, open_thread):
+    refusal = HttpError(400, "gemma does not support tools")
+    provider.otherwise = lambda request: refusal if "tools" in request else "Hello."
+    thread = open_thread(agent([], token_budget=budget()))
+
+    assert thread.say("Hi.")["errors"] == []
+    assert answer(thread.send({"messages": [*chatter(20), ("user", "Hi.")]})) == "Hello."
+    assert thread.say("Hi.")["errors"] == []
+
+    assert list(map(tool_names, provider.requests)) == [[], ["recall"], [], []]
+    assert "recall" not in text_of(provider.requests[-1])
+
+
+@pytest.mark.own_loop
+def test_the_tool_alone_does_not_crowd_out_a_question(provider, open_thread):
+    provider.add("Hello.")
+
+    state = open_thread(agent([], token_budget=budget(max_tokens=40))).say("Hi.")
+
+    assert (answer(state), tool_names(provider.requests[0])) == ("Hello.", [])
+
+
+@pytest.mark.own_loop
+def test_middleware_that_changes_a_request_without_tools_brings_none_in(provider):
+    @wrap_model_call
+    def cold(request, handler):
+        return handler(request.override(model_settings={"temperature": 0}))
+
+    provider.add("Hello.")
+
+    build_graph(middleware=[cold]).invoke({"messages": "Hi."}, context={"tools": []})
+
+    assert (provider.requests[0]["temperature"], tool_names(provider.requests[0])) == (0, [])
+
+
+def test_threads_with_the_same_ids_get_their_own_stubs(provider, open_thread):
+    provider.otherwise = "Yes."
+    graph = agent(token_budget=budget(strategy="mask"))
+
+    for outcome in ("done", "failed"):
+        reply, result = exchange("consult", {}, "word " * 700, call_id="call")
+        action = {"tool": "pay", "args": {}, "call_id": "inner", "outcome": outcome}
+        result.id, result.response_metadata = "same", {"actions": [action]}
+        later = [m for n in range(2) for m in exchange("page", {"number": n}, "word " * 600)]
+        open_thread(graph).send({"messages": [("user", "Pay."), reply, result, *later]})
+
+    assert "pay ran" in text_of(provider.requests[0])
+    assert "pay failed" in text_of(provider.requests[1])
 
 
 def test_masking_keeps_the_talk_and_the_prefix_and_a_stub_leads_back(provider, open_thread):

@@ -80,10 +80,7 @@ def test_tools(provider, run):
     run(tools=[])
 
     assert "not a valid tool" in results(state)[0].content
-    assert [tool_names(request) for request in provider.requests[1:]] == [
-        ["calculator", "recall"],
-        ["recall"],
-    ]
+    assert list(map(tool_names, provider.requests[1:])) == [["calculator", "recall"], []]
 
 
 @pytest.mark.parametrize(
@@ -224,7 +221,7 @@ def test_context_wins_over_configurable_key_by_key(provider, thread):
     )
     assert (provider.requests[0]["messages"][0]["content"], tool_names(provider.requests[0])) == (
         "A",
-        ["recall"],
+        [],
     )
 
 

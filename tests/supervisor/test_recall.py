@@ -30,7 +30,7 @@ def test_a_consulted_member_recalls_only_its_task(provider):
     play(provider, supervisor=[consult("clerk"), look, "Done."], clerk=[look, "Nothing."])
     said = [("user", "My password is tulip."), ("ai", "Noted."), ("user", "Ask the clerk.")]
 
-    graph.invoke({"messages": said}, context={"agents": [member("clerk")]})
+    graph.invoke({"messages": said}, context={"agents": [member("clerk", tools=["calculator"])]})
 
     assert last(provider.requests[2])["content"].startswith("No matches")
     assert "tulip" in last(provider.requests[4])["content"]

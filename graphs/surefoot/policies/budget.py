@@ -21,7 +21,7 @@ from surefoot.loop.request import Request, apply_prompt, as_note
 from surefoot.loop.state import ThreadValue, TurnValue
 from surefoot.loop.step import Step
 from surefoot.policies.option import Chosen, Option, OptionPolicy, as_json, read_feature, setting
-from surefoot.policies.recall import recall_in
+from surefoot.policies.recall import has_lone_recall, recall_in, without_lone_recall
 from surefoot.policies.side_call import SideCall
 from surefoot.reliability.budget import TokenBudgetError, Trimming, fit, prompt_length, window
 from surefoot.reliability.clipping import clip_text
@@ -195,6 +195,8 @@ class Budget(OptionPolicy):
         try:
             shaped = await view.fitted()
         except TokenBudgetError:
+            if has_lone_recall(step, request):
+                return await self.shape(step, without_lone_recall(step, request))
             if request.ceiling is None:
                 raise
             # A ceiling is only an estimate, so the provider gets to judge a longer question.
@@ -212,7 +214,8 @@ class Budget(OptionPolicy):
                     shaped = await view.fitted(added)
         if not request.guesses:  # a guess may be wrong, so the thread keeps nothing of its cut
             view.save()
-        return shaped
+        # An agent with no tools of its own gets `recall` only once there is something to recall.
+        return without_lone_recall(step, shaped) if view.is_whole else shaped
 
     async def on_accepted(self, step: Step, shaped: Request) -> None:
         step[_CEILING] = shaped.ceiling or 0
@@ -238,6 +241,7 @@ class _Window:
         self._start = self._masked = self._summarized = 0
         self._summary = ""
         self._view = 0, request.history
+        self.is_whole = True
         # The stored window holds, unless its messages are gone or the budget has grown.
         start, summarized = self._find(step[_START]), self._find(step[_SUMMARIZED])
         if start and summarized and config.strategy == "summarize":
@@ -314,6 +318,7 @@ class _Window:
                     limit=self._limit,
                 )
             )
+        self.is_whole = not (self._start or self._masked or is_changed)
         has_system = bool(system and fitted.messages) and fitted.messages[0] is system[0]
         if earlier or is_changed:
             kept = fitted.messages[len(system) :] if has_system else fitted.messages

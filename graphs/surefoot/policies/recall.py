@@ -3,9 +3,10 @@
 It reads the thread, so nothing is stored for it. `reliability/recall.py` writes its answers.
 """
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
 from typing import Any, Self
@@ -17,14 +18,16 @@ from pydantic import BaseModel, ConfigDict
 from surefoot.loop.policy import CallOutcome, RunCall
 from surefoot.loop.request import Request
 from surefoot.loop.send import Attempt
-from surefoot.loop.state import TurnValue
+from surefoot.loop.state import ThreadValue, TurnValue
 from surefoot.loop.step import Step
 from surefoot.policies.option import Chosen, OptionPolicy
 from surefoot.policies.recovery import withheld_in
 from surefoot.reliability.actions import facts_of
+from surefoot.reliability.errors import Failure
 from surefoot.reliability.history import EVIDENCE, AnyCall, repair_history
 from surefoot.reliability.notices import RECALLED
 from surefoot.reliability.recall import Memory
+from surefoot.reliability.tokens import text_tokens
 
 RECALL = "recall"
 _DESCRIPTION = "Search or read what was clipped or left out of this conversation."
@@ -32,6 +35,8 @@ _MOST_TOKENS = 8000
 _SHARE = 0.4  # of the room for history; the budget clips a message that takes more than half
 
 _ROOM = TurnValue("recall_room", 1000)  # the tokens for each result of the latest reply
+_TAKE_NO_TOOLS = ThreadValue[Sequence[str]]("take_no_tools", [])  # models that have said so
+_ABOUT_TOOLS = re.compile("tool|function", re.IGNORECASE)
 
 
 @dataclass
@@ -52,6 +57,22 @@ class Recall(OptionPolicy):
     def chosen(cls, options: Chosen) -> Self | None:
         budget = options["token_budget"]
         return cls(budget.input_limit) if budget and budget.recall else None
+
+    async def shape(self, step: Step, request: Request) -> Request:
+        # A cure starts from the model of the request that failed, which may have had no tools.
+        if (model := request.model) and (model.lacks_tools or model.author in step[_TAKE_NO_TOOLS]):
+            return without_lone_recall(step, request)
+        return request
+
+    async def cure(
+        self, step: Step, request: Request, shaped: Request, failure: Failure
+    ) -> Request | None:
+        """An agent that was given no tools may have a model that cannot take any."""
+        is_refusal = failure.status and not failure.cause and _ABOUT_TOOLS.search(failure.message)
+        if not (is_refusal and shaped.model and has_lone_recall(step, shaped)):
+            return None
+        step[_TAKE_NO_TOOLS] = [*step[_TAKE_NO_TOOLS], shaped.model.author]
+        return request
 
     def on_reply(self, step: Step, shaped: Request, reply: AIMessage, attempt: Attempt) -> None:
         """Size the results so that the next request holds them whole."""
@@ -96,6 +117,26 @@ def recall_in(step: Step, request: Request) -> str:
     if not step.spec.policy(Recall) or not request.sent_schemas or request.response_format:
         return ""
     return next((name for name, tool in step.spec.tools_by_name.items() if is_recall(tool)), "")
+
+
+def has_lone_recall(step: Step, request: Request) -> bool:
+    """Whether this request carries the tool for an agent that was given none."""
+    if not (request.schemas and request.model) or step.spec.provider_tools:
+        return False  # under the middleware it is one of those, which the other agent binds
+    return all(map(is_recall, step.spec.tools_by_name.values()))
+
+
+def without_lone_recall(step: Step, request: Request) -> Request:
+    if not (request.model and has_lone_recall(step, request)):
+        return request
+    saved = text_tokens(request.sent_schemas) if request.tokens else 0
+    return replace(
+        request,
+        schemas="",
+        model=request.model.without_tools,
+        tokens=request.tokens - saved,
+        least_tokens=request.least_tokens - saved,
+    )
 
 
 class _Arguments(BaseModel):

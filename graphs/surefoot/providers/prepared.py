@@ -51,6 +51,7 @@ class PreparedModel:
     form: int = 0
     """How much plainer than `native` its requests are written."""
     sampling: Sampling = field(default_factory=Sampling)
+    lacks_tools: bool = False
 
     @property
     def profile(self) -> Profile:
@@ -72,6 +73,11 @@ class PreparedModel:
     @cached_property
     def forms(self) -> list[Self]:
         return [replace(self, form=form) for form in range(len(self.native.forms))]
+
+    @cached_property
+    def without_tools(self) -> Self:
+        """The model as it was given, without the tools that the agent bound to it."""
+        return replace(self, bound=self.given, lacks_tools=True)
 
     @property
     def is_opaque(self) -> bool:

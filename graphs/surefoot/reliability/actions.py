@@ -126,9 +126,13 @@ def calls_made(messages: Sequence[BaseMessage]) -> list[MadeCall]:
     return made
 
 
+def is_declined(result: ToolMessage) -> bool:
+    return isinstance(result.artifact, dict) and bool(result.artifact.get(DECLINED))
+
+
 def ending_of(results: Sequence[ToolMessage], tool: Ability | None = None) -> Ending:
     """How a call that ran has ended."""
-    if any(isinstance(r.artifact, dict) and r.artifact.get(DECLINED) for r in results):
+    if any(map(is_declined, results)):
         return "refused"
     failures = [result.text[:2000] for result in results if has_failed(result, tool)]
     if any(OUTCOME_UNKNOWN in text for text in failures):

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from langchain_core.messages import BaseMessage, ToolMessage
 
 from surefoot.common.text import plain_text
-from surefoot.reliability.actions import Ending, actions_in, ending_of
+from surefoot.reliability.actions import Ending, actions_in, ending_of, is_declined
 from surefoot.reliability.history import USER_WORDS, is_finding
 from surefoot.reliability.notices import RECALLED, how_to_read
 from surefoot.reliability.tokens import message_tokens
@@ -45,7 +45,10 @@ def _is_worth_it(result: BaseMessage) -> bool:
 def _masked(result: BaseMessage, recall: str) -> BaseMessage:
     assert isinstance(result, ToolMessage)
     text = plain_text(result.content)
-    key = hash((result.id, result.tool_call_id, result.name, result.status, text, recall))
+    # Two threads may use the same ids, so the key has all that the stub is made from.
+    receipt = tuple((a["tool"], a["outcome"], a["call_id"]) for a in actions_in([result]))
+    facts = result.status, receipt, is_declined(result), RECALLED in result.response_metadata
+    key = hash((result.id, result.tool_call_id, result.name, facts, text, recall))
     if (stub := _written.get(key)) is None:
         values = "" if RECALLED in result.response_metadata else _values_in(text)
         stub = f"[{_outcome(result)}. Result omitted{how_to_read(result, recall)}{values}]"

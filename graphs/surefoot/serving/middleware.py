@@ -195,7 +195,8 @@ class _ModelCall:
 
     @property
     def _tools(self) -> list[Any]:
-        return list(self._step.spec.tools_by_name.values()) if self._is_reply else []
+        has_tools = self._is_reply and not self._model.lacks_tools
+        return list(self._step.spec.tools_by_name.values()) if has_tools else []
 
     async def through(self, middleware: Sequence[Middleware], runner: Runner) -> Any:
         handler: Handler = self._send
