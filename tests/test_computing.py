@@ -60,6 +60,14 @@ def test_pieces_add_up_to_the_text_and_split_no_number(unit):
     assert all(len(part) <= 64 and not part.replace(unit, "") for part in parts)
 
 
+@pytest.mark.parametrize("filler", ["word ", "word, ", "A word. "])
+@pytest.mark.parametrize("fact", ["Mar. 5, 2024", "5th of March 2024", "3.5 million"])
+def test_no_piece_ends_inside_a_date_or_an_amount(fact, filler):
+    for before in range(170, 201):
+        text = f"{(filler * 50)[:before]} {fact} {filler * 50}"
+        assert any(fact in part for part in pieces(text, 200))
+
+
 @pytest.mark.parametrize("before", [0, 3, 10, 20, 480, 495, 510])
 def test_a_credential_is_hidden_wherever_it_lies_in_a_long_text(before):
     for start in (computing.PIECE_CHARS - before, computing.PIECE_CHARS + before):

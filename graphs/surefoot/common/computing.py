@@ -5,6 +5,7 @@ in short steps, over `pieces` of a long text, and calls `check_time` between the
 """
 
 import math
+import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -23,6 +24,9 @@ PIECE_CHARS = 32_000
 
 _SORTED_AT_ONCE = 50_000
 _BREAKS = ("\n", "\\n", "。", "},", ". ", '",', ", ", " ", "，", ",")
+_NEAR = 12  # a space that is this close to a digit may be inside a date or an amount
+_DIGIT = re.compile(r"[0-9]")
+_LAST_CLEAR_SPACE = re.compile(rf".* (?<=[^0-9]{{{_NEAR}}})(?=[^0-9]{{{_NEAR}}})", re.DOTALL)
 
 
 @dataclass
@@ -94,8 +98,15 @@ def pieces(text: str, size: int = PIECE_CHARS) -> Iterator[str]:
     start = 0
     while len(text) - start > size:
         check_time()
-        found = ((text.rfind(mark, start + size // 2, start + size), mark) for mark in _BREAKS)
-        end = next((at + len(mark) for at, mark in found if at >= 0), start + size)
+        end = _last_break(text, start + size // 2, start + size)
         yield text[start:end]
         start = end
     yield text[start:]
+
+
+def _last_break(text: str, first: int, last: int) -> int:
+    found = ((text.rfind(mark, first, last), mark) for mark in _BREAKS)
+    end = next((at + len(mark) for at, mark in found if at >= 0), last)
+    is_doubtful = text[end - 1] == " " and _DIGIT.search(text, end - _NEAR, end + _NEAR)
+    clear = is_doubtful and _LAST_CLEAR_SPACE.match(text, first, last)
+    return clear.end() if clear else end

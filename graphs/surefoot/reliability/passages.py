@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from surefoot.common.computing import PIECE_CHARS
+from surefoot.common.computing import PIECE_CHARS, pieces
 
 _STRETCH = 150  # characters; a passage has its matches in two stretches that follow each other
 _BEFORE, _AFTER = 150, 350  # characters that are shown around the matches
@@ -25,6 +25,7 @@ _WEAKEST = 0.3  # of the best score
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _CHARACTER = re.compile(f"[{_UNSPACED}]")
+_FULL_WIDTH = re.compile("[\uff10-\uff19\uff21-\uff3a\uff41-\uff5a]+")
 _ENDING = re.compile(r"(?<=[a-z]{4})(?:ing|ed|ies|es|[esy])$")
 _FILLER = re.compile(
     "an?|and|are|at|by|did|do|does|for|how|i|in|is|it|my|of|on|or|the|to|was|what|when|which|who"
@@ -40,7 +41,7 @@ class Passage(NamedTuple):
 
 def best_passages(texts: Sequence[str], query: str) -> Iterator[Passage]:
     """The best comes first, and of two that are as good, the one in the later text."""
-    lowered = [text.replace("İ", "i").lower() for text in texts]  # which keeps every offset
+    lowered = list(map(_folded, texts))
     stretches = sum(len(text) // _STRETCH + 1 for text in texts)
     scores: dict[tuple[int, int], float] = defaultdict(float)
     matches: dict[tuple[int, int], list[int]] = defaultdict(list)
@@ -72,6 +73,17 @@ def word_start(text: str, at: int) -> int:
     return at - len(partial[0]) if partial and len(partial[0]) < min(40, at) else at
 
 
+def _folded(text: str) -> str:
+    """In lower case, and with letters and digits of the usual width. Every offset is kept."""
+    if not text.isascii():
+        text = "".join(_FULL_WIDTH.sub(_narrowed, piece) for piece in pieces(text))
+    return text.replace("İ", "i").lower()
+
+
+def _narrowed(wide: re.Match[str]) -> str:
+    return unicodedata.normalize("NFKC", wide[0])
+
+
 def _places(term: re.Pattern[str], text: str) -> Iterator[int]:
     """Its first match in each stretch. No search is long, as it keeps other threads waiting."""
     start = 0
@@ -86,8 +98,9 @@ def _places(term: re.Pattern[str], text: str) -> Iterator[int]:
 
 def _terms(query: str) -> list[re.Pattern[str]]:
     """Each word, and each two words in a row. A character of a longer run counts only in a pair."""
-    query = query.replace("İ", "i").lower().strip()
-    found = list(_WORD.finditer(unicodedata.normalize("NFKC", query)))[:_MOST_WORDS]
+    query = _folded(query).strip()
+    usual = unicodedata.normalize("NFKC", query)
+    found = list(_WORD.finditer(usual))[:_MOST_WORDS]
     pairs = list(pairwise(found))
     in_a_run = {
         word
@@ -101,7 +114,8 @@ def _terms(query: str) -> list[re.Pattern[str]]:
         *((a[0], b[0]) for a, b in pairs if not all(_FILLER.fullmatch(w[0]) for w in (a, b))),
     ]
     patterns = list(map(_pattern, phrases))
-    if len(found) > 2 or not phrases:  # the whole query, which may be nothing but signs
+    # The whole query as it was typed, which may be nothing but signs.
+    if len(found) > 2 or not phrases or usual != query:
         patterns.append(re.escape(query))
     # JSON often has other scripts in the form \u4f53.
     patterns += (_pattern([json.dumps(word)[1:-1] for word in phrase]) for phrase in phrases)
