@@ -207,7 +207,7 @@ def test_an_overflow_shrinks_the_request_and_the_next_turn_fits_at_once(start, v
     thread = chat(token_budget=None)
 
     assert thread.send({"messages": [*history, ("user", "Hi")]})["stop_reason"] == "completed"
-    assert (thread.say("Hi")["errors"], len(vendor.rejections)) == ([], 2)
+    assert (thread.say("Hi")["errors"], len(vendor.rejections)) == ([], 1)
 
 
 @every_variant
