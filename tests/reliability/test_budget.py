@@ -74,6 +74,15 @@ def test_a_stub_keeps_the_ids_of_a_record():
     assert stub == "[f ran. Result omitted. Among its values: W9810810 135.24 bo@example.org]"
 
 
+def test_a_stub_keeps_the_ids_of_plain_text():
+    text = "Booked as R-7745 for 135.24 by book_seat. 订单A3310已确认。" + "abc " * 500
+    messages = [HumanMessage("q"), *exchange("f", {}, text), *chat(2, words=300)]
+
+    stub = fit_to_budget(messages, config(1100, strategy="mask"))[2].content
+
+    assert stub == "[f ran. Result omitted. Among its values: R-7745 135.24 book_seat A3310]"
+
+
 def test_trim_middle_keeps_the_opening_exchange():
     fitted = fit_to_budget(chat(20), config(1000, strategy="trim_middle"))
     assert [message.content for message in (*fitted[:2], fitted[-1])] == ["q0", "a0", "a19"]

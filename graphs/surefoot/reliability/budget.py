@@ -21,7 +21,6 @@ from surefoot.reliability.tokens import message_tokens, total_tokens
 _SMALLEST_CLIP = 40
 # Whatever follows a change in the request is billed again, so a move leaves little behind it.
 _KEPT = 0.3  # of the room, by a cut
-_SPARED = 0.15  # of the results that masking could remove, the latest ones
 _CROWDED = 0.7  # of the room: if old messages take this much even as stubs, it is time for a cut
 
 
@@ -153,7 +152,6 @@ class _Moves:
         """`whole` are the sizes of the messages, and `lean` their sizes if results are stubs."""
         self._messages, self._rules, self._room, self._sizes = messages, rules, room, whole
         self._whole, self._lean = [0, *accumulate(whole)], [0, *accumulate(lean)]
-        self._saved = [0, *accumulate(max(0, w - s) for w, s in zip(whole, lean, strict=True))]
         # No move parts a call from its result.
         self._starts = [at for at, m in enumerate(messages) if m.type != "tool"]
         self._turns = [at for at in self._starts if messages[at].type == "human"]
@@ -173,21 +171,15 @@ class _Moves:
         return self._held + stubs + self._whole[end] - self._whole[self._masked]
 
     def _move(self, end: int) -> None:
-        """Mask nearly all that is not recent. If that is not enough, mask the rest, and cut."""
-        whole, lean, saved = self._whole, self._lean, self._saved
+        """Mask all that is not recent. If that frees too little, cut as well."""
+        whole, lean = self._whole, self._lean
         older = bisect_right(self._starts, end - max(1, self._rules.preserve_recent))
-        recent = max(self._masked, self._starts[older - 1] if older else 0)
-        spared = _SPARED * (saved[recent] - saved[self._masked])
-        first = max(self._masked, bisect_left(saved, saved[recent] - spared))
-        self._masked = _between(self._starts, first, recent)[0]
-        if self._size(end) > self._room:
-            self._masked = recent
-
+        self._masked = recent = max(self._masked, self._starts[older - 1] if older else 0)
         stays = self._pinned_size(recent)
         room, old = self._room - stays, self._held + lean[recent] - lean[self._cut] - stays
         if self._size(end) <= self._room and old <= _CROWDED * room:
             return
-        self._masked, kept = recent, min(_KEPT * room, room - (whole[end] - whole[recent]))
+        kept = min(_KEPT * room, room - (whole[end] - whole[recent]))
         first = min(recent, max(self._cut, bisect_left(lean, lean[recent] - kept)))
         places = _between(self._starts, first, recent)
         for cut in [*_between(self._turns, first, recent), *places]:  # best is the start of a turn

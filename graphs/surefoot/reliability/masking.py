@@ -24,7 +24,9 @@ _ENDINGS: dict[Ending, str] = {
 _VALUE = re.compile(
     r"""["'](?:: ?)?(?=[\w#.@/-]{,60}[\d@])([\w#][\w#.@/-]{3,60})(?=["',}])""", re.A
 )
-_VALUES_CHARS = 200
+# In any other text, a word of that kind, or a name with an underscore.
+_WORD = re.compile(r"(?<![\w#.@/-])(?=[\w#.@/-]{,60}[\d@_])[\w#][\w#.@/-]{2,60}\w(?![\w@/-])", re.A)
+_VALUES_CHARS = 500
 _SCANNED_CHARS = 10_000
 
 # Every request has the same stubs again. The key is a hash, as the results may be huge.
@@ -68,7 +70,8 @@ def _outcome(result: ToolMessage) -> str:
 
 
 def _values_in(text: str) -> str:
-    """The first values of a record, since a later call is likelier to need those than its words."""
-    values = " ".join(dict.fromkeys(_VALUE.findall(text, 0, _SCANNED_CHARS)))
+    """The first values of a result, since a later call is likelier to need those than its words."""
+    found = _VALUE.findall(text, 0, _SCANNED_CHARS) or _WORD.findall(text, 0, _SCANNED_CHARS)
+    values = " ".join(dict.fromkeys(found))
     values = f"{values} "[: min(_VALUES_CHARS, len(text) // 4)].rpartition(" ")[0]
     return values and f". Among its values: {values}"
