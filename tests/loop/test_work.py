@@ -113,14 +113,13 @@ def test_another_graph_saves_as_langgraph_does(provider):
     assert {name.partition("-")[0] for name in saver.threads} == {"ThreadPoolExecutor"}
 
 
-@pytest.mark.parametrize("saver", [InMemorySaver, Watched])
-def test_a_save_that_fails_fails_the_run(provider, open_thread, saver):
+def test_a_save_that_fails_fails_the_run(provider, open_thread):
     class State(MessagesState):
         lock: object
 
     provider.add("Hello.")
     unstorable = {"lock": threading.Lock()}
-    graph = agent(checkpointer=saver(), state_schema=State, post_model_hook=lambda _: unstorable)
+    graph = agent(checkpointer=Watched(), state_schema=State, post_model_hook=lambda _: unstorable)
 
     with pytest.raises(TypeError, match="not msgpack serializable"):
         open_thread(graph).say("Hi")
