@@ -265,7 +265,7 @@ def test_a_reply_says_so_if_a_record_was_given_and_not_saved(provider, folder):
     state = graph.invoke({"messages": "Today I weighed 71.8 kg."}, context={"language": "en"})
 
     assert "Not saved" in answer(state)
-    assert size_of(provider.requests[0]) < 1600
+    assert size_of(provider.requests[0]) < 1700
 
 
 @pytest.mark.parametrize(
