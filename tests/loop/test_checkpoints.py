@@ -24,7 +24,7 @@ from surefoot.supervisor.graph import graph as supervisor
 from surefoot.testing import Call, HttpError
 from tests.pruning import delete, ids, prune
 from tests.released.record import seen
-from tests.released.test_stored import expected, threads  # noqa: F401
+from tests.released.test_stored import ARCHIVES, expected, threads  # noqa: F401
 from tests.supervisor.postgres import BINARIES, Postgres
 from tests.supervisor.support import SUM, consult, play, transfer
 from tests.support import Thread, agent, answer, returning, text_of, weather, with_middleware
@@ -437,6 +437,15 @@ def test_a_released_thread_continues_whole_in_each_mode(provider, threads, monke
             assert now[key][: len(before[key])] == before[key], name
 
 
+@pytest.mark.parametrize("expected", ARCHIVES[1:], indirect=True, ids=lambda path: path.name)
+def test_a_thread_of_a_later_release_can_be_pruned_as_it_is(threads):  # noqa: F811
+    for name, graph, then in threads:
+        prune(graph.checkpointer, {"configurable": {"thread_id": name}})
+
+        assert seen(graph, name)["values"]["messages"] == then["values"]["messages"], name
+
+
+@pytest.mark.parametrize("expected", ARCHIVES[:1], indirect=True, ids=lambda path: path.name)
 @pytest.mark.parametrize("gone", [slice(4, 5), slice(0, 1), slice(0, -1)])
 def test_a_released_thread_that_has_lost_checkpoints_fails(provider, threads, gone):  # noqa: F811
     graph = next(graph for name, graph, _ in threads if name == "handed over")

@@ -16,7 +16,7 @@ from langgraph.store.memory import InMemoryStore
 from surefoot.react_reliable.graph import graph as react
 from surefoot.report_keeper.graph import graph as keeper
 from surefoot.supervisor.graph import graph as supervisor
-from surefoot.testing import Call, HttpError, Reply, ScriptedProvider
+from surefoot.testing import Call, HttpError, Reply, ScriptedProvider, ScriptedSearch
 from tests.report_keeper.support import Keeper
 from tests.supervisor.support import SUM, consult, transfer
 
@@ -24,6 +24,9 @@ GRAPHS = {graph.name: graph for graph in (react, keeper, supervisor)}
 FAST = {"error_handling": {"initial_delay": 0}}
 ENTRY = {"vertical": "运动健身", "date": "2026-10-14", "metrics": {"体重_kg": 71.8}}
 GUARDED = {"approve_tools": ["calculator"]}
+URL = "https://port.example.org/report"
+PAGE = "The port handled 31,700 trucks. " + "Ships came and went. " * 250
+READING = ("Read on.", [Call("read_page", {"url": URL}), f"31,700 trucks came ([Port]({URL}))."])
 
 # For each thread: its graph, its settings, and for each turn the question and the model's script.
 THREADS = {
@@ -48,6 +51,21 @@ THREADS = {
         supervisor,
         {"agents": [{"name": "math", "description": "Sums.", "tools": ["calculator"], **GUARDED}]},
         [("Add.", [Reply(calls=[consult("math")]), SUM])],
+    ),
+    "masked and cited": (
+        react,
+        {"token_budget": {"max_tokens": 6000, "strategy": "mask"}, "temperature": 0.2},
+        [READING] * 6,
+    ),
+    "between siblings": (
+        supervisor,
+        {"introspection_tools": False, "max_run_cost": 0.5},
+        [("@math Add.", [SUM, "1234."]), ("Any news?", [transfer("researcher"), "None today."])],
+    ),
+    "paused by a rule": (
+        react,
+        {"approve_tools": [{"tool": "calculator", "when": {"expression": {"ne": "0"}}}]},
+        [("Add.", [SUM])],
     ),
 }
 
@@ -84,15 +102,21 @@ def record_reports(person):
     person.save("2026-10-14", {"体重_kg": 71.8})
     person.remove("2026-10-14", "跑步_km")
     person.remove("2026-10-13")
+    person.save("2026-10-12", {"跑步_km": "+3", "bedtime": "23:40"}, time="18:00", note="轻松")
+    person.save("2026-10-12", {"血压": "121/79"}, goals={"跑步_km": "at least 20 a week"})
     person.configure("en")
     person.save("2026-10-14", {"deep_work_h": 6, "prs": 3}, "work", recommendations="Rest.")
     return {"reports": person.read()["reports"], "documents": person.documents()}
 
 
 def record(archive):
-    with tempfile.TemporaryDirectory() as scratch, ScriptedProvider() as provider:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        ScriptedProvider() as provider,
+        ScriptedSearch(otherwise=PAGE) as search,
+    ):
         folder, store = Path(scratch), InMemoryStore()
-        os.environ.update(provider.env, SUREFOOT_TOKENIZER="estimate", DATA_ROOT="")
+        os.environ.update(provider.env | search.env, SUREFOOT_TOKENIZER="estimate", DATA_ROOT="")
         expected = {"threads": record_threads(folder, provider)}
         expected["platform"] = record_reports(Keeper(store=store))
         os.environ["DATA_ROOT"] = str(folder / "reports")

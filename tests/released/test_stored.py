@@ -47,6 +47,10 @@ def test_the_first_release_is_there():
     assert "0.1.0.tar.xz" in [path.name for path in ARCHIVES]
 
 
+def test_the_second_release_is_there():
+    assert "0.2.0.tar.xz" in [path.name for path in ARCHIVES]
+
+
 def test_threads_read_as_they_did(threads):
     for name, graph, then in threads:
         now = seen(graph, name)
