@@ -50,6 +50,7 @@ bench: .venv/.server .venv/bench/.done  ## Run the benchmarks that need no outsi
 	$(BIN)/python benchmarks/cost.py
 	$(BIN)/python benchmarks/cost.py --async
 	$(BIN)/python benchmarks/cost.py --long
+	$(BIN)/python benchmarks/large.py
 	$(BIN)/python benchmarks/load.py
 	$(BIN)/python benchmarks/outage.py
 	$(BIN)/python benchmarks/reports.py
