@@ -396,3 +396,26 @@ def test_a_number_stands_for_one_source_throughout_an_answer():
     assert reasons("It had 48,200 passengers [1]. It has 905 berths [1].", earlier) == [
         f"905 is not in the cited source ({A})"
     ]
+
+
+@pytest.mark.parametrize(
+    ("answer", "tool", "goes_back"),
+    [
+        (
+            "The port handled approximately 1 million trucks per year.\n\n"
+            "Source: [Ostend Port](https://www.port.example/facts)",
+            "web_search",
+            True,
+        ),
+        ("It handled 31,700 trucks ([Port](https://port.example/facts)).", "web_search", True),
+        ("港口处理了31700辆卡车（https://port.example/facts）。", "tavily_search", True),
+        ("It handled 31,700 trucks ([Port](https://port.example/facts)).", "calculator", False),
+        ("The port's site, https://port.example, should say.", "web_search", False),
+        ("A truck weighs up to 44 tonnes.", "web_search", False),
+        ("Your 950 trucks are listed at https://port.example/list.", "web_search", False),
+    ],
+)
+def test_a_figure_credited_to_a_page_that_was_never_read_goes_back(answer, tool, goes_back):
+    messages = [("user", "We sent 950 trucks. How many did the port handle?"), ("ai", answer)]
+
+    assert check_answer(messages, [tool]).should_retry == goes_back

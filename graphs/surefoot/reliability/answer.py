@@ -57,7 +57,7 @@ def all_misreports(
     answer: str, earlier: Sequence[BaseMessage], tools: Mapping[str, ToolFacts]
 ) -> list[Misreport]:
     """What an answer gets wrong about the agent's deeds, and about its sources."""
-    return [*misreports(answer, earlier, tools), *miscitations(answer, earlier, bool(tools))]
+    return [*misreports(answer, earlier, tools), *miscitations(answer, earlier, tools)]
 
 
 def check_figures(

@@ -1,7 +1,7 @@
 """Matching an answer's marks to sources, and its figures to the sources that it names for them."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice, takewhile
 
 from langchain_core.messages import BaseMessage
@@ -30,6 +30,7 @@ _MOST_CANDIDATES = 10
 _MOST_TITLES = 200
 _NEIGHBOURS = 6
 
+_WEB_TOOL = re.compile("web|internet|tavily|read_page", re.IGNORECASE)
 _SMALL_COUNT = 10
 _CLOSING = " .,%*)\"'-。，”"
 _TITLE_PARTS = re.compile(r" [-–—|·] |[_|｜：]|: |(?<=[^ -~])-")
@@ -40,12 +41,18 @@ def citations_in(answer: str, earlier: Sequence[BaseMessage]) -> list[Citation]:
     return _Cited(answer, earlier).citations() if may_cite(answer) else []
 
 
-def miscitations(answer: str, earlier: Sequence[BaseMessage], has_tools: bool) -> list[Misreport]:
+def miscitations(
+    answer: str, earlier: Sequence[BaseMessage], tools: Collection[str]
+) -> list[Misreport]:
     """Numbers that stand for no source, and figures that the source cited for them lacks."""
-    if not may_cite(answer) or not (has_tools or any(map(is_finding, reversed(earlier)))):
+    if not may_cite(answer) or not (tools or any(map(is_finding, reversed(earlier)))):
         return []
     cited = _Cited(answer, earlier)
-    found = (*cited.sourceless(), *cited.misattributed())
+    found = [*cited.sourceless(), *cited.misattributed()]
+    if any(
+        map(_WEB_TOOL.search, tools)
+    ):  # with no way to look, a link from memory is ordinary talk
+        found += cited.unread()
     return [
         Misreport("citation", clip(passage.sentence), reason, correction="")
         for passage, reason in found[:_MOST_FINDINGS]
@@ -109,6 +116,18 @@ class _Cited:
             if wrong := self._underived(at, cited, suspects):
                 urls = ", ".join(source.url for source in cited[:3])
                 yield self._passages[at], f"{', '.join(wrong)} is not in the cited source ({urls})"
+
+    def unread(self) -> Iterator[tuple[Passage, str]]:
+        """In a turn that looked nothing up, a new figure that is credited to a link nobody gave."""
+        for passage in in_time(self._passages):
+            links = [mark.value for mark in passage.marks if mark.kind == "url"]
+            if not (links and self._invented) or any(
+                self._sources.at(url) or self._everything.has_phrase(address_of(url))
+                for url in links
+            ):
+                continue
+            if any(figure.text in self._invented for figure in _figures(parse_claim(passage.text))):
+                yield passage, f"no tool returned {links[0]}, so it is no source for this"
 
     def _marks(self, passage: Passage) -> list[Mark]:
         return [mark for mark in passage.marks if mark.kind != "number" or self._cites(mark)]
