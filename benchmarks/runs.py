@@ -21,8 +21,7 @@ from surefoot import assess_progress, check_answer
 from surefoot.cli.audit.conversations import read_conversation
 from surefoot.cli.audit.findings import is_answer, marked_tools
 from surefoot.reliability.actions import calls_made
-from surefoot.reliability.answer import has_findings
-from surefoot.reliability.history import current_turn
+from surefoot.reliability.history import current_turn, has_findings
 from surefoot.reliability.sources import evidence_for_write, unsourced
 
 ERRORS = (

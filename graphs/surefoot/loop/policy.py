@@ -169,9 +169,9 @@ class Policy:
         return getattr(cls, hook) is not getattr(Policy, hook)
 
 
-def policies_of(step: Step, hook: str = "") -> Sequence[Policy]:
-    """The agent's policies, or only those that have this hook."""
-    return step.spec.having(hook) if hook else step.spec.policies
+def policies_of(step: Step, hook: str) -> Sequence[Policy]:
+    """Those of the agent's policies that have this hook."""
+    return step.spec.having(hook)
 
 
 def set_stop_reason(step: Step, reason: StopReason | None) -> None:

@@ -26,7 +26,6 @@ from surefoot.reliability.answer import (
     all_misreports,
     check_figures,
     guidance_for,
-    has_findings,
     question_in,
     with_misreports,
 )
@@ -40,7 +39,7 @@ from surefoot.reliability.grounding import (
     judge_grounding,
 )
 from surefoot.reliability.grounding.result import DEFAULT_THRESHOLD
-from surefoot.reliability.history import calls_of
+from surefoot.reliability.history import calls_of, has_findings
 
 StrategyName = Literal["rules", "llm", "hybrid"]
 

@@ -83,7 +83,7 @@ class StructuredResponse(OptionPolicy):
         return replace(await run(), is_answer=False)
 
     async def after_answer(self, step: Step) -> None:
-        limits = (policy.limit(step) for policy in policies_of(step))
+        limits = (policy.limit(step) for policy in policies_of(step, "limit"))
         if step.read("stop_reason") == "filtered":
             return
         may_ask = not any(limit and limit.forbids_call for limit in limits)

@@ -15,7 +15,7 @@ from surefoot.loop import display
 from surefoot.loop.policy import CallOutcome, Policy, RunCall
 from surefoot.loop.request import Request, as_note
 from surefoot.loop.step import Step
-from surefoot.reliability.history import OWN_ID, POSTSCRIPT_AT, AnyCall, current_turn
+from surefoot.reliability.history import OWN_ID, POSTSCRIPT_AT, AnyCall
 
 Briefing = Callable[[Runner, Runtime[Any]], Awaitable[str]]
 Postscript = Callable[[Sequence[BaseMessage]], str]
@@ -81,7 +81,7 @@ class Role(Policy):
         return outcome
 
     def _postscript(self, step: Step, *answer: AIMessage) -> str:
-        return self.postscript([*current_turn(step.messages), *answer]) if self.postscript else ""
+        return self.postscript([*step.turn, *answer]) if self.postscript else ""
 
 
 def briefing_of(step: Step) -> tuple[BaseMessage, ...]:

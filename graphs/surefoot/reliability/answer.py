@@ -20,7 +20,7 @@ from surefoot.reliability.history import (
     calls_of,
     current_turn,
     evidence_in,
-    is_finding,
+    has_findings,
     without_postscript,
 )
 from surefoot.reliability.openai_format import from_openai
@@ -68,11 +68,6 @@ def check_figures(
 ) -> GroundingResult:
     evidence = Evidence(newest_evidence(earlier, tools), question_in(earlier))
     return by_rules(answer, evidence, threshold)
-
-
-def has_findings(messages: Sequence[BaseMessage]) -> bool:
-    """Figures are checked only in a turn that looked something up."""
-    return any(map(is_finding, current_turn(messages)))
 
 
 def question_in(messages: Sequence[BaseMessage]) -> str:

@@ -109,6 +109,11 @@ def is_finding(message: BaseMessage) -> bool:
     return message.type == "tool" and HANDOFF not in message.response_metadata
 
 
+def has_findings(messages: Sequence[BaseMessage]) -> bool:
+    """Figures are checked only in a turn that looked something up."""
+    return any(map(is_finding, current_turn(messages)))
+
+
 def evidence_in(message: BaseMessage) -> list[str]:
     """What a message vouches for: its text, unless that is a model's words, relayed or not."""
     if EVIDENCE in message.response_metadata:

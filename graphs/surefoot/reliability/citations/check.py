@@ -21,7 +21,7 @@ from surefoot.reliability.grounding.stated_figures import is_figure_stated
 from surefoot.reliability.grounding.support import examine
 from surefoot.reliability.grounding.text import clip
 from surefoot.reliability.grounding.words import terms
-from surefoot.reliability.history import current_turn, is_finding
+from surefoot.reliability.history import has_findings, is_finding
 
 # These bound the work on an answer with very many citations, or a thread with very many sources.
 _MOST_FINDINGS = 8
@@ -49,9 +49,8 @@ def miscitations(
         return []
     cited = _Cited(answer, earlier)
     found = [*cited.sourceless(), *cited.misattributed()]
-    if any(
-        map(_WEB_TOOL.search, tools)
-    ):  # with no way to look, a link from memory is ordinary talk
+    # For an agent with no way to look, a link from memory is ordinary talk.
+    if any(map(_WEB_TOOL.search, tools)):
         found += cited.unread()
     return [
         Misreport("citation", clip(passage.sentence), reason, correction="")
@@ -284,7 +283,7 @@ class _Cited:
 
     @cached_property
     def _invented(self) -> set[str]:
-        if any(map(is_finding, current_turn(self._earlier))):
+        if has_findings(self._earlier):
             return set()  # grounding checks such a turn itself
         claims = examine("\n".join(passage.text for passage in self._passages), self._everything)
         return {detail.text for claim in claims for detail in claim.suspect}

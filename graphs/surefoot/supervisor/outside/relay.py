@@ -25,7 +25,6 @@ from surefoot.reliability.history import (
     RELAY_CALL,
     RELAYED,
     calls_of,
-    current_turn,
     own_message,
     question_index,
 )
@@ -50,7 +49,7 @@ class Relay:
         return replace(self.supervisor(), name=name, tools=ToolNode([tool]), relay=self._reply)
 
     def _reply(self, step: Step) -> tuple[AIMessage, StopReason | None] | None:
-        name, turn = self.member.name, current_turn(step.messages)
+        name, turn = self.member.name, step.turn
         replies = [message for message in turn if message.type == "ai"]
         if turn and turn[0].type == "human" and not (replies and replies[-1].name == name):
             task = "\n\n".join(filter(None, [step[TASK], _without_mention(turn[0].text, name)]))
