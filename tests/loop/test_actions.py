@@ -17,11 +17,11 @@ from langgraph.graph import MessagesState
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command, interrupt
 
-from surefoot import idempotency_key
+from surefoot import ModelRequestError, idempotency_key
 from surefoot.common import records
 from surefoot.policies.ledger import KEPT_SECONDS, MAX_RESULT_CHARS
 from surefoot.serving.savers import open_sqlite_store
-from surefoot.testing import Call, Reply
+from surefoot.testing import Call, HttpError, Reply
 from tests.support import agent, answer, last, results, returning, weather
 
 pytestmark = pytest.mark.usefixtures("either_loop")
@@ -242,6 +242,58 @@ def test_a_request_that_is_sent_again_from_before_it_pays_once(provider, on, ban
         thread.say("Pay A7.", configurable=before)
 
     assert bank.paid == ["A7"]
+
+
+@pytest.mark.parametrize("store", [True, None])
+@pytest.mark.parametrize("left", ["a first turn", "a later turn", "nothing"])
+def test_a_message_that_is_resent_after_a_crash_pays_once(provider, on, bank, left, store):
+    thread, bank.faults = on(bank.tool(), store=store), [Killed()]
+    if left == "a later turn":
+        provider.add("Hello.")
+        thread.say("Hi.")
+    provider.add(PAY, PAY, "I do not know whether it went through.", PAY, "Paid.")
+    with pytest.raises(Killed):
+        thread.say("Pay A7.")
+    if left == "nothing":  # as after a rollback
+        thread.graph.checkpointer.delete_thread(thread.config["configurable"]["thread_id"])
+
+    assert outcomes(thread.say("Pay A7.")) == ["unknown"]
+    assert bank.paid == ["A7"]
+    assert outcomes(thread.say("Pay A7.")) == ["done"]  # the user has now been told
+
+
+def test_a_message_that_is_resent_after_a_failed_run_gets_the_recorded_result(provider, on, bank):
+    provider.add(PAY, HttpError(402), PAY, "Paid.", PAY, "Paid.")
+    thread = on(bank.tool())
+    with pytest.raises(ModelRequestError):
+        thread.say("Pay A7.")
+
+    assert outcomes(thread.say("Pay A7.")) == ["done"]
+    history = thread.graph.get_state_history(thread.config)
+    resent = next(s for s in history if s.next and s.values["messages"][-1].type == "human")
+    thread.send(None, configurable=resent.config["configurable"])
+
+    assert bank.paid == ["A7"]
+
+
+def test_the_same_words_are_a_new_request_after_other_talk(provider, on, bank):
+    provider.add(PAY, "I do not know. Shall I pay again?", PAY, "Paid.")
+    thread, bank.faults = on(bank.tool()), [Killed()]
+    with pytest.raises(Killed):
+        thread.say("Pay A7.")
+    thread.say("Did it work?")
+
+    assert outcomes(thread.say("Pay A7.")) == ["done"]
+
+
+def test_an_emptied_thread_may_open_with_words_that_were_answered(provider, on, bank):
+    provider.add(PAY, "Paid.", PAY, "Paid.")
+    thread = on(bank.tool())
+    for _ in range(2):
+        thread.say("Pay A7.")
+        thread.graph.checkpointer.delete_thread(thread.config["configurable"]["thread_id"])
+
+    assert bank.paid == ["A7", "A7"]
 
 
 def test_a_fork_may_give_another_answer_to_a_tool_that_only_asks(provider, on):

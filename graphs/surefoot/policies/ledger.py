@@ -118,11 +118,14 @@ class Ledger:
 
     @cached_property
     def _records(self) -> StoredRecords | MemoryRecords:
-        runtime = self.step.runtime
-        if runtime.store is not None:
-            namespace = namespace_of("calls", user_of(runtime))
-            return StoredRecords(self.step.runner, runtime.store, namespace, KEPT_SECONDS)
-        return _without_store.setdefault(checkpointer_of(self.step.config), MemoryRecords())
+        return records_of(self.step, "calls")
+
+
+def records_of(step: Step, kind: str) -> StoredRecords | MemoryRecords:
+    if (store := step.runtime.store) is not None:
+        namespace = namespace_of(kind, user_of(step.runtime))
+        return StoredRecords(step.runner, store, namespace, KEPT_SECONDS)
+    return _without_store.setdefault(checkpointer_of(step.config), MemoryRecords())
 
 
 def _written(outputs: list[Output]) -> str:

@@ -3,10 +3,12 @@
 There are three ways to pay twice, and a rule for each. A reply makes one call twice: only the first
 runs. A later reply repeats a write: the receipt shows it, and it is refused. The graph itself goes
 over a call again, after a crash, a cancellation or a fork: the state knows nothing of that, so each
-call is also recorded outside the thread before it runs (`ledger.py`).
+call is also recorded outside the thread before it runs (`ledger.py`). That record also serves a
+user who got no answer, and sends the same words again.
 """
 
 import json
+import logging
 import uuid
 from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
@@ -20,11 +22,11 @@ from langchain_core.tools import BaseTool
 
 from surefoot.common.text import plain_text
 from surefoot.internals.tasks import checkpointer_of, graph_namespace, was_resumed
-from surefoot.loop.policy import CallOutcome, RunCall
+from surefoot.loop.policy import CallOutcome, End, RunCall
 from surefoot.loop.state import TurnValue
 from surefoot.loop.step import Step
 from surefoot.loop.tool_call import refuse
-from surefoot.policies.ledger import Ledger
+from surefoot.policies.ledger import Ledger, records_of
 from surefoot.policies.option import OptionPolicy
 from surefoot.policies.receipt import effect_in, receipt_of
 from surefoot.reliability.abilities import Ability, ability_of
@@ -40,12 +42,16 @@ from surefoot.reliability.actions import (
     last_success,
     writes_before,
 )
-from surefoot.reliability.history import AnyCall, calls_in, pending_calls
+from surefoot.reliability.history import AnyCall, calls_in, calls_of, pending_calls
+
+logger = logging.getLogger(__name__)
 
 # The ids of the calls that a person has approved. Each has a notice for the model if it was edited.
 APPROVED = TurnValue[Mapping[str, str]]("approved", {})
 # The thread in which the turn began. A copy of a paused thread keeps it, and so shares its records.
 _ORIGIN = TurnValue("origin", "")
+# Once the turn has a write, its message's digest and the request's. They differ if it was resent.
+_REQUEST = TurnValue[Mapping[str, str]]("request", {})
 # The receipt's length when the user last answered a tool's `interrupt`.
 _HEARD_AT = TurnValue[int | None]("heard_at", None)
 
@@ -93,10 +99,22 @@ class AtMostOnce(OptionPolicy):
     """It is always on, and innermost, so it records only calls that are about to run."""
 
     async def after_model(self, step: Step, reply: AIMessage) -> AIMessage:
-        tools = ((call["name"], step.spec.tool_named(call["name"])) for call in reply.tool_calls)
+        tools = [(call["name"], step.spec.tool_named(call["name"])) for call in reply.tool_calls]
         if not step[_ORIGIN] and any(effect_in(step, *tool) != "read" for tool in tools):
             step[_ORIGIN] = thread_of(step) or str(uuid.uuid4())
+        if not step[_REQUEST] and any(_needs_its_key(step, *tool) for tool in tools):
+            try:
+                step[_REQUEST] = await _open_request(step)
+            except Exception:
+                logger.warning("A request could not be recorded.", exc_info=True)
         return reply
+
+    async def on_end(self, step: Step, end: End) -> None:
+        for own, request in step[_REQUEST].items() if end.outcome == "finished" else ():
+            # A resent message keeps its record, for a fork that starts before its first write.
+            answered = {"request": request, "latest": own, "is_open": False}
+            record = None if request == own else answered
+            await records_of(step, "requests").put(_wording(step), record)
 
     async def around_tool(
         self, step: Step, call: AnyCall, tool: BaseTool | None, run: RunCall
@@ -111,9 +129,7 @@ class AtMostOnce(OptionPolicy):
             if is_safe(tool.metadata) or not _can_resume(step):
                 outcome = await run()
             else:
-                writes = (
-                    effect_in(step, tool.name, tool) == "write" or _ability(tool).kind == "write"
-                )
+                writes = _is_write(step, tool.name, tool)
                 outcome = await Ledger(step, call, scope.call, writes).run_once(run)
         finally:
             current_scope.reset(token)
@@ -136,6 +152,58 @@ def occasion_of(step: Step, tool: str | None) -> tuple[str, str]:
     request = _scope(step, ToolCall(name=tool or "", args={}, id=None), None).request
     writes = [action for action in _effective(step) if action["tool"] == tool]
     return request, digest(json.dumps(writes, sort_keys=True, default=repr))
+
+
+async def _open_request(step: Step) -> dict[str, str]:
+    """Record that the request awaits its answer. If the same words still do, this is that request.
+
+    The thread cannot tell, since a crash or a rollback may have left no trace of the first message.
+    """
+    if not _can_resume(step) or ON_BEHALF in step.turn[0].response_metadata:
+        return {}
+    records, key = records_of(step, "requests"), _wording(step)
+    request = own = _own_request(step)
+    earlier = await records.get(key)
+    if earlier and (earlier["latest"] == own or (earlier["is_open"] and _may_be_resent(step))):
+        request = earlier["request"]
+    await records.put(key, {"request": request, "latest": own, "is_open": True})
+    return {own: request}
+
+
+def _may_be_resent(step: Step) -> bool:
+    """Whether the user has neither had an answer nor said anything else since these same words."""
+    for message in reversed(step.messages[: -len(step.turn)]):
+        if message.type == "human":
+            return plain_text(message.content) == plain_text(step.turn[0].content)
+        if message.type == "ai" and not calls_of(message):
+            return False
+    return True
+
+
+def _wording(step: Step) -> str:
+    return digest(step[_ORIGIN], graph_namespace(step.config), plain_text(step.turn[0].content))
+
+
+def _own_request(step: Step) -> str:
+    """The same words at the same point of a thread are the same request, whatever their id."""
+    question = step.turn[0]
+    at = len(step.messages) - len(step.turn) if question.type == "human" else -1
+    origin = step[_ORIGIN] or thread_of(step) or uuid.uuid4()
+    # A thread that was emptied may well open with the same words again, so there the id counts.
+    point = step.messages[at - 1].id if at > 0 else question.id
+    return digest(origin, point or at, plain_text(question.content))
+
+
+def _is_write(step: Step, name: str, tool: BaseTool | None) -> bool:
+    """Whether the tool is marked or named as a write."""
+    is_named = tool is not None and _ability(tool).kind == "write"
+    return is_named or effect_in(step, name, tool) == "write"
+
+
+def _needs_its_key(step: Step, name: str, tool: BaseTool | None) -> bool:
+    """Besides a write, an idempotent call does, such as the consultation of a member who pays."""
+    is_idempotent = tool is not None and effect_of(tool.metadata) is None and is_safe(tool.metadata)
+    return is_idempotent or _is_write(step, name, tool)
 
 
 def _is_duplicate(step: Step, call: AnyCall, tool: BaseTool) -> bool:
@@ -206,14 +274,10 @@ def _scope(step: Step, call: AnyCall, tool: BaseTool | None, *, is_approved: boo
 
     A deliberate repeat differs from the call that it follows by having that call's id in its key.
     """
-    question = step.turn[0]
-    at = len(step.messages) - len(step.turn) if question.type == "human" else -1
-    origin = step[_ORIGIN] or thread_of(step) or uuid.uuid4()
-    # The same words at the same point are the same request, as when a client sends one again.
-    point = step.messages[at - 1].id if at > 0 else question.id
-    request = digest(origin, point or at, plain_text(question.content))
+    own = _own_request(step)
+    request = step[_REQUEST].get(own, own)
     place = digest(request, graph_namespace(step.config))
-    if on_behalf := question.response_metadata.get(ON_BEHALF):
+    if on_behalf := step.turn[0].response_metadata.get(ON_BEHALF):
         request, place = on_behalf["request"], on_behalf["call"]
     if effect_in(step, call["name"], tool) == "write":
         place, earlier = request, _earlier_write(step, call)
