@@ -39,6 +39,22 @@ def test_a_healthy_set_up_passes_and_nothing_is_written(surefoot, provider, tmp_
     assert sorted(path.name for path in tmp_path.iterdir()) == [".env", "own.py"]
 
 
+def test_a_set_up_with_users_and_every_cap_passes(surefoot, provider):
+    provider.add(*HEALTHY)
+    env = {
+        "SUREFOOT_API_KEYS": "owner:the-owner-has-this-key",
+        "SUREFOOT_ADMINS": "owner",
+        "SUREFOOT_ALLOWED_MODELS": "deepseek:deepseek-flash",
+        "SUREFOOT_MAX_STEPS": "40",
+        "SUREFOOT_MAX_RUN_TOKENS": "500000",
+        "SUREFOOT_MAX_TOKEN_BUDGET": "16000",
+        "SUREFOOT_MAX_RUN_COST": "0.50",
+        "SUREFOOT_DAILY_ALLOWANCE": "1",
+    }
+
+    assert failures(surefoot("doctor", env=env)) == []
+
+
 SCRIPTS = {
     # The words of an error never choose its code.
     "a refusal": (

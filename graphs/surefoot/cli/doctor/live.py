@@ -6,6 +6,7 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.errors import GraphRecursionError
+from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
 from surefoot.cli.describing import describe_usage
@@ -48,7 +49,7 @@ async def check_tool_loop() -> AsyncIterator[Finding]:
 
 
 async def _run_turn(question: str, tools: list[str]) -> State:
-    graph = load_graph("react-reliable", checkpointer=InMemorySaver())
+    graph = load_graph("react-reliable", checkpointer=InMemorySaver(), store=InMemoryStore())
     steps = min(read_environment().agent_recursion_limit or _MAX_STEPS, _MAX_STEPS)
     # Grounding would ask again, and hide what the model does by itself.
     settings = {"tools": tools, "max_steps": steps, "grounding": False}
