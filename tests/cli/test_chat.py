@@ -215,7 +215,8 @@ def test_a_deployment_that_is_down_or_refuses_is_one_line(surefoot, url):
         assert "cannot be reached" in chat(down)
     assert re.search("answered 401.*--header", chat(url))
     assert "secret" not in chat(url, "-H", "X-Api-Key: secret\nkey")
-    assert "there is no thread" in chat(url, *as_user("bob"), "--thread", str(uuid.uuid4()))
+    unseen = chat(url, *as_user("bob"), "--thread", str(uuid.uuid4()))
+    assert re.search("there is no thread.*or it is another user's", unseen)
 
 
 @pytest.mark.parametrize("body", ["<html>Welcome</html>", '{"status": "ok"}'])

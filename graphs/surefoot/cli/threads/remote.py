@@ -114,7 +114,7 @@ class RemoteThread:
         try:
             return self._client.threads.get(name)
         except NotFoundError:
-            fail(f"there is no thread {name} on {self.place}")
+            fail(f"there is no thread {name} on {self.place}, or it is another user's")
 
 
 def _snapshot(state: Any) -> Snapshot:
