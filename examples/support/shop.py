@@ -13,7 +13,7 @@ SAMPLE_ORDERS = {
 
 
 def orders_of(runtime: ToolRuntime[Any, Any]) -> tuple[BaseStore, tuple[str, ...]]:
-    """They are outside `("users", name)`, where the customer could edit them."""
+    """Orders are kept outside `("users", name)`, since a customer can edit what is there."""
     store, user = runtime.store, runtime.server_info.user if runtime.server_info else None
     if store is None or user is None:
         raise RuntimeError("The shop needs a server with users.")

@@ -1,5 +1,6 @@
 """What a file of assistants is taken to say, and what `--check` finds wrong with one."""
 
+import json
 import re
 from pathlib import Path
 
@@ -33,6 +34,18 @@ def test_the_examples_and_the_manual_s_file_are_valid(read):
     graphs = {assistant.graph for text in texts for assistant in read(text)}
 
     assert graphs == {"react-reliable", "report-keeper", "supervisor"}
+
+
+@pytest.mark.parametrize("page", ["reports", "settings", "teams"])
+def test_the_manual_s_settings_can_be_applied(read, page):
+    manual = (ROOT / f"docs/{page}.md").read_text(encoding="utf-8")
+    blocks = [json.loads(block) for block in re.findall("```json\n(.*?)```", manual, re.S)]
+    assert blocks
+
+    for block in blocks:
+        settings = {"agents": [block]} if "name" in block else block
+        assistant = {"name": "a", "graph": "supervisor", "settings": settings}
+        assert read(json.dumps({"assistants": [assistant]}, ensure_ascii=False))
 
 
 def test_check_needs_no_server_and_names_every_problem_with_its_line(surefoot, tmp_path):
