@@ -25,6 +25,7 @@ from surefoot.internals.nodes import Route
 from surefoot.loop import display, turn
 from surefoot.loop.channels import last_write_wins
 from surefoot.loop.checkpoints import mark_step, whole_history
+from surefoot.loop.completion import Completion
 from surefoot.loop.guard import Graph
 from surefoot.loop.policy import Policy
 from surefoot.loop.run import join_run
@@ -80,10 +81,12 @@ def add_loop(
     if "pre_model_hook" in nodes:
         keys = {**keys, "llm_input_messages": Key(list[AnyMessage])}
     routes = Routes([*nodes, *([] if post_model_hook is None else ["post_model_hook"])])
+    completion = Completion(routes, stages.after_agent if stages else ())
     schema = extend_schema(graph.state_schema, keys, "LoopState")
     for name, work in nodes.items():
         after_end = name == "tools" or bool(stages and name in stages.after_agent)
-        graph.add_node(name, _node(name, work, source, routes, after_end), input_schema=schema)
+        node = _node(name, completion.around(name, work), source, routes, after_end)
+        graph.add_node(name, node, input_schema=schema)
     if post_model_hook is not None:
         graph.add_node("post_model_hook", post_model_hook, input_schema=schema)
     graph.channels = {key: last_write_wins(channel) for key, channel in graph.channels.items()}
@@ -112,9 +115,8 @@ def add_loop(
             if target == "tools" and (version == "v2" or node != "agent"):
                 # Each task reads the state itself, so that no checkpoint holds a copy of it.
                 return [Send("tools", [call]) for call in pending_calls(read(state, "messages"))]
-            answered = node == "post_model_hook" and target in (routes.to_grounding, routes.to_end)
-            if answered and not read(state, "stop_reason"):  # the hook did, in the model's place
-                write_state(config, {"stop_reason": "completed"})
+            if update := completion.on_edge(node, target, state):
+                write_state(config, update)
             return target
 
         if node == START or node in routes.nodes:

@@ -66,6 +66,7 @@ HELD_CALLS = TurnValue[Sequence[str]]("to_approve", [])  # ids of calls that wai
 FIXED_REPLY = TurnValue[Mapping[str, str]]("reply", {})  # an answer that needs no model
 TO_ROUTE = TurnValue("to_route", False)  # the source has yet to say which agent answers
 OWN_STATEMENT = TurnValue("unchecked", False)  # we wrote the answer, so there is nothing to check
+ANSWERED = TurnValue("answered", False)  # the turn is `completed`, if nothing more goes wrong
 CHECKED = TurnValue("checked", 0)  # a checksum of the answer that `agent` has checked itself
 ENDED = TurnValue("ended", False)  # a tool ended the run
 CONSULTED = TurnValue("consulted", False)  # this is a member's part of its supervisor's turn
