@@ -99,6 +99,17 @@ def test_the_system_prompt_is_a_source(provider, open_thread):
     assert paid == [100]
 
 
+@pytest.mark.parametrize("prompt", [None, "Be kind."])
+def test_an_amount_that_the_user_has_just_agreed_to_has_a_source(provider, open_thread, prompt):
+    provider.add("Shall I refund $100?", GUESS, "I have refunded it.")
+    thread = open_thread(agent(SHOP, prompt=prompt))
+    thread.say(ASKED)
+
+    thread.say("Yes.")
+
+    assert paid == [100]
+
+
 def test_a_value_does_not_gain_a_source_by_passing_through_a_tool(provider, open_thread):
     provider.add(Call("calculator", {"expression": "100"}), GUESS, "How much was it?")
 

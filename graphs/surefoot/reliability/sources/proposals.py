@@ -9,6 +9,7 @@ from langchain_core.messages import BaseMessage
 from surefoot.common.text import plain_text
 from surefoot.quantities.text import normalized, pattern
 from surefoot.reliability.grounding import evidence_of
+from surefoot.reliability.history import question_index
 
 _OPENING_CHARS = 120
 _AGREES = pattern(
@@ -25,16 +26,21 @@ _OBJECTS = pattern(
 
 
 def evidence_for_write(messages: Sequence[BaseMessage], tools: Iterable[Any] = ()) -> list[str]:
-    """Return the evidence, and before it each answer of the model that the user said yes to.
+    return [*agreed_answers(messages), *evidence_of(messages, tools)]
+
+
+def agreed_answers(messages: Sequence[BaseMessage]) -> list[str]:
+    """Return each answer of the model that the user said yes to.
 
     After "Shall I refund $41.30?" and "Yes", the amount is the user's, however it was worked out.
     """
-    agreed = [
+    # A prompt or a briefing may stand between an answer and the reply to it.
+    said = (m for m in messages[: question_index(messages) + 1] if m.type != "system")
+    return [
         plain_text(answer.content)
-        for answer, reply in pairwise(messages)
+        for answer, reply in pairwise(said)
         if (answer.type, reply.type) == ("ai", "human") and _agrees(plain_text(reply.content))
     ]
-    return [*agreed, *evidence_of(messages, tools)]
 
 
 def _agrees(reply: str) -> bool:
