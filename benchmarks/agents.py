@@ -27,6 +27,16 @@ def lookup(number: int) -> str:
     return f"Shipment {number} weighs {1000 + zlib.crc32(words.encode()) % 9000} kg; {words}"[:1024]
 
 
+# The same tool, but each call is checked and listed on the receipt as a write is.
+writing_lookup = lookup.model_copy(update={"metadata": {"effect": "write"}})
+
+
+def question_naming(count):
+    """A write needs a source for its number. Here that is the turn's oldest message."""
+    numbers = ", ".join(map(str, reversed(range(count))))
+    return {"messages": [{"role": "user", "content": f"How much do shipments {numbers} weigh?"}]}
+
+
 def question(number):
     return {"messages": [{"role": "user", "content": f"How much does shipment {number} weigh?"}]}
 
@@ -71,11 +81,11 @@ def _look_up(number):
     return AIMessage("", tool_calls=[call])
 
 
-def surefoot(model, checkpointer, **options):
+def surefoot(model, checkpointer, tool=lookup, **options):
     """Every policy that a served graph has by default. The turn's record needs the store."""
     return create_react_agent(
         model,
-        [lookup],
+        [tool],
         prompt=PROMPT,
         checkpointer=checkpointer,
         store=InMemoryStore(),

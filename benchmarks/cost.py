@@ -47,10 +47,10 @@ class Thread:
         self.cpu = []
         self.message_bytes = 0
 
-    def take_turn(self):
+    def take_turn(self, question=None):
         os.environ["SUREFOOT_CHECKPOINTS"] = self.mode
         started = time.process_time()
-        turn = agents.question(len(self.cpu)), {"configurable": {"thread_id": "1"}}
+        turn = question or agents.question(len(self.cpu)), {"configurable": {"thread_id": "1"}}
         state = LOOP.run(self.graph.ainvoke(*turn)) if LOOP else self.graph.invoke(*turn)
         self.cpu.append(time.process_time() - started)
         assert state.get("stop_reason", "completed") == "completed"
@@ -104,22 +104,22 @@ def compare():
     row("model calls", calls)
 
 
-def long_turn(rounds):
+def long_turn(rounds, writes):
     """The CPU seconds of a thread's first turn, in which the model calls the tool so often."""
-    thread = Thread(partial(agents.surefoot, max_steps=rounds + 2), rounds=rounds)
-    thread.take_turn()
+    tool = agents.writing_lookup if writes else agents.lookup
+    thread = Thread(partial(agents.surefoot, tool=tool, max_steps=rounds + 2), rounds=rounds)
+    thread.take_turn(agents.question_naming(rounds) if writes else None)
     return thread.cpu[0]
 
 
-def compare_rounds():
+def compare_rounds(*, writes):
     """Ten short turns do the work of one long turn, and so meet as many garbage collections."""
     few, many = ROUNDS
-    pairs = [
-        (mean(long_turn(few) for _ in range(many // few)), long_turn(many)) for _ in range(PAIRS)
-    ]
+    turn = partial(long_turn, writes=writes)
+    pairs = [(mean(turn(few) for _ in range(many // few)), turn(many)) for _ in range(PAIRS)]
     short, long = map(median, zip(*pairs, strict=True))
     print(
-        f"CPU of a turn of {many} tool rounds / one of {few}: "
+        f"CPU of a turn of {many} {'writes' if writes else 'tool rounds'} / one of {few}: "
         f"{1000 * long:.0f} ms / {1000 * short:.0f} ms = {long / short:.1f}x"
     )
 
@@ -177,5 +177,6 @@ if __name__ == "__main__":
     if "--long" in sys.argv:
         grow()
     else:
-        compare_rounds()
+        compare_rounds(writes=False)
+        compare_rounds(writes=True)
         compare()

@@ -118,6 +118,17 @@ def test_a_value_does_not_gain_a_source_by_passing_through_a_tool(provider, open
     assert paid == []
 
 
+def test_nor_does_it_gain_one_if_the_result_came_after_another_reply(provider):
+    provider.add(GUESS, "How much was it?")
+    first, first_result = exchange("calculator", {"expression": "100"}, "100", call_id="first")
+    second = exchange("calculator", {"expression": "1"}, "1", call_id="second")
+    messages = [HumanMessage(ASKED), first, *second, first_result]
+
+    agent([calculator, refund], checkpointer=None).invoke({"messages": messages})
+
+    assert paid == []
+
+
 @pytest.mark.parametrize("claim", ["The reminder was sent.", "提醒已经发送给 Ada 了。"])
 @pytest.mark.parametrize("guarded", [[], ["send_reminder"]])
 def test_a_deed_whose_call_failed_or_was_rejected_goes_back(provider, open_thread, claim, guarded):

@@ -16,8 +16,10 @@ from surefoot import create_react_agent
 from surefoot.policies import budget, options
 from surefoot.react_reliable.graph import graph as served
 from surefoot.reliability import outcomes
+from surefoot.reliability.grounding import echoes
+from surefoot.reliability.grounding.blocks import Block
 from surefoot.testing import Call
-from tests.support import agent, answer, page, size_of, weather
+from tests.support import agent, answer, page, returning, size_of, weather
 
 CONFIG = {"configurable": {"thread_id": "1"}}
 OSLO = Call("weather", {"city": "Oslo"})
@@ -56,6 +58,43 @@ def test_ten_times_the_rounds_are_ten_times_the_reading(agents, monkeypatch, mod
         return len(calls)
 
     assert 0 < reads(60) <= 12 * reads(6)
+
+
+@pytest.mark.parametrize(("owner", "name"), [(echoes, "_findings"), (Block, "__init__")])
+def test_ten_times_the_writes_are_ten_times_the_reading(agents, monkeypatch, owner, name):
+    calls, function = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *given: calls.append(1) or function(*given))
+
+    def reads(rounds):
+        calls.clear()
+        model = agents.InstantModel(rounds=rounds)
+        graph = agents.surefoot(model, None, agents.writing_lookup, max_steps=100)
+        state = graph.invoke(agents.question_naming(rounds))
+        assert [action["outcome"] for action in state["actions"]] == ["done"] * rounds
+        return len(calls)
+
+    assert 0 < reads(60) <= 12 * reads(6)
+
+
+def test_a_result_that_a_hook_has_changed_is_no_longer_a_source(provider):
+    @tool
+    def cancel(order: str) -> str:
+        """Cancel an order."""
+        return "Cancelled."
+
+    def redact(state):
+        if len(state["messages"]) == 7:
+            state["messages"][2].content = "Redacted."
+        return {"messages": []}
+
+    cancel.metadata = {"effect": "write"}
+    calls = (Call("cancel", {"order": order}) for order in ("A-1001", "A-1002", "A-1003"))
+    provider.add(Call("orders", {}), *calls, "I could not cancel the last one.")
+    tools = [returning("A-1001, A-1002 and A-1003 are open.", "orders"), cancel]
+
+    state = agent(tools, pre_model_hook=redact).invoke({"messages": "Cancel all"}, CONFIG)
+
+    assert [action["outcome"] for action in state["actions"]] == ["done", "done", "refused"]
 
 
 @pytest.mark.parametrize("in_place", [True, False])

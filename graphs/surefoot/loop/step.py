@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from operator import attrgetter, is_
-from typing import Any, Literal, TypeVar
+from operator import attrgetter
+from typing import Any, Literal, TypeVar, TypeVarTuple
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import BaseMessage, ToolMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.errors import GraphBubbleUp
 from langgraph.runtime import Runtime
@@ -29,6 +29,7 @@ from surefoot.reliability.history import as_messages, calls_of, current_turn
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
+Rest = TypeVarTuple("Rest")
 
 _UPDATE = "surefoot_update"
 
@@ -64,25 +65,29 @@ class Step:
         return turn_span(self.config)
 
     def read_once(
-        self, reader: Callable[[Sequence[BaseMessage]], list[T]], messages: Sequence[BaseMessage]
+        self,
+        reader: Callable[[Sequence[BaseMessage], *Rest], list[T]],
+        messages: Sequence[BaseMessage],
+        *rest: *Rest,
     ) -> list[T]:
-        """`reader(messages)`, for a function that takes each tool round by itself.
+        """`reader(messages, *rest)`, for a function that takes each tool round by itself.
 
         The run keeps what it has read of the rounds before the latest, so that a round costs the
-        same however many came before it. If one of their messages changes, all are read again.
+        same however many came before it. If one of their messages changes, all are read again,
+        as they are if `rest` changes.
         """
         if (kept := once_a_run(self.config, "surefoot_readings", {})) is None:
-            return reader(messages)
-        latest = next((at for at in reversed(range(len(messages))) if calls_of(messages[at])), 0)
+            return reader(messages, *rest)
+        latest = _start_of_latest_round(messages)
         earlier = messages[:latest]
         texts = list(map(attrgetter("content"), earlier))  # a hook may edit a message in place
         found: list[T]
-        known, known_texts, found = kept.get(reader, ([], [], []))
-        if texts[: len(known)] != known_texts or not all(map(is_, earlier, known)):
-            known, found = [], []
-        found = found + reader(earlier[len(known) :])
-        kept[reader] = earlier, texts, found
-        return found + reader(messages[latest:])
+        known, read_from, found = kept.get(reader, (0, None, []))
+        if (texts[:known], earlier[:known], rest) != read_from:
+            known, found = 0, []
+        found = found + reader(earlier[known:], *rest)
+        kept[reader] = latest, (texts, earlier, rest), found
+        return found + reader(messages[latest:], *rest)
 
     def read(self, key: str, default: Any = None) -> Any:
         """A key of the state that holds its latest value, as this step has left it so far."""
@@ -191,6 +196,19 @@ class Step:
             )
         )
         await self.runner.sleep(delay)
+
+
+def _start_of_latest_round(messages: Sequence[BaseMessage]) -> int:
+    """No result is parted from its call, even if another reply came between them."""
+    answered: set[str | None] = set()
+    for at in reversed(range(len(messages))):
+        if calls := calls_of(message := messages[at]):
+            answered -= {call["id"] for call in calls}
+            if not answered:
+                return at
+        elif isinstance(message, ToolMessage):
+            answered.add(message.tool_call_id)
+    return 0
 
 
 def update_before(error: Exception) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from langchain_core.messages import BaseMessage, SystemMessage, convert_to_messages
+from langchain_core.runnables import Runnable
 
 from surefoot.common.computing import Computation
 from surefoot.loop.request import apply_prompt
@@ -34,8 +35,9 @@ async def as_told(step: Step, thread: Sequence[BaseMessage]) -> list[BaseMessage
     The model's own summary is no part of it.
     """
     shown = convert_to_messages(step.read("llm_input_messages", []))
-    known = thread if shown else current_turn(thread)
-    context = await apply_prompt(step, step.spec.prompt, shown or list(known))
+    prompt = step.spec.prompt
+    known = thread if shown else current_turn(thread) if isinstance(prompt, Runnable) else []
+    context = await apply_prompt(step, prompt, shown or list(known))
     added = dict.fromkeys(t for m in (*context, *briefing_of(step)) for t in evidence_in(m))
     for text in (text for message in known for text in evidence_in(message)):
         added.pop(text, None)

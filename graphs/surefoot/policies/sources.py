@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall
@@ -9,6 +10,7 @@ from langchain_core.tools import BaseTool
 
 from surefoot.common.concurrency import DeadlineExceeded
 from surefoot.common.text import shorten
+from surefoot.internals.runs import once_a_run
 from surefoot.loop.policy import CallOutcome, RunCall
 from surefoot.loop.state import TurnValue
 from surefoot.loop.step import Step
@@ -19,8 +21,10 @@ from surefoot.policies.option import Chosen, OptionPolicy
 from surefoot.policies.receipt import UNSOURCED, effect_in, receipt_of
 from surefoot.reliability.abilities import ability_of
 from surefoot.reliability.actions import ToolFacts
+from surefoot.reliability.grounding import evidence_of
+from surefoot.reliability.grounding.blocks import Block
 from surefoot.reliability.history import AnyCall
-from surefoot.reliability.sources import evidence_for_write, unsourced
+from surefoot.reliability.sources import agreed_answers, unsourced
 
 _MOST_NAMED = 10
 _REMEDY = TurnValue("remedy", "")  # in the middleware, only the model's step knows the tools
@@ -41,10 +45,10 @@ class Sources(OptionPolicy):
         if writes := [call for call in reply.tool_calls if self._checks(step, call)]:
             tools, told = tools_of(step), await as_told(step, step.messages)
             try:
-                found = await start_check(step).run(lambda: _unsourced(writes, told, tools))
+                found = await start_check(step).run(lambda: _unsourced(step, writes, told, tools))
             except DeadlineExceeded:
                 record_unfinished(step, "a write's arguments")
-                found = _unsourced(writes, [], tools)  # no source was found for any of them
+                found = _unsourced(step, writes, [], tools)  # no source was found for any of them
             step[_REMEDY] = _remedy(tools.values()) if found else ""
         step[UNSOURCED] = found
         return reply
@@ -66,10 +70,16 @@ class Sources(OptionPolicy):
 
 
 def _unsourced(
-    writes: list[ToolCall], told: list[BaseMessage], tools: dict[str, ToolFacts]
+    step: Step, writes: list[ToolCall], told: list[BaseMessage], tools: dict[str, ToolFacts]
 ) -> dict[str, dict[str, str]]:
-    evidence = evidence_for_write(told, tools.values())
-    found = {c["id"] or "": unsourced(c["args"], evidence, tools[c["name"]]) for c in writes}
+    """The run keeps the evidence and its indexes, so each write reads only what is new."""
+    texts = step.read_once(evidence_of, told, list(tools.values()))
+    distinct = reversed(dict.fromkeys(reversed(texts)))  # a text keeps its newest place
+    evidence = [*agreed_answers(told), *distinct]
+    as_block = once_a_run(step.config, "surefoot_blocks", cache(Block)) or Block
+    found = {
+        c["id"] or "": unsourced(c["args"], evidence, tools[c["name"]], as_block) for c in writes
+    }
     return {call_id: values for call_id, values in found.items() if values}
 
 

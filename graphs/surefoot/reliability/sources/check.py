@@ -1,6 +1,6 @@
 """Finding the arguments of a write that the model made up."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from surefoot.common.computing import pieces
@@ -23,17 +23,22 @@ _ESTIMATED = pattern(r"calor|kcal|protein|carb(?!on)|fat\b|fib(?:er|re)|sugar|so
 
 
 def unsourced(
-    arguments: Mapping[str, Any], evidence: Sequence[str], tool: ToolFacts
+    arguments: Mapping[str, Any],
+    evidence: Sequence[str],
+    tool: ToolFacts,
+    as_block: Callable[[str], Block] = Block,
 ) -> dict[str, str]:
     """Map the path of each argument that has no source, such as "items[1].id", to its value.
 
-    `evidence` is oldest first. Only identifiers, addresses and amounts need a source.
+    `evidence` is oldest first. Only identifiers, addresses and amounts need a source. A caller
+    that checks many writes can give an `as_block` that remembers its results.
     """
     values = read_arguments(arguments, tool)
     if not any(value.needs_source for value in values):
         return {}
-    texts = [Block(text) for text in evidence]
-    references, amounts = References(texts), Amounts(texts, values)
+    texts = list(map(as_block, evidence))
+    references = References(texts)
+    amounts = Amounts(texts if any(value.is_amount for value in values) else [], values)
     return {
         value.path: value.text
         for value in values

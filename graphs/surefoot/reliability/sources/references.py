@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from surefoot.common.caching import remembered
-from surefoot.common.computing import in_time, pieces
+from surefoot.common.computing import PIECE_CHARS, in_time, pieces
 from surefoot.quantities.text import HAN, normalized, pattern
 from surefoot.reliability.grounding.blocks import Block
 from surefoot.reliability.grounding.links import Link, take_links
@@ -32,7 +32,9 @@ class References:
 
     def __init__(self, texts: Sequence[Block]) -> None:
         self._texts = texts
-        self._pieces = [piece for block in reversed(texts) for piece in pieces(block.text)]
+        self._pieces = [block.text for block in reversed(texts)]
+        if max(map(len, self._pieces), default=0) > PIECE_CHARS:
+            self._pieces = [piece for text in self._pieces for piece in pieces(text)]
 
     def has(self, value: Value) -> bool:
         text = normalized(value.text)
