@@ -12,7 +12,8 @@ from surefoot.report_keeper.notes.reader import read_note
 from surefoot.report_keeper.notes.writer import set_values
 from surefoot.report_keeper.records.limits import RecordError
 from surefoot.report_keeper.records.names import checked_name
-from tests.report_keeper.support import FITNESS
+from surefoot.report_keeper.storage import index
+from tests.report_keeper.support import FITNESS, days_ago
 
 DAY = "2026-10-14"
 CLEAN = f"---\ndate: {DAY}\nmetrics:\n  体重_kg: 71.8\n  体脂率_pct: 20.9\n  睡眠_h: 7.5\n---\n"
@@ -350,3 +351,20 @@ def test_rebuilding_the_overview_also_updates_the_reports_after_a_hand_edit(fold
     folder.call("save_overview", [])
 
     assert "| 72.9 (2026-10-13) | −1.1 |" in folder.report(DAY)
+
+
+def test_a_save_checks_each_file_once_and_still_sees_every_edit(folder, monkeypatch):
+    monkeypatch.setattr(index, "_SETTLING_NS", -1)  # every file is trusted as soon as it is read
+    folder.save(days_ago(1), {"体重_kg": 71.8})
+    folder.save(days_ago(1), {"评审数": 4}, vertical="工作")
+    for vertical, old, new in ((FITNESS, "71.8", "71.25"), ("工作", "评审数: 4", "评审数: 417")):
+        (path,) = (folder.root / vertical).glob("*.md")
+        path.write_text(path.read_text().replace(old, new))
+    walked, walk = [], index.walk
+    monkeypatch.setattr(index, "walk", lambda root, name: walked.append(name) or walk(root, name))
+
+    folder.save(days_ago(0), {"步数": 8123})
+
+    assert sorted(walked) == sorted([FITNESS, "工作"])
+    overview = folder.documents()["整体情况.md"].replace(",", "")
+    assert all(value in overview for value in ("71.25", "417", "8123"))

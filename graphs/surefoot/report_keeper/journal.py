@@ -1,7 +1,9 @@
 """One person's records: what the tools and the commands can do with them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Self
 
 from surefoot.report_keeper.records.days import Change
 from surefoot.report_keeper.records.history import History
@@ -19,6 +21,12 @@ from surefoot.report_keeper.storage.store import Committed, RecordStore
 class Journal:
     store: RecordStore
     renderer: Renderer
+
+    @contextmanager
+    def held(self) -> Iterator[Self]:
+        """Return the journal for one save, from its first reading to its last write."""
+        with self.store.held() as store:
+            yield replace(self, store=store)
 
     def history(self, vertical: str) -> History:
         """Return a vertical's history, whatever case or spacing its name is given in."""

@@ -1,12 +1,15 @@
 """Records as Markdown files. The files are the records: there is no other copy."""
 
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from copy import copy
 from datetime import date
 from hashlib import sha256
 from pathlib import Path
+from typing import Self
 
 from filelock import FileLock, Timeout
 
@@ -29,6 +32,7 @@ from surefoot.report_keeper.storage.files import (
 )
 from surefoot.report_keeper.storage.index import (
     DEFINITIONS,
+    Index,
     Listing,
     index_of,
     read_definitions,
@@ -49,6 +53,9 @@ _LOCK_SECONDS = 45
 
 
 class FolderStore:
+    _checked: dict[str, Index] | None = None
+    """While the store is `held`, these are the verticals whose files it has checked."""
+
     def __init__(self, root: Path, user: str | None = None) -> None:
         if not "日报".encode(sys.getfilesystemencoding(), "ignore"):
             raise RecordError("this locale cannot spell the records' file names; set PYTHONUTF8=1")
@@ -80,6 +87,17 @@ class FolderStore:
             _, text = self._removed(vertical, on)
             return read_note(text, on).day if text else None
 
+    @contextmanager
+    def held(self) -> Iterator[Self]:
+        """No other writer can come between, so each file's status is checked only once."""
+        if not os.path.isdir(self._root):  # noqa: PTH112
+            yield self  # A save that is refused creates nothing.
+            return
+        with self._locked():
+            held = copy(self)
+            held._checked = {}
+            yield held
+
     def commit(
         self, vertical: str, changes: Mapping[date, Change], renderer: Renderer
     ) -> Committed:
@@ -88,13 +106,16 @@ class FolderStore:
             if blocked := listing.stored.blocked.keys() & changes.keys():
                 raise RecordError(listing.stored.blocked[min(blocked)])
             for on, change in changes.items():
-                if change.removes_day and len(both := listing.paths.get(on, [])) > 1:
+                if change.removes_day and len(both := listing.paths.get(on, ())) > 1:
                     raise RecordError(f"{' and '.join(both)} are both of that day; merge them")
             history = renderer.history(listing.stored.after(changes))
             current = stamps(history)
+            # The index is told of each write. After a removal or a failure, it has to scan again.
+            checked = {} if self._checked is None else self._checked
+            index = checked.pop(vertical, None)
 
             def write(change: Change) -> None:
-                on, paths = change.date, listing.paths.get(change.date, [])
+                on, paths = change.date, listing.paths.get(change.date, ())
                 was, old = self._removed(vertical, on) if change.restores_day else ("", "")
                 new = was or f"{vertical}/{renderer.words.report_name(on)}"
                 path, *others = paths or [new]
@@ -119,6 +140,8 @@ class FolderStore:
                 for other in others:
                     self._edit(other, edit_other, MAX_REPORT_BYTES)
                 self._edit(path, edit, MAX_REPORT_BYTES)
+                if index:
+                    index.distrust([path, *others])
 
             for on, change in changes.items():
                 if on in history.days:
@@ -126,6 +149,7 @@ class FolderStore:
                 elif paths := listing.paths.get(on):
                     with _errors_about(paths[0]):
                         move_to_removed(inside(self._root, paths[0]))
+                    index = None
 
             warnings = []
             for on, stamp in listing.stamps.items():
@@ -134,6 +158,9 @@ class FolderStore:
                         write(Change(on))
                     except RecordError as error:
                         warnings.append(f"{error}, so its figures are out of date")
+                        index = None
+            if index:
+                checked[vertical] = index
             for path in orphaned_charts(renderer.history(listing.stored), history):
                 with suppress(OSError, RecordError):
                     inside(self._root, path).unlink()
@@ -175,7 +202,13 @@ class FolderStore:
     def _listing(self, vertical: str) -> Listing:
         with _errors_about(vertical):
             inside(self._root, vertical)
-            return index_of(self._root, vertical, read_vault(self._root)).listing()
+            if self._checked and vertical in self._checked:
+                return self._checked[vertical].listing(scan=False)
+            index = index_of(self._root, vertical, read_vault(self._root))
+            listing = index.listing()
+            if self._checked is not None:
+                self._checked[vertical] = index
+            return listing
 
     def _removed(self, vertical: str, on: date) -> tuple[str, str]:
         """Return the path and the text that a day's note had when it was last removed."""
@@ -202,6 +235,9 @@ class FolderStore:
     @contextmanager
     def _locked(self) -> Iterator[None]:
         """Admit one writer at a time, across threads and processes. A killed one leaves no lock."""
+        if self._checked is not None:
+            yield
+            return
         with ExitStack() as stack:
             with _errors_about("the records folder"):
                 self._root.mkdir(parents=True, exist_ok=True)

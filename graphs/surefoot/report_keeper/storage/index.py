@@ -1,11 +1,11 @@
-"""A cache of what a vertical's folder holds. Each listing checks the status of every file."""
+"""A cache of what a vertical's folder holds. A listing checks the status of every file."""
 
 import os
 import re
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import lru_cache
@@ -41,7 +41,7 @@ class _File(NamedTuple):
 @dataclass(frozen=True)
 class Listing:
     stored: StoredVertical
-    paths: dict[date, list[str]] = field(default_factory=dict)
+    paths: dict[date, tuple[str, ...]] = field(default_factory=dict)
     """These are each day's notes, from the root. New values go to the first."""
     stamps: dict[date, str] = field(default_factory=dict)
 
@@ -55,9 +55,10 @@ class Index:
         self._definitions: Definitions | str = Definitions()
         self._listing = Listing(StoredVertical(vertical))
 
-    def listing(self) -> Listing:
+    def listing(self, *, scan: bool = True) -> Listing:
+        """Without `scan`, only the files that are not trusted yet are read again."""
         with self._lock:
-            statuses, files = self._scan(), self._files
+            statuses, files = self._scan() if scan else self._statuses, self._files
             definitions = read_definitions(self._root / self._vertical)
             if statuses != self._statuses or None in statuses.values():
                 known = self._statuses.get
@@ -71,6 +72,11 @@ class Index:
                 self._listing = _build_listing(self._vertical, files, definitions)
             self._files, self._statuses, self._definitions = files, statuses, definitions
             return self._listing
+
+    def distrust(self, paths: Iterable[str]) -> None:
+        """Have the next listing read these files, which were just written."""
+        with self._lock:
+            self._statuses |= dict.fromkeys(paths)
 
     def _scan(self) -> dict[str, tuple[int, ...] | None]:
         """Return each file's status, or `None` if it changed too recently to be trusted."""
@@ -127,35 +133,39 @@ def _build_listing(
     if isinstance(definitions, str):
         problems.append(f"{vertical}/{DEFINITIONS}: {definitions}")
         definitions = Definitions()
-    notes: dict[date, dict[str, Note]] = defaultdict(dict)
-    days, paths, stamps, blocked = {}, {}, {}, {}
+    # A list or a dict for each of thousands of days would set off full garbage collections.
+    paths: dict[date, tuple[str, ...]] = {}
+    notes: dict[str, Note] = {}
+    days, stamps, blocked = {}, {}, {}
     kinds: dict[str, Kind] = {}
     for path in sorted(files):
         on, content, is_left_out = files[path]
         if isinstance(content, Note) and on:
-            notes[on][path] = content
-            problems += [f"{path}: {problem}" for problem in content.problems]
+            notes[path], paths[on] = content, (*paths.get(on, ()), path)
+            if content.problems:
+                problems += [f"{path}: {problem}" for problem in content.problems]
             kinds.update(content.kinds)
         elif not is_left_out:
             problems.append(f"{path}: {content}")
             if on:
                 blocked[on] = problems[-1]
-    for on, found in notes.items():
+    for on, found in dict(paths).items():
         if len(found) == 1:
-            ((path, note),) = found.items()
-            paths[on], days[on] = [path], note.day
+            note = notes[found[0]]
+            days[on] = note.day
         else:
-            order = sorted(found, key=lambda p: (not _is_kept(p, found[p]), len(p)))
-            note = found[order[0]]
-            days[on], contested = _merged([found[path].day for path in order])
-            if contested or _is_kept(order[1], found[order[1]]):
+            order = sorted(found, key=lambda p: (not _is_kept(p, notes[p]), len(p)))
+            note = notes[order[0]]
+            days[on], contested = _merged([notes[path].day for path in order])
+            if contested or _is_kept(order[1], notes[order[1]]):
                 differ = f", which differ on {', '.join(contested)}" if contested else ""
                 problems.append(
                     f"{' and '.join(found)}: two reports of one day{differ}; merge them"
                 )
                 blocked[on] = problems[-1]
+                del paths[on]
                 continue
-            paths[on] = order
+            paths[on] = tuple(order)
         if note.stamp:
             stamps[on] = note.stamp
     problems += _non_numeric_metrics(files, days)

@@ -6,11 +6,12 @@ documents beside them are rendered from the entries, and no record is read back 
 
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache, partial
 from hashlib import sha256
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from langgraph.store.base import BaseStore, PutOp, SearchOp
 from pydantic import ValidationError
@@ -95,6 +96,9 @@ class PlatformStore:
     def removed_day(self, vertical: str, on: date) -> Day | None:
         ledger = self._read(vertical)[0].get((*self._entries, vertical, str(on.year)))
         return ledger.removed.get(on) if ledger else None
+
+    def held(self) -> AbstractContextManager[Self]:
+        return nullcontext(self)
 
     def commit(
         self, vertical: str, changes: Mapping[date, Change], renderer: Renderer

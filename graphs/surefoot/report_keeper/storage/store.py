@@ -1,6 +1,7 @@
 """What the keeper asks of a store. Every method blocks, so call it off the event loop."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
 from datetime import date
 from typing import NamedTuple, Protocol
 
@@ -22,6 +23,9 @@ class RecordStore(Protocol):
 
     def read_vertical(self, vertical: str) -> StoredVertical:
         """Read a vertical's records as they are now. One that does not exist is empty."""
+
+    def held(self) -> AbstractContextManager["RecordStore"]:
+        """Return the store for one short piece of work that reads and then writes."""
 
     def commit(
         self, vertical: str, changes: Mapping[date, Change], renderer: Renderer

@@ -59,49 +59,50 @@ def writing_tools(options: KeeperOptions) -> list[BaseTool]:
         kinds: Kinds = _NOTHING,
     ) -> Result:
         """Save or correct a day's values, notes or goals."""
-        journal, on = options.journal(runtime), read_day(date, options.today())
-        history = stored = _writable(journal, vertical, on)
+        with options.journal(runtime).held() as journal:
+            on = read_day(date, options.today())
+            history = stored = _writable(journal, vertical, on)
 
-        def previewed(metrics: dict[str, MetricSettings]) -> History:
-            """Skip the store if nothing is defined, because a read's cost grows with the years."""
-            return journal.preview(vertical, metrics) if metrics else stored
+            def previewed(metrics: dict[str, MetricSettings]) -> History:
+                """Skip the store if nothing is defined, as a read's cost grows with the years."""
+                return journal.preview(vertical, metrics) if metrics else stored
 
-        chosen = dict(read_kind(history, *pair) for pair in kinds.items())
-        history = previewed(chosen)
-        for name, goal in (read_goal(history, *pair) for pair in goals.items()):
-            chosen[name] = chosen.get(name, MetricSettings()).under(goal, can_clear=True)
-        history = previewed(chosen)
-        change, found = draft(history, on, metrics, note, time)
-        change = replace(
-            change,
-            assessment=checked_prose(assessment),
-            recommendations=checked_prose(recommendations),
-            key=_call_key() if change.adds else "",
-        )
-        if change == Change(on) and not (chosen or note.strip() or (time and metrics)):
-            raise RecordError("there is nothing to save: give a value, a note or a goal")
+            chosen = dict(read_kind(history, *pair) for pair in kinds.items())
+            history = previewed(chosen)
+            for name, goal in (read_goal(history, *pair) for pair in goals.items()):
+                chosen[name] = chosen.get(name, MetricSettings()).under(goal, can_clear=True)
+            history = previewed(chosen)
+            change, found = draft(history, on, metrics, note, time)
+            change = replace(
+                change,
+                assessment=checked_prose(assessment),
+                recommendations=checked_prose(recommendations),
+                key=_call_key() if change.adds else "",
+            )
+            if change == Change(on) and not (chosen or note.strip() or (time and metrics)):
+                raise RecordError("there is nothing to save: give a value, a note or a goal")
 
-        messages = convert_to_messages(runtime.state["messages"])
-        stated = StatedValues(messages)
-        quoted = {key: v for key, v in metrics.items() if isinstance(v, str) and stated.quotes(v)}
-        said = _names(draft(history, on, quoted).change)
-        judged = previewed(found | chosen)
-        verticals, today = journal.store.verticals(), options.now().date()
-        concerns = list(find_concerns(change, judged, verticals, stated, today, said))
-        raised = already_raised(messages, history.vertical, str(on))
-        if all(concern in raised for concern in concerns) or _has(history, change):
-            if chosen:
-                journal.define(vertical, chosen)
-            content, receipt = _save(journal, history, [change], concerns, found)
-            defined = {name: one.model_dump(exclude_none=True) for name, one in chosen.items()}
-            return content | non_empty(defined=defined), receipt
-        content = {
-            "saved": False,
-            "doubts": [describe(concern, WORDS["en"]) for concern in concerns],
-            "next": "Correct the call, ask the person, or repeat it unchanged to confirm it.",
-        }
-        held = Receipt(vertical=history.vertical, date=str(on), doubts=concerns)
-        return content, {KEY: held, DECLINED: True}
+            messages = convert_to_messages(runtime.state["messages"])
+            stated = StatedValues(messages)
+            quoted = {k: v for k, v in metrics.items() if isinstance(v, str) and stated.quotes(v)}
+            said = _names(draft(history, on, quoted).change)
+            judged = previewed(found | chosen)
+            verticals, today = journal.store.verticals(), options.now().date()
+            concerns = list(find_concerns(change, judged, verticals, stated, today, said))
+            raised = already_raised(messages, history.vertical, str(on))
+            if all(concern in raised for concern in concerns) or _has(history, change):
+                if chosen:
+                    journal.define(vertical, chosen)
+                content, receipt = _save(journal, history, [change], concerns, found)
+                defined = {name: one.model_dump(exclude_none=True) for name, one in chosen.items()}
+                return content | non_empty(defined=defined), receipt
+            content = {
+                "saved": False,
+                "doubts": [describe(concern, WORDS["en"]) for concern in concerns],
+                "next": "Correct the call, ask the person, or repeat it unchanged to confirm it.",
+            }
+            held = Receipt(vertical=history.vertical, date=str(on), doubts=concerns)
+            return content, {KEY: held, DECLINED: True}
 
     def remove_record(
         vertical: str,
