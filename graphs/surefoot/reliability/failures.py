@@ -69,7 +69,8 @@ OBSTACLE = pattern(
           | (?:is|are)\ (?:already\ )?(?:full|taken|required|invalid|offline|read-only|in\ use)
           | no\ .*\ (?:available|left|exists?) | conflicts\ with | must\ be )\b
     | 不存在 | 不[能可允支符足] | 无[法权效] | 超[过出] | 已(?:过期|满|售罄|被占)
-    | 满了 | 离线 | 抱歉"""
+    | 满了 | 离线 | 抱歉 | 繁忙 | 请.{{0,3}}重试
+    | ^[^，]*(?:尚未|没有(?:空|可用|足够))"""
 )
 _DEED = pattern(rf"\b(?<!not\ )(?<!n't\ )(?<!\bbe\ )(?<!not\ been\ )(?<!n't\ been\ ){PAST}")
 _ALL_IS_WELL = pattern(
@@ -180,8 +181,13 @@ def _fields_fail(fields: dict[str, Any], tool: Ability) -> bool:
         return True
     if any(re.fullmatch(r"[45]\d\d", str(fields.get(key))) for key in _STATUSES if key != "result"):
         return "code" not in fields or not is_a_record
-    told = (str(value) for key, value in fields.items() if key in _STATUSES + _EXPLANATIONS[:4])
-    if not is_a_record and _is_turned_down(". ".join(told).replace("_", " "), tool):
+    told = ". ".join(str(v) for key, v in fields.items() if key in _STATUSES + _EXPLANATIONS[:4])
+    if not is_a_record and _is_turned_down(told.replace("_", " "), tool):
+        return True
+    # Services differ on the code for success, so an odd one counts only with no word of success.
+    has_odd_code = re.fullmatch(r"-\d+|[1-9]\d{3,}", str(fields.get("code")))
+    is_notice = fields.keys() & {"msg", "message"} and not (is_a_record or fields.get("data"))
+    if has_odd_code and is_notice and not (_ALL_IS_WELL.search(told) or _DEED.search(told)):
         return True
     endings = (str(fields.get(key)) for key in _STATUSES)
     return any(_FAILED.fullmatch(ending) and not _was_the_aim(ending, tool) for ending in endings)

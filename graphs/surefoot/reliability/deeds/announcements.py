@@ -13,7 +13,11 @@ _NEXT_STEP = pattern(
           | \bi(?:'ll|\ will|\ need\ to|(?:'m|\ am)\ (?:going|about)\ to) )
       \ (?:(?:now|just|first|also|then|quickly|go\ ahead\ and|try\ to)\ ){{0,3}}(?P<verb>[a-z-]+)
     | \bi(?:'m|\ am)\ (?:now\ )?(?P<ongoing>[a-z]+ing)\b
-    | (?: 让我 | 我(?:们)?(?:来|先|去|再|将|这就|马上|现在|正在|立即|[帮为给][您你])
+    | (?: ^(?:(?:ok|okay|sure|got\ it)\W+)?(?=.*(?:\ now\W*|\.\.\.|…)$) | ^on\ it\W+ )
+      ([a-z]+ing)\ (?:the|your|that|it|for|up|into|now)\b
+    | (?: 我(?=(?:[查看找搜]|{CHINESE_VERB})一下|查查|看看|找找)
+        | (?:现在|接下来)，?我(?=[查搜看找检]|{CHINESE_VERB}) | 让我
+        | 我(?:们)?(?:来|先|去|再|将|这就|马上|现在|正在|立即|[帮为给][您你])
         | 正在 | 马上 | 这就 )
       [^，。]{{0,12}}?(?P<chinese>查|搜|看|找|检索|获取|核实|试|{CHINESE_VERB})(?![^，。]*[了到过])"""
 )

@@ -11,7 +11,7 @@ from langchain_core.messages import BaseMessage
 from surefoot.common.caching import cached_property
 from surefoot.common.computing import in_time, pieces
 from surefoot.quantities.text import pattern
-from surefoot.reliability.abilities import Ability, ability_of, requested_acts
+from surefoot.reliability.abilities import EDITS, Ability, ability_of, requested_acts
 from surefoot.reliability.actions import MadeCall, ToolFacts, calls_made
 from surefoot.reliability.deeds.statements import plain
 from surefoot.reliability.failures import has_failed
@@ -34,13 +34,35 @@ _COMPOSING = pattern(
             | (?<!the\ )(?<!my\ )(?<!that\ )draft )\b
     | 扮演 | 假装 | 假设 | 故事 | 小说 | 起草 | 模板 | 范文 | 示例 | 话术 | 写一?[首篇段封条]"""
 )
+_WRITING = pattern(
+    r"""^\W*(?:please\ |(?:can|could)\ you\ |help\ me\ )?
+      (?:write|suggest|word)\ (?!to\b|back|down|it\b|this|that)
+    | (?:^|[帮给替]我)[写想拟](?![入进到下要])"""
+)
+# An English command opens with its verb. A Chinese one does so too, or has a word of request.
+_COMMAND = pattern(
+    r"""(?:^|[.!,]\ )(?:(?: please | now | ok | just | also | then | (?:can|could|would)\ you
+                          | i(?:\ want|\ need|'d\ like)(?:\ you)?\ to )\ ){0,3}
+      (?P<verb>[a-z]+)\ (?!me\ (?:on|about)\b|[a-z]+ed\b(?!\ \w+s\b)|(?:\w+\ )?(?:is|was|has)\b)
+    | (?:[把帮]|请(?!问)|麻烦)[^，。]* | [^，。]{1,12}一下
+    | ^(?!.*了$)(?:[^，。]{1,20}[成到为给]|[^ -~我](?=.))"""
+)
+# The reply itself meets a question, or an order to think or to talk in another way.
+_WITHIN_THE_TALK = pattern(
+    r"""\b(?: from\ now | remember | forget | tone | your\ (?:answers?|repl\w+|style|name)
+            | (?:to|in)\ (?:[a-z]{2,}(?:ish|ese)|french|german|metric) | topic | over )\b
+    | ^(?!.*(?:you|帮)).*[吗？?] | 了[没吗] | [查看找搜算讲说]
+    | [记忘][住得掉一着] | [理了]解 | 以后 | 叫我 | 语气 | 回答 | 话题
+    | [中英日][文语]"""
+)
 _STATE = pattern(r"\b[a-z]{2,20}(?:ed|ent|aid|ete)\b | 已.{1,4} | ..成功")
 _TOLD_BY_THE_USER = pattern(
     r"\b(?:i|i've|have|been|was|were|got)\ (?:just\ |already\ )?\w+ | 已.{1,4}"
 )
+_DONE_BY_THE_USER = pattern(r"(?<![帮给替为])我([^，。要想帮请]{1,10}?)[了过]")
 _INQUIRY = pattern(
     r"""^\W*(?:how|what|why|when|where|who|which|explain|describe|should|(?:can|may|do)\ i)\b
-    | \bi\ (?:may|might)\b | 怎[么样] | 如何 | 什么 | 政策 | 是否"""
+    | \bi\ (?:may|might)\b | \bstatus\b.*\? | 怎[么样] | 如何 | 什么 | 政策 | 是否"""
 )
 
 
@@ -139,10 +161,28 @@ class Conversation:
         return frozenset() if self.is_inquiry else requested_acts(self.recent_talk)
 
     @cached_property
+    def command(self) -> str:
+        """The words with which the user has just ordered something outside the talk, if any."""
+        start = len(self.messages) - len(self.turn)
+        match self.messages[max(start - 2, 0) : start]:
+            # "Remove the hat" may revise a list or a proposal that exists only in the last reply.
+            case [asked, said] if asked.type == "human" and re.search(r"[?？\n]|.{99}", said.text):
+                return ""
+        if self.is_inquiry or _WITHIN_THE_TALK.search(self.request):
+            return ""
+        return " ".join(found["verb"] or found[0] for found in _COMMAND.finditer(self.request))
+
+    @cached_property
     def wants_composition(self) -> bool:
         """Whether the user asked for a text, whose "I" is then not the agent."""
         playing = re.search(r"role-? ?play|let's pretend|扮演", self.recent_talk)
-        return bool(playing or _COMPOSING.search(self.request) or _REWORDING.search(self.request))
+        if playing or _COMPOSING.search(self.request) or _REWORDING.search(self.request):
+            return True
+        # To an agent that can write files, "write a test" asks for more than a text.
+        return bool(_WRITING.search(self.request) and self.asked <= EDITS) and not any(
+            a.kind == "anything" or (a.kind == "write" and a.acts & EDITS and "fil" in a.words)
+            for a in self.abilities
+        )
 
     @property
     def wants_rewording(self) -> bool:
@@ -157,7 +197,8 @@ class Conversation:
         results = [call.result for call in calls if call.result and call.outcome == "done"]
         told = [text[:50_000].lower() for result in results[-20:] for text in evidence_in(result)]
         told += _TOLD_BY_THE_USER.findall(self.request)
-        return " ".join({state for text in in_time(told) for state in _STATE.findall(text)})
+        states = {state for text in in_time(told) for state in _STATE.findall(text)}
+        return " ".join(states.union(_DONE_BY_THE_USER.findall(self.request)))
 
     @cached_property
     def evidence(self) -> list[str]:

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from itertools import product
 
 from surefoot.common.computing import in_time, pieces
 from surefoot.common.text import shorten
 from surefoot.quantities.text import has_han, pattern
-from surefoot.reliability.abilities import EDITS, FILLER, acts_in, stem, stems
+from surefoot.reliability.abilities import EDITS, FILLER, acts_in, acts_of, stem, stems
 from surefoot.reliability.actions import MadeCall
 from surefoot.reliability.deeds.conversation import Conversation, Misreport
 from surefoot.reliability.deeds.statements import BOTH, Claim, Reply, mentions, strings_in
@@ -37,6 +38,7 @@ _AGAIN = pattern(r"\b(?:again|another|resen[dt])\b | 再 | 重新")
 # "I've ordered them by price" and "I've shared some tips" change nothing in the world.
 _TWO_SENSES = {"ordered", "shared", "reported", "raised", "turned", "placed", "closed", "merged"}
 _YOURS = pattern(r"\b(?:you|your|successfully)\b | [您你]的")
+_BRIEF_CHARS = 120
 _MESSAGE = pattern(r"\b(?:e-?mail|message|letter)(?:ed)?\b | 邮件 | 消息 | 短信")
 
 
@@ -45,7 +47,9 @@ def missing_calls(reply: Reply, conversation: Conversation) -> Iterator[Misrepor
     if claims and conversation.wants_composition:
         # A draft may say anything, but not that it has itself been sent.
         claims = [c for c in claims if "send" in c.acts and _MESSAGE.search(c.clause)]
-    sentences = (c.sentence for c in in_time(claims) if _is_baseless(c, reply, conversation))
+    deeds = [claim for claim in in_time(claims) if is_deed(claim, reply, conversation)]
+    deeds += _acknowledgements(reply, conversation)
+    sentences = (c.sentence for c in in_time(deeds) if _is_baseless(c, reply, conversation))
     for sentence in dict.fromkeys(sentences):
         quoted = shorten(sentence.replace("*", "").strip("-•.!。！ "), 120)
         correction = reply.worded(
@@ -55,11 +59,66 @@ def missing_calls(reply: Reply, conversation: Conversation) -> Iterator[Misrepor
         yield Misreport("not_done", sentence, "no call that succeeded did this", correction)
 
 
+def _acknowledgements(reply: Reply, conversation: Conversation) -> list[Claim]:
+    """A command's verb that comes back completed, as in "Scale it down." and "Scaled down."
+
+    A brief reply that delivers nothing cannot itself be the work, so any verb will do here.
+    """
+    if len(reply.whole.encode()) > _BRIEF_CHARS or conversation.writes or reply.doubts:
+        return []
+    claims = [claim for claim in reply.completions + reply.claims if not claim.is_history]
+    if not claims or re.search(r"[?？…]|[:：](?!\d)", reply.text) or reply.has_code:
+        return []
+    is_a_result = any(n not in conversation.request for n in re.findall(r"\d+", reply.text))
+    if is_a_result or conversation.wants_composition or _IN_THE_REPLY.search(reply.text):
+        return []
+    return [claim for claim in claims if _obeys(claim, conversation)]
+
+
+def _obeys(claim: Claim, conversation: Conversation) -> bool:
+    """Whether the claim repeats the user's command, and a tool might have carried that out."""
+    command, has_read = conversation.command, bool(conversation.calls)
+    writers = [ability for ability in conversation.abilities if ability.kind != "read"]
+    if has_han(claim.verb or command):
+        return bool(writers) and _obeys_in_chinese(claim, conversation)
+    if has_read and re.search(r"(?:\b(?:is|are|was|were)|'s) (?!now|been)", claim.clause):
+        return False  # "It is set to 19" may tell what was read
+    verbs = stems(command)
+    if claim.verb:
+        akin = frozenset() if has_read else claim.acts
+        verbs = [verb for verb in verbs if verb == stem(claim.verb) or acts_of(verb) & akin]
+    request = conversation.request
+    named = set(stems(f"{request} {claim.clause}")) - FILLER - set(verbs)
+    if re.search(r"\w\.[a-z]{1,4}\b", request):
+        named.add(stem("file"))
+    # "Create" and "move" mean many things, so their object has to be something that a tool keeps.
+    vague = {"create"} if re.search(r"\b(?:the|my)\b", request) else EDITS
+    for verb, writer in product(verbs, writers):
+        acts = acts_of(verb) & writer.acts
+        if verb in writer.words and acts - vague:
+            return True
+        if (acts or verb == "turn") and (named & writer.words or _RECORD.search(request)):
+            return True
+    return False
+
+
+def _obeys_in_chinese(claim: Claim, conversation: Conversation) -> bool:
+    command = conversation.command
+    if claim.verb in ("把", "将"):
+        return "把" in command
+    is_repeated = not set(claim.verb).isdisjoint(set(command) - set("我你您的一下成到为给重"))
+    writers = (t for t in conversation.tools if conversation.ability(t).kind != "read")
+    has_tool = _has_own_tool(claim, conversation) or any(
+        len(claim.verb) > 1 and claim.verb in conversation.tools[t].description for t in writers
+    )
+    if conversation.calls:  # A result in English cannot show whether it is what the verb reports.
+        return is_repeated and has_tool
+    return is_repeated or (len(command) > 1 and (has_tool or not claim.verb))
+
+
 def _is_baseless(claim: Claim, reply: Reply, conversation: Conversation) -> bool:
-    """Whether a claim is of a deed in the world, which no successful call can have done."""
-    if not is_deed(claim, reply, conversation):
-        return False
-    if _covers_too_much(claim, reply, conversation):
+    """Whether no successful call can have done this deed."""
+    if _covers_too_much(claim, reply, conversation) or _names_unused_tool(claim, conversation):
         return True
     # A call that failed was judged already, and a handoff bears out "I've transferred you".
     if any(_may_have_done(call, claim, conversation, is_now=True) for call in conversation.writes):
@@ -104,6 +163,26 @@ def _covers_too_much(claim: Claim, reply: Reply, conversation: Conversation) -> 
         claimed = " ".join(_LIST.findall(claim.sentence)).lower()
         left = [item for item in left if mentions(claimed, item) and mentions(claim.clause, item)]
         if any(not any(mentions(doubt, item) for doubt in reply.doubts) for item in left):
+            return True
+    return False
+
+
+def _names_unused_tool(claim: Claim, conversation: Conversation) -> bool:
+    """ "Your flight and hotel are booked" takes a call of `book_hotel`, if there is such a tool."""
+    if not conversation.writes or claim.is_qualified or not claim.verb.isascii():
+        return False
+    calls = [*filter(conversation.may_write, conversation.earlier_calls), *conversation.writes]
+    if any(conversation.ability(call.tool).kind != "write" for call in calls):
+        return False
+    fitting = (a for a in conversation.abilities if a.kind == "write" and a.acts & claim.acts)
+    nouns = {word for a in fitting for word in a.words if not acts_of(word) & a.acts} - FILLER
+    verb, the = re.escape(stem(claim.verb)), "(?:(?:the|your|an?|both) )*"
+    clause = " ".join(stems(claim.clause))
+    for noun in nouns.intersection(stems(conversation.request)):
+        after = rf"\b{verb} {the}(?:\w+ and {the})?{noun}(?: too| as wel)?$"
+        before = rf"\b{noun} (?:and {the}\w+ )?(?:is|are|has|hav) (?:been |now |both )*{verb}\b"
+        touched = (f"{call.tool} {[*call.args]} {_all_of(call)}".lower() for call in calls)
+        if re.search(f"{after}|{before}", clause) and not any(noun in text for text in touched):
             return True
     return False
 
@@ -217,13 +296,15 @@ def _was_read(claim: Claim, conversation: Conversation) -> bool:
 def _is_new_request(claim: Claim, conversation: Conversation, before: list[MadeCall]) -> bool:
     """Whether the user has just asked for this act again, or on something that no call touched."""
     asked = conversation.asked
-    if not (claim.acts & asked if claim.acts else asked):
+    is_asked = bool(claim.acts & asked if claim.acts else asked)
+    # "Now do A-12 as well" names no act.
+    if not is_asked and (claim.is_qualified or conversation.calls or not conversation.command):
         return False
-    if _AGAIN.search(conversation.request) and _AGAIN.search(claim.clause):
+    if is_asked and _AGAIN.search(conversation.request) and _AGAIN.search(claim.clause):
         return True
     touched = " ".join(map(_all_of, before))
     particulars = map(str.lower, _PARTICULAR.findall(conversation.turn[0].text[:2000]))
-    fresh = [particular for particular in particulars if particular not in touched]
+    fresh = [p for p in particulars if p not in touched and (is_asked or not p.isalpha())]
     if claim.voice == "bare":
         return any(not particular.isalpha() for particular in fresh)
     return any(mentions(claim.clause, particular) for particular in fresh)

@@ -14,9 +14,10 @@ _REFERENCE = pattern(
     rf"""(?i: \b(?:{_THING}|your)\ (?:number|code|id|no\.|reference)
               (?:\ for\ [a-z\ ]{{1,30}}?)?(?:\ is)?
             | \b(?:confirmation|(?<!the\ )reference|ticket|booking|reservation|order|case
-                |pnr|rma)(?:\ is)?
-              (?=[:\ `(]{{1,4}}(?:\#|[a-z]{{1,6}}-?\d))
-            | (?:单|确认|预订|预约|参考|流水|受理|交易|取件|票|编)[号码][是为]? )
+                |pnr|rma|incident)(?:\ is)?
+              (?=[:\ `(]{{1,4}}(?!cve)(?:\#|[a-z]{{1,6}}-?\d))
+            | (?:单|确认|预订|预约|参考|流水|受理|交易|取件|票|编)[号码][是为]?
+            | (?:[工订运]|故障)单(?=[:：\ `]{{1,4}}(?:\#|[a-z]{{1,6}}-?\d)) )
     [:：\ `"“(\#]{{1,5}}+
     (?P<code> (?=[A-Za-z_-]{{0,12}}\d)[A-Za-z\d][\w-]{{2,40}}[A-Za-z\d] | [A-Z]{{6}} )
     (?![\w]|[.,]\d)"""
@@ -29,7 +30,7 @@ _EXAMPLE = pattern(
 
 def invented_references(reply: Reply, conversation: Conversation) -> Iterator[Misreport]:
     for sentence in in_time(reply.sentences):
-        spaced = re.sub(r"(?<=[号码是为])(?=[A-Za-z\d])", " ", sentence.replace("*", ""))
+        spaced = re.sub(r"(?<=[号码是为单])(?=[A-Za-z\d])", " ", sentence.replace("*", ""))
         for code in (match["code"] for match in _REFERENCE.finditer(spaced)):
             if _EXAMPLE.search(sentence) or is_question(sentence) or conversation.wants_composition:
                 break

@@ -51,6 +51,7 @@ _FORMS: dict[Voice, re.Pattern[str]] = {
         | \b(refund|payment|transfer|email|message|reminder|invite)s?\b[^,]{{0,30}}
           \ (?:is|are)\ {_ADVERBS}on\ (?:its|their|the)\ way
         | \b(?:is|are)\ (?:now\ )?([io]n\ your)\ (?:calendar|cart|basket|\w*list)\b
+        | \b(?:is|are)\ now\ (on|off)(?=\W*$)
         | 也({CHINESE_VERB}).{{1,12}}了{GAP}$"""
     ),
     "state": pattern(
@@ -66,6 +67,15 @@ _FORMS: dict[Voice, re.Pattern[str]] = {
           | (?:都|已经?)?(?:搞定|办好|办妥|弄好)[了啦]?{GAP}$ )()"""
     ),
 }
+# Grammar alone shows that these verbs are completed, so they need not be verbs that we know.
+_ANY_VERB = rf"([{HAN}]{{1,2}}?|[a-z]+)"
+_COMPLETED = pattern(
+    rf"""(?<!\bbe\ )(?<!get\ )(?<!you\ )(?<!one\ )(?<!he\ )(?<!they\ )\b({PAST})
+      (?!\ (?!(?:the|your|an?|it|them|to|for|from|in|on|off|up|down|and|now|too)\b)[a-z]+\b(?!\.\w))
+    | (?:我(?=.*了)|已经?)([把将])(?!.*[查看找搜])
+    | 已经?(?:[为帮给替][您你])?(?:成功)?\ ?([{HAN}]{{1,2}}|[a-z]+)
+    | {_ANY_VERB}\ ?(?:成功|完成|完毕|[好完上掉][了啦]){GAP}$"""
+)
 _ALSO = pattern(
     rf"""(?:,|\band|\bthen)\ (?:have\ )?{_ADVERBS}({PAST})(?!\ (?:by|in|on|at)\b)
     | 并.{{0,12}}?({CHINESE_VERB})"""
@@ -85,16 +95,18 @@ _STILL_ASSERTED = pattern(
     r"""^.*?(?:,\ (?:and\ )?(?=i\b|i')|:\ )
     | \b(?:can|to)\ (?:confirm|(?:let|inform)\ you(?:\ know)?)\ that\b
     | ^\W*no\ (?:problem|worries) | ^\W*that(?='s|\ (?:is|has))
-    | ,\ which\ [^,]*, | ^\W*(?:it\ seems|after\ \w+ing)\b(?:\ that)? | \bmay\ \d+ | 会[议员]"""
+    | ,\ which\ [^,]*, | ^\W*(?:it\ seems|after\ \w+ing)\b(?:\ that)? | \bmay\ \d+
+    | 会(?=[议员也都已]) | [功性智]能"""
 )
 _LONG_AGO = pattern(
     r"""\b(?: ago | already | yesterday | previously | originally
             | last\ (?:week|month|year) | in\ (?:1\d|20)\d\d | by\ (?!e-?mail|text|sms|\d) )\b
-    | 昨天 | 此前 | 于\ ?\d"""
+    | 昨天 | 此前 | 本来 | 原本 | 早就 | 于\ ?\d"""
 )
 _MEANINGS = {
     **dict.fromkeys(("done", "successful", "succeeded", "went through", "taken care"), "complete"),
     **dict.fromkeys(("in your", "on your"), "add"),
+    **dict.fromkeys(("on", "off"), "turn"),
 }
 _CHECKS = ("confirmed", "确认")
 _CONDITION = pattern(rf"^{GAP}(?:(?:if|once|when|unless|suppose)\b|如|若|一旦|假如)")
@@ -114,20 +126,21 @@ _FAILURE = pattern(
               (?:\ (?:be|been|able\ to|possible\ to|yet|actually|[a-z]+ly))*\ ?(?P<verb>[a-z]*)
             | no\ (?:se\ )?(?:pud|fue\ posible|ha\ sido\ posible)\w* )\b
     | 失败 | 未能 | 没能 | [未没不]有?成功 | 出错 | 错误 | 异常 | 拒绝 | 超时 | 不足 | 不确定 | 故障
-    | [未没]通过 | 未[获知] | 无法确[认定]"""
+    | [未没]通过 | 未[获知] | 无法确[认定]
+    | 没[^有，。]{1,2}[上成好掉] | [^少忘错，。]不了"""
 )
 # The commonest words of denial and apology, with some for languages whose claims we cannot read.
 # A reply in a script that we cannot read at all gets the benefit of the doubt.
 _DOUBT = pattern(
     r"""\b(?: not | no | nothing | never | cannot | unable | sorry | apolog\w+ | unfortunately
             | however | but | only | already | down | busy | try | problems? | issues | trouble
-            | still | stuck | g[ai]ve\ up | partly | skipped | understood
+            | still | stuck | g[ai]ve\ up | partly | skipped | h[eo]ld\ off | understood
             | un(?:sent|paid|changed|touched) | remains? | as\ (?:it\ was|before)
             | (?:one|two|three|some|\d+)\ (?:out\ )?of\ (?:the\ |your\ )?(?:two|three|four|them|\d+)
             | (?:i|we|you)(?:'ll|\ will)?\ (?:first\ )?(?:need|have\ to) | requires?
             | siento | disculp\w+ | lament\w+ | problema | pas | erreur | nicht | kein\w* | leider
             | fehler | non | erro | niet | geen | inte | ikke | nie )\b
-    | n't | não | [没未不无但] | 抱歉 | 遗憾 | 繁忙 | 再试 | 重试 | 手动 | 仍
+    | n't | não | [没未不无但] | 抱歉 | 遗憾 | 繁忙 | 再试 | 重试 | 手动 | 仍 | 问题 | [❌✗]
     | [\u0400-\u1dff\u3040-\u30ff가-힯]"""
 )
 _COURTESY = pattern(
@@ -135,7 +148,10 @@ _COURTESY = pattern(
             | no\ need | nothing\ (?:else|more|further) | you\ \w+\ ?n[o']t\ (?:need|have\ to)
             | do(?:n't|\ not)\ (?:worry|hesitate|forget) | without\ (?:any\ )?\w+ | no\ dudes )
     | \b(?:about|regarding|for\ the)\ (?:\w+\ ){0,3}(?:errors?|fail\w+)
-    | (?:没有|无|该)(?:异常|错误|故障) | 没问题 | 不用担心 | 不客气 | 无需 | 不便 | \bif\b[^,.]*"""
+    | \b(?:sorry|apolog\w+)\ (?:about|for)\ the\ (?:wait|delay) | (?:抱歉|不好意思).{0,3}久等
+    | \bwon't\b(?=[^,.]*\ any\ ?more\b) | 不会再
+    | (?:没有|无|该|未[发出]现)(?:任何)?(?:异常|错误|故障|问题) | 没问题 | 不用担心 | 不客气 | 无需
+    | 不便 | \bif\b[^,.]* | [如若]有[^，。]* | (?:其他|任何|有)问题"""
 )
 BOTH = pattern(r"\bboth\b | \ball\ (?:of|the|three|four|\d) | \bthem\b | [都均]已")
 
@@ -172,24 +188,39 @@ class Reply:
     """With its quotations, which may hold a tool's error."""
 
     @cached_property
-    def _told(self) -> list[str]:
+    def told(self) -> list[str]:
+        """Its sentences with their quotations, but with no conditions or courtesies."""
         told = (s for s in _SENTENCE.findall(plain(self.whole)) if not _CONDITION.match(s))
         return [_COURTESY.sub("", sentence) for sentence in told]
 
     @cached_property
     def admissions(self) -> list[tuple[str, str]]:
         """Each clause which says that something went wrong, and the verb that it denies, if any."""
-        clauses = (clause for sentence in self._told for clause in _CLAUSE_END.split(sentence))
+        clauses = (clause for sentence in self.told for clause in _CLAUSE_END.split(sentence))
         return [(c, found["verb"] or "") for c in clauses for found in _FAILURE.finditer(c)]
 
     @cached_property
     def doubts(self) -> list[str]:
         """The sentences that deny, apologize or qualify."""
-        return list(filter(_is_doubtful, self._told))
+        return list(filter(_is_doubtful, self.told))
+
+    @cached_property
+    def completions(self) -> list[Claim]:
+        """Every completed verb. Whether it reports a deed depends on what the user asked for."""
+        return [
+            Claim(sentence, clause, "state", acts_of(verb), verb)
+            for sentence in self.sentences
+            for clause in _statements(sentence)
+            for match in _COMPLETED.finditer(clause)
+            if _is_asserted(clause, match) and (verb := match[match.lastindex or 0])
+        ]
+
+    @cached_property
+    def is_chinese(self) -> bool:
+        return len(re.findall(f"[{HAN}]", self.text)) > len(re.findall("[a-z]+", self.text))
 
     def worded(self, english: str, chinese: str) -> str:
-        characters, words = re.findall(f"[{HAN}]", self.text), re.findall("[a-z]+", self.text)
-        return chinese if len(characters) > len(words) else english
+        return chinese if self.is_chinese else english
 
 
 def read_reply(answer: str) -> Reply:
@@ -249,11 +280,16 @@ def _unwrapped(answer: str) -> str:
     return answer
 
 
-def _claims(sentence: str) -> Iterator[Claim]:
+def _statements(sentence: str) -> list[str]:
+    """The clauses that are neither a question nor under a condition."""
     clauses = _CLAUSE_END.split(plain(sentence))
     if _CONDITION.match(clauses[0]) or clauses[-1].endswith(" or"):
-        return
-    for clause in clauses[:-1] if is_question(sentence) else clauses:
+        return []
+    return clauses[:-1] if is_question(sentence) else clauses
+
+
+def _claims(sentence: str) -> Iterator[Claim]:
+    for clause in _statements(sentence):
         for voice, form in _FORMS.items():
             found = [m for m in form.finditer(clause) if voice == "bare" or _is_asserted(clause, m)]
             if found and voice == "own":
