@@ -13,6 +13,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
 MARK = "<!-- The rest is written by `make docs`, from the schemas. -->\n"
 _WORDS = {"integer": "whole number", "string": "text", "boolean": "`true`, `false`"}
 _LONGEST_DEFAULT = 60
+_LARGEST_BOUND = 10**15  # a larger one is the limit of a number's type, and tells a reader nothing
 
 Schema = dict[str, Any]
 
@@ -84,7 +85,11 @@ def _takes(field: Schema) -> str:
         "maximum": "up to",
         "exclusiveMaximum": "and under",
     }
-    limits = [f" {word} {field[key]:,.0f}" for key, word in bounds.items() if key in field]
+    limits = [
+        f" {word} {field[key]:,.0f}"
+        for key, word in bounds.items()
+        if key in field and abs(field[key]) <= _LARGEST_BOUND
+    ]
     length = f" of up to {field['maxLength']:,} characters" if "maxLength" in field else ""
     return f"{_WORDS.get(field['type'], field['type'])}{''.join(limits)}{length}"
 
