@@ -21,7 +21,8 @@ from surefoot.reliability.tokens import message_tokens, total_tokens
 _SMALLEST_CLIP = 40
 # Whatever follows a change in the request is billed again, so a move leaves little behind it.
 _KEPT = 0.3  # of the room, by a cut
-_CROWDED = 0.7  # of the room: if old messages take this much even as stubs, it is time for a cut
+_KEPT_OF_STUBS = 0.45  # more, since stubs fill the room slowly and so a cut is rare
+_CROWDED = 0.65  # of the room: if old messages take this much even as stubs, it is time for a cut
 
 
 class Trimming(NamedTuple):
@@ -114,7 +115,8 @@ def fit(
     stubs = as_stubs() if as_stubs else messages
     stubs = [m if id(m) in unclipped else stub for m, stub in zip(messages, stubs, strict=True)]
     lean = clipped(stubs, cap) if as_stubs else capped
-    cut, masked = _Moves(messages, sizes(capped), sizes(lean), rules, limit - overhead).latest()
+    moves = _Moves(messages, sizes(capped), sizes(lean), rules, limit - overhead)
+    cut, masked = moves.latest(_KEPT_OF_STUBS if as_stubs else _KEPT)
     kept = window([*stubs[:masked], *messages[masked:]], cut, rules)
     masked = masked if as_stubs else 0
     if (tokens := size(kept)) <= limit:
@@ -158,19 +160,22 @@ class _Moves:
         self._cut = self._masked = 0
         self._held = 0  # the size of the messages that are pinned ahead of the cut
 
-    def latest(self) -> tuple[int, int]:
-        """Where the tail starts and where the stubs end, in the request that has every message."""
+    def latest(self, share: float) -> tuple[int, int]:
+        """Where the tail starts and where the stubs end, in the request that has every message.
+
+        A cut leaves older messages that take at most this `share` of the room.
+        """
         replies = (at for at in self._starts if self._messages[at].type == "ai")
         for end in (*replies, len(self._messages)):
             if self._size(end) > self._room:
-                self._move(end)
+                self._move(end, share)
         return self._cut, self._masked
 
     def _size(self, end: int) -> int:
         stubs = self._lean[self._masked] - self._lean[self._cut]
         return self._held + stubs + self._whole[end] - self._whole[self._masked]
 
-    def _move(self, end: int) -> None:
+    def _move(self, end: int, share: float) -> None:
         """Mask all that is not recent. If that frees too little, cut as well."""
         whole, lean = self._whole, self._lean
         older = bisect_right(self._starts, end - max(1, self._rules.preserve_recent))
@@ -179,7 +184,7 @@ class _Moves:
         room, old = self._room - stays, self._held + lean[recent] - lean[self._cut] - stays
         if self._size(end) <= self._room and old <= _CROWDED * room:
             return
-        kept = min(_KEPT * room, room - (whole[end] - whole[recent]))
+        kept = min(share * room, room - (whole[end] - whole[recent]))
         first = min(recent, max(self._cut, bisect_left(lean, lean[recent] - kept)))
         places = _between(self._starts, first, recent)
         for cut in [*_between(self._turns, first, recent), *places]:  # best is the start of a turn
