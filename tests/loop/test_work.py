@@ -1,6 +1,7 @@
 """What keeps a turn cheap, counted in work and not in time, and that no result depends on it."""
 
 import threading
+from concurrent.futures import Future
 from importlib import import_module
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 
 from surefoot import create_react_agent
+from surefoot.common import workers
+from surefoot.common.concurrency import BLOCKING, run_blocking
 from surefoot.policies import budget, options
 from surefoot.react_reliable.graph import graph as served
 from surefoot.reliability import outcomes
@@ -197,3 +200,12 @@ def test_a_lone_call_gets_the_runtime_that_langgraph_s_tool_node_would_give(prov
         assert answer(open_thread(graph).say("Look")) == "Done."
 
     assert seen[0] == seen[1]
+
+
+def test_a_sync_caller_makes_no_future_to_keep_a_deadline(monkeypatch):
+    made = []
+    monkeypatch.setattr(workers, "Future", lambda: made.append(1) or Future())
+
+    thread = run_blocking(BLOCKING.call(threading.current_thread, deadline=30))
+
+    assert (thread.name, made) == ("surefoot-worker", [])

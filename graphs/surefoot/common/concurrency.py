@@ -8,11 +8,10 @@ coroutine to its end with no event loop at all.
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any, Protocol, TypeVar
 
-from surefoot.common.workers import spawn
+from surefoot.common.workers import spawn, wait_for
 
 T = TypeVar("T")
 
@@ -69,18 +68,11 @@ class _Blocking:
         *,
         deadline: float | Deadline | None = None,
     ) -> T:
-        if blocking is None:
-            # On a thread, because the caller's may already have a running loop.
-            work = spawn(lambda: asyncio.run(ASYNC.call(None, awaitable, deadline=deadline)))
-        elif deadline is None:
+        if blocking is not None and deadline is None:
             return blocking()
-        else:
-            work = spawn(blocking)
-        for seconds in () if deadline is None else _waits(deadline):
-            with suppress(TimeoutError):  # only the wait raises, since the work's error is returned
-                work.exception(seconds)
-                break
-        return work.result()
+        # An awaitable needs a thread too, because the caller's may already have a running loop.
+        work = blocking or (lambda: asyncio.run(ASYNC.call(None, awaitable, deadline=deadline)))
+        return wait_for(work, [None] if deadline is None else _waits(deadline))
 
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)  # noqa: ASYNC251

@@ -8,11 +8,12 @@ import contextvars
 import os
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
 
@@ -25,22 +26,29 @@ class _Workers:
 
     def forget(self) -> None:
         self._jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        self._idle = threading.Semaphore(0)
+        self._idle: SimpleQueue[None] = SimpleQueue()  # one item a thread; a `Semaphore` is slower
 
     def start(self, job: Callable[[], None]) -> None:
-        if not self._idle.acquire(blocking=False):
+        if not self._take_idle():
             threading.Thread(target=self._serve, name="surefoot-worker", daemon=True).start()
         self._jobs.put(job)
+
+    def _take_idle(self) -> bool:
+        try:
+            self._idle.get_nowait()
+        except Empty:
+            return False
+        return True
 
     def _serve(self) -> None:
         while True:
             try:
                 self._jobs.get(timeout=_IDLE_SECONDS)()
             except Empty:
-                if self._idle.acquire(blocking=False):  # otherwise a job is on its way
+                if self._take_idle():  # otherwise a job is on its way
                     return
             else:
-                self._idle.release()
+                self._idle.put(None)
 
 
 _workers = _Workers()
@@ -53,6 +61,20 @@ def spawn(function: Callable[[], T]) -> Future[T]:
     job, future = _job(partial(contextvars.copy_context().run, function))
     _workers.start(job)
     return future
+
+
+def wait_for(function: Callable[[], T], waits: Iterable[float | None]) -> T:
+    """Like `spawn(function).result()`, but cheaper. `waits` gives each timeout, and then raises."""
+    outcomes: SimpleQueue[tuple[Any, BaseException | None]] = SimpleQueue()
+    work = partial(contextvars.copy_context().run, function)
+    _workers.start(lambda: outcomes.put(_outcome(work)))
+    for seconds in waits:
+        with suppress(Empty):
+            result, error = outcomes.get(timeout=seconds)
+            break
+    if error is not None:
+        raise error
+    return cast(T, result)
 
 
 class InOrder:
@@ -85,11 +107,19 @@ def _job(function: Callable[[], T]) -> tuple[Callable[[], None], Future[T]]:
     future.set_running_or_notify_cancel()
 
     def job() -> None:
-        try:
-            future.set_result(function())
-        except StopIteration:  # asyncio cannot carry this one, and would wait for ever
-            future.set_exception(RuntimeError("function raised StopIteration"))
-        except BaseException as error:
+        result, error = _outcome(function)
+        if error is None:
+            future.set_result(result)
+        else:
             future.set_exception(error)
 
     return job, future
+
+
+def _outcome(function: Callable[[], Any]) -> tuple[Any, BaseException | None]:
+    try:
+        return function(), None
+    except StopIteration:  # asyncio cannot carry this one, and would wait for ever
+        return None, RuntimeError("function raised StopIteration")
+    except BaseException as error:
+        return None, error
