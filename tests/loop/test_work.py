@@ -19,8 +19,10 @@ from surefoot.common.concurrency import BLOCKING, run_blocking
 from surefoot.policies import budget, options
 from surefoot.react_reliable.graph import graph as served
 from surefoot.reliability import outcomes
+from surefoot.reliability.actions import ToolFacts
 from surefoot.reliability.grounding import echoes
 from surefoot.reliability.grounding.blocks import Block
+from surefoot.reliability.sources import amounts, unsourced
 from surefoot.testing import Call
 from tests.support import agent, answer, page, returning, size_of, weather
 
@@ -77,6 +79,19 @@ def test_ten_times_the_writes_are_ten_times_the_reading(agents, monkeypatch, own
         return len(calls)
 
     assert 0 < reads(60) <= 12 * reads(6)
+
+
+@pytest.mark.parametrize(("amount", "written"), [(1234.5, "$1,234.50"), (0.75, "$0.75")])
+@pytest.mark.parametrize("later", [10, 200])  # the second is more than is ever read whole
+def test_an_amount_is_found_without_reading_texts_that_lack_its_digits(
+    monkeypatch, amount, written, later
+):
+    read, function = [], amounts._read
+    monkeypatch.setattr(amounts, "_read", lambda text: read.append(text) or function(text))
+    evidence = [f"The total is {written}. {'Thanks. ' * 200}", *["It is $99. " * 100] * later]
+
+    assert unsourced({"amount": amount}, evidence, ToolFacts("pay", "", "write", {})) == {}
+    assert len(read) == 1
 
 
 def test_a_result_that_a_hook_has_changed_is_no_longer_a_source(provider):

@@ -112,7 +112,7 @@ class Amounts:
         amount, is_money = value.number, value.kind == "money"
         if _MAY_BE_A_RATE.search(value.name.lower()) and amount in self._rates:
             return True
-        readings = [amount / 100, amount] if _IN_CENTS.search(value.about) else [amount]
+        readings = _readings(value)
         if any(self._is_stated(reading, is_money=is_money) for reading in readings):
             return True
         if self._is_measured(value):
@@ -125,10 +125,15 @@ class Amounts:
         return any(self._follows(reading, is_money=is_money) for reading in readings)
 
     def _is_stated(self, amount: float, *, is_money: bool) -> bool:
-        if round(amount, PLACES) in (self._possible_money if is_money else self._all_numbers):
+        """Most amounts are written in digits, and then only the texts that have those are read."""
+        digits = _last_digits(amount)
+        likely = map(_read, in_time(text for text in self._texts if digits in text))
+        if any(amount in numbers.prices or amount in numbers.bare for numbers in likely):
             return True
         nearby = map(_read, self._unread_numbers.get(amount, [])[:MAX_MENTIONS])
-        return any(amount in (*near.prices, *near.bare) or not is_money for near in nearby)
+        if any(amount in (*near.prices, *near.bare) or not is_money for near in nearby):
+            return True
+        return round(amount, PLACES) in (self._possible_money if is_money else self._all_numbers)
 
     def _is_measured(self, value: Value) -> bool:
         """Accept an `amount` of 450 for "450 points" if the call is about points, or converts."""
@@ -212,10 +217,11 @@ class Amounts:
     @cached_property
     def _unread_numbers(self) -> dict[float, list[str]]:
         """Map the call's amounts to the words around them in the texts that were not read."""
-        wanted = {value.number for value in self._arguments if value.is_amount}
-        wanted |= {amount / 100 for amount in wanted}
+        wanted = {r for value in self._arguments if value.is_amount for r in _readings(value)}
+        digits = set(map(_last_digits, wanted))
+        likely = (text for text in in_time(self._unread) if any(map(text.__contains__, digits)))
         places = defaultdict(list)
-        for text in (piece for whole in self._unread for piece in pieces(whole)):
+        for text in (piece for whole in likely for piece in pieces(whole)):
             for match in _DIGITS.finditer(text):
                 if (number := float(match[0].replace(",", ""))) in wanted:
                     places[number].append(text[max(0, match.start() - 50) : match.end() + 30])
@@ -247,6 +253,15 @@ class Amounts:
     def _rates(self) -> set[float]:
         rates = chain(*(numbers.percentages for numbers in self._numbers))
         return {round(form, PLACES) for rate in rates for form in (rate, rate / 100)}
+
+
+def _last_digits(amount: float) -> str:
+    """Return digits of its whole part that no separator divides, if a float holds them exactly."""
+    return str(int(amount))[-3:] if amount < 1e15 else ""
+
+
+def _readings(value: Value) -> list[float]:
+    return [value.number / 100, value.number] if _IN_CENTS.search(value.about) else [value.number]
 
 
 @remembered
