@@ -53,6 +53,7 @@ def test_what_may_be_right_is_listed_but_not_sent_back(answer):
         "Your balance is 4500.",
         "Your remaining balance is $3,751.",
         "A cabin costs $272.",
+        f"{ADVICE}\nLaps: 6 × 7 = 40",
         "The difference of $200.56 will be refunded.",
         "Old fare: $1,930\nNew fare: $1,417\nYou get back: $523",
         "There are 950 sailings in total.",
@@ -76,6 +77,8 @@ def test_what_only_a_tool_could_know_goes_back_however_many_numbers_there_are(an
         ("It takes 37 hours.", "node_37: it takes 16 hours"),
         ("It takes 55 hours.", "The fee is $55, and it takes 24 hours."),
         ("Total: $53 × 7 = $159", "fare 53, seats 7, paid 159"),
+        ("Total: $53/night × 7 = $159", "fare 53, nights 7, paid 159"),
+        ("The limit is 7 GB.", "The limit is 5 GB.\n6. Restart the phone.\n7. Call us."),
     ],
 )
 def test_a_number_that_the_evidence_has_in_another_role_goes_back(answer, evidence):

@@ -20,6 +20,7 @@ _DISTINCT = {"money", "time", "share", "data"}
 _UNIT = any_of(word for word, unit in BY_SPELLING.items() if unit.dimension in _KINDS.values())
 _AFTER = pattern(rf"\ ?(?:degrees\ )?({_UNIT})s?(?![a-z]|\ ?\d)")
 _BEFORE = pattern(rf"""(?:([$€£¥]|\b(?:usd|eur|gbp|cny|rmb))\ ?|({_UNIT})s?["']?[:=]\ ?["']?)-?$""")
+_NUMBERING = pattern(r"\n\ *\d\d?[.)]\ $")
 _DECLARED = pattern(rf"""(?:currency|units?)\w{{0,8}}["']?[:=]\ ?["']?({_UNIT})s?(?![a-z])""")
 _DIRECTION = pattern(
     r"""(?: (?P<up>\b(?:up|rose|risen|grew|grown|gained|jumped|climbed|increased?)
@@ -70,10 +71,13 @@ def _differs_everywhere(
 
 
 def _measures_something_else(mention: Mention, unit: Unit) -> bool:
-    """Tell whether the mention is part of a code, or money, time or a share while `unit` is not."""
+    """Tell whether the mention is in a code, numbers a list, or is of another kind than `unit`."""
     given = _unit(mention, "money") or unit_at(mention.text, mention.end)
     if not given:
-        return mention.is_part_of_word
+        is_numbering = _NUMBERING.search(
+            mention.text, max(0, mention.start - REACH), mention.end + 2
+        )
+        return mention.is_part_of_word or bool(is_numbering)
     wanted = "money" if unit.name == "money" else unit.dimension
     return given.dimension != wanted and {given.dimension, wanted} <= _DISTINCT
 

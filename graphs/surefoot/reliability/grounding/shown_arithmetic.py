@@ -22,7 +22,8 @@ _OPERATOR = pattern(r"[\d)²³%]\ ?[-+*/×÷^x·] | [+×÷^√²³] | \ [-*/x]\ 
 # Words between an operand and the next operator name its unit: "24 hours × 60 minutes".
 _TOKEN = pattern(
     r"""(?P<number>\d++(?:,\d{3})*+(?:\.\d++)?)(?P<percent>%)?
-      (?:\ ?(?!x\b|x\d)[a-z°\u4e00-\u9fff]{1,12}(?:/[a-z]{1,12})?(?=\ ?[+×÷*/)²]|\ [-x]\ ))?
+      (?:(?:\ |/(?=[a-z]{3}))?(?!x\b|x\d)[a-z°\u4e00-\u9fff]{1,12}(?:/[a-z]{1,12})?
+        (?=\ ?[+×÷*/)²]|\ [-x]\ ))?
     | (?P<symbol>(?<=[\d)])\*\*(?=[\d(]) | (?<!\*)\*(?!\*)
       | [-+/×÷·^(){}√π²³] | (?<![a-z])x(?![a-z]))
     | (?P<variable>(?<![a-z'])[b-hj-z](?![a-z]))

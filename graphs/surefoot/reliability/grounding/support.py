@@ -48,9 +48,9 @@ def examine(answer: str, evidence: Evidence) -> list[Claim]:
                 claim.unverified.append(detail)
     for claim in in_time(claims):
         figures = [detail for detail in claim.details if isinstance(detail, Figure)]
-        claim.unsupported += (
-            f for f in miscalculated(claim.plain, figures) if f not in claim.unsupported
-        )
+        wrong = list(miscalculated(claim.plain, figures))
+        claim.unsupported += (figure for figure in wrong if figure not in claim.unsupported)
+        claim.unverified = [detail for detail in claim.unverified if detail not in wrong]
     return claims
 
 
