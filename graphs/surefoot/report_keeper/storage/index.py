@@ -29,6 +29,9 @@ DEFINITIONS = ".metrics.json"
 _SETTLING_NS = 2_000_000_000
 _NAMED = 5
 
+_Status = tuple[int, ...] | None
+"""It is `None` for a file that changed too recently to be trusted."""
+
 
 class _File(NamedTuple):
     date: date | None
@@ -51,26 +54,29 @@ class Index:
         self._root, self._vertical, self._vault = root, vertical, vault
         self._lock = threading.Lock()
         self._files: dict[str, _File] = {}
-        self._statuses: dict[str, tuple[int, ...] | None] = {}
+        self._statuses: dict[str, _Status] = {}
         self._definitions: Definitions | str = Definitions()
         self._listing = Listing(StoredVertical(vertical))
 
     def listing(self, *, scan: bool = True) -> Listing:
         """Without `scan`, only the files that are not trusted yet are read again."""
         with self._lock:
-            statuses, files = self._scan() if scan else self._statuses, self._files
+            if scan:
+                changed, gone = self._scan()
+            else:
+                changed, gone = {path: s for path, s in self._statuses.items() if not s}, set()
             definitions = read_definitions(self._root / self._vertical)
-            if statuses != self._statuses or None in statuses.values():
-                known = self._statuses.get
-                changed = [n for n, status in statuses.items() if not status or status != known(n)]
-                files = self._files | {name: self._read(name) for name in changed}
-                for name in files.keys() - statuses.keys():
-                    del files[name]
-            if definitions != self._definitions or (
-                files is not self._files and files != self._files
-            ):
+            read = {path: self._read(path) for path in changed}
+            is_new = any(file != self._files.get(path) for path, file in read.items())
+            if is_new or gone or definitions != self._definitions:
+                files = self._files | read
+                for path in gone:
+                    files.pop(path, None)
                 self._listing = _build_listing(self._vertical, files, definitions)
-            self._files, self._statuses, self._definitions = files, statuses, definitions
+                self._files, self._definitions = files, definitions
+            self._statuses |= changed
+            for path in gone:
+                del self._statuses[path]
             return self._listing
 
     def distrust(self, paths: Iterable[str]) -> None:
@@ -78,21 +84,21 @@ class Index:
         with self._lock:
             self._statuses |= dict.fromkeys(paths)
 
-    def _scan(self) -> dict[str, tuple[int, ...] | None]:
-        """Return each file's status, or `None` if it changed too recently to be trusted."""
-        statuses: dict[str, tuple[int, ...] | None] = {}
-        now = time.time_ns()
+    def _scan(self) -> tuple[dict[str, _Status], set[str]]:
+        """Return the status of each file that may have changed, and the files that are gone."""
+        changed: dict[str, _Status] = {}
+        unseen, now = self._statuses.copy(), time.time_ns()
         long_ago, far_ahead = now - _SETTLING_NS, now + _SETTLING_NS
         for path, entry in walk(self._root, self._vertical):
             try:
                 s = entry.stat(follow_symlinks=False)
             except FileNotFoundError:
                 continue
-            if long_ago <= (changed := s.st_mtime_ns) <= far_ahead:
-                statuses[path] = None
-            else:
-                statuses[path] = changed, s.st_ctime_ns, s.st_size, s.st_ino
-        return statuses
+            status = s.st_mtime_ns, s.st_ctime_ns, s.st_size, s.st_ino
+            is_recent = long_ago <= status[0] <= far_ahead
+            if status != unseen.pop(path, None) or is_recent:
+                changed[path] = None if is_recent else status
+        return changed, set(unseen)
 
     def _read(self, path: str) -> _File:
         on = None
