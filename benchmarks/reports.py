@@ -2,7 +2,8 @@
 
     python benchmarks/reports.py [--only folder|platform]
 
-Each case runs in a process of its own, so that its cold start and its memory are real. The times
+Each case runs in a process of its own, so that its cold start and its memory are real. The two
+sizes take turns, call by call, because a machine's speed changes from minute to minute. The times
 are those of the tools, called as the loop calls them: on a thread, beside a running event loop.
 They are CPU times, which other work on the machine hardly changes; only the pause is by the clock.
 Warm times are means, because a full garbage collection falls on every few calls, and a median would
@@ -22,10 +23,12 @@ import tempfile
 import time
 import timeit
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import ExitStack
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 from langgraph.prebuilt import ToolRuntime
@@ -88,6 +91,11 @@ def megabytes() -> float:
     return peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
+async def wait_for_turn() -> None:
+    print(flush=True)
+    await ASYNC.call(sys.stdin.readline)
+
+
 async def measure(store: InMemoryStore | None) -> dict[str, float]:
     tools: dict[str, Any] = {tool.name: tool for tool in keeper_role(timezone="UTC").tools}
     pauses = [0.0]
@@ -101,6 +109,7 @@ async def measure(store: InMemoryStore | None) -> dict[str, float]:
     async def call(tool: str, words: str, expected: str, **arguments: Any) -> float:
         state = {"messages": [("user", words)]}
         runtime: Any = ToolRuntime(state, None, {}, print, "call", store)
+        await wait_for_turn()
         started = time.process_time()
         text, _ = await ASYNC.call(lambda: tools[tool].func(runtime=runtime, **arguments))
         assert expected in text, text
@@ -117,6 +126,7 @@ async def measure(store: InMemoryStore | None) -> dict[str, float]:
         assert "体重".encode() in page_document(page_content(journal, datetime.now(UTC)), None)
 
     async def page() -> float:
+        await wait_for_turn()
         started = time.process_time()
         await ASYNC.call(write_page)
         return time.process_time() - started
@@ -172,18 +182,29 @@ def run(kind: str, folder: Path) -> None:
     print(json.dumps(asyncio.run(measure(store))))
 
 
-def case(kind: str, days: int) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, __file__, kind, folder]
-        subprocess.run([*command, str(days)], check=True)
-        figures: dict[str, float] = json.loads(subprocess.check_output(command))
-        return figures
+def cases(kind: str, *sizes: int) -> list[dict[str, float]]:
+    """Each process prints an empty line when it waits for its turn, and its figures at the end."""
+    with ExitStack() as stack:
+        folders = [stack.enter_context(tempfile.TemporaryDirectory()) for _ in sizes]
+        commands = [[sys.executable, __file__, kind, folder] for folder in folders]
+        for command, days in zip(commands, sizes, strict=True):
+            subprocess.run([*command, str(days)], check=True)
+        processes: list[Any] = [
+            stack.enter_context(subprocess.Popen(command, bufsize=0, stdin=PIPE, stdout=PIPE))
+            for command in commands
+        ]
+        lines = [process.stdout.readline() for process in processes]
+        while set(lines) == {os.linesep.encode()}:
+            for at, process in enumerate(processes):
+                process.stdin.write(b"\n")
+                lines[at] = process.stdout.readline()
+        return list(map(json.loads, lines))
 
 
 def main(kinds: Iterable[str]) -> int:
     over = []
     for kind in kinds:
-        small, large = case(kind, 365), case(kind, 3650)
+        small, large = cases(kind, 365, 3650)
         heads = f"{'1,825 reports':>15}{'18,250 reports':>16}{'ratio':>8}{'saves':>8}"
         print(f"\n{STORES[kind]:<40}{heads}")
         for name in small:
