@@ -11,6 +11,7 @@ def result(text, tool="charge_card"):
 @pytest.mark.parametrize(
     "text",
     [
+        "! [rejected] main (non-fast-forward)",
         "Error: no such card",
         "Error charging the card",
         "ERROR - the gateway is closed",
@@ -104,6 +105,9 @@ def test_a_tool_that_is_meant_to_decline_has_not_failed_when_it_does():
         ("report_fault", '{"ticket": "T-1", "error": "printer jam", "created": true}'),
         ("create_task", '{"id": 7, "completed": false}'),
         ("create_ticket", "T-1: page not found"),
+        ("create_ticket", "Ticket for login error"),
+        ("send_email", "发送完毕，没有失败"),
+        ("refund", "退款已成功，无法撤销"),
         ("book_room", "No conflicts found. Booked."),
         ("delete_file", "[]"),
         ("refund_policy", "Sale items are not eligible for a refund."),
@@ -122,6 +126,11 @@ def test_a_tool_that_decides_can_still_be_shut_out():
     [
         "Order not found",
         "订单不存在",
+        "403: only the buyer may do this",
+        "Carrier API error",
+        "No matching contact",
+        "包裹已出库，无法退款",
+        "户名校验不通过",
         "Order A7 is not eligible for a refund.",
         "Order A7 is closed and cannot be refunded.",
         "Refund window has expired.",

@@ -8,7 +8,7 @@ from langchain_core.messages import ToolMessage
 
 from surefoot.common.text import plain_text
 from surefoot.quantities.text import pattern
-from surefoot.reliability.abilities import PAST, Ability, ability_of, acts_of, stem
+from surefoot.reliability.abilities import CHINESE_VERB, PAST, Ability, ability_of, acts_of, stem
 
 _OPENING_CHARS = 200
 # A result longer than this is taken for a document, unless it opens with an error's label.
@@ -18,7 +18,7 @@ _MOST_JSON_CHARS = 20_000
 _LABEL = pattern(
     r"""[\s\[<*❌✗⚠️]*
     (?: (?:[\w.]*(?:error|exception)|failed|failure|fatal|错误|失败|异常)\]?\s*[:：(]
-      | \w*error[\]>] | (?:mcp|api|http|tool)\ error\b[ ]?[-:\d]
+      | \w*error[\]>] | !\ \[(?:remote\ )?rejected\] | (?:mcp|api|http|tool)\ error\b[ ]?[-:\d]
       | error\s+(?:\d{3}|calling|executing|invoking|while)\b
       | traceback\s\( | exit\ (?:code|status):?\ [1-9]
       | http/[\d.]+\ [45]\d\d\b
@@ -72,6 +72,11 @@ OBSTACLE = pattern(
     | 满了 | 离线 | 抱歉 | 繁忙 | 请.{{0,3}}重试
     | ^[^，]*(?:尚未|没有(?:空|可用|足够))"""
 )
+_TROUBLE = pattern(
+    r"""^no\ matching\b
+    | ^(?!.*(?:\b(?:no|none|without|for|about)\b|[没无]))
+      (?:(?:[a-z]+\ ){1,3}error | [^\d]{1,20}(?:失败|[不未]通过))$"""
+)
 _DEED = pattern(rf"\b(?<!not\ )(?<!n't\ )(?<!\bbe\ )(?<!not\ been\ )(?<!n't\ been\ ){PAST}")
 _ALL_IS_WELL = pattern(
     r"""\b(?:ok|done|success\w*|queued|no\ (?:errors?|conflicts?|problems?|issues?))\b
@@ -121,12 +126,17 @@ def _opening(text: str) -> str:
 
 def _is_turned_down(text: str, tool: Ability) -> bool:
     """Whether a write's result opens with an obstacle, and nowhere says that the work was done."""
-    opening = _opening(text)
-    denied = re.findall(r"(?:not|n't) be (\w+)", opening)
-    is_barred = OBSTACLE.search(opening) or any(acts_of(verb) & tool.acts for verb in denied)
-    if tool.kind != "write" or not (is_barred or found_nothing(opening)):
+    if tool.kind != "write" or _decides(tool):
         return False
-    return not (_reports_deed(text, tool) or _ALL_IS_WELL.search(text) or _decides(tool))
+    opening = _opening(text)
+    denied = re.findall(rf"(?:(?:not|n't) be |无法)([a-z]+|{CHINESE_VERB})", opening)
+    is_denied = any(acts_of(verb) & tool.acts for verb in denied)
+    is_barred = is_denied or OBSTACLE.search(opening) or _TROUBLE.search(opening)
+    if not (is_barred or found_nothing(opening) or re.match(r"[45]\d\d: [a-z]", text)):
+        return False
+    # In "包裹已出库，无法修改", what is finished is the reason why this cannot be done.
+    told = opening.rpartition("，")[2] if text == opening and is_denied else text
+    return not (_reports_deed(told, tool) or _ALL_IS_WELL.search(told))
 
 
 def _reports_deed(text: str, tool: Ability) -> bool:

@@ -24,7 +24,7 @@ _NEXT_STEP = pattern(
 _WORK = pattern(
     r"""look|(?:double-)?check|search|fetch|get|find|pull|retriev|quer|verif|read|run|try
     |proceed|start|begin|continu|calculat|examin|investigat|review|see\b|take\ a|work\ on
-    |[查搜看找检获核试]"""
+    |call\ (?:it|the)|[查搜看找检获核试]"""
 )
 _GOES_ON = pattern(r":\ \S | ,\ (?:so|but)\ (?!i\b|please)")
 _AT_ONCE = pattern(r"\bnow\b | [:：]$ | 现在 | 马上")
@@ -35,11 +35,17 @@ _PATIENCE = pattern(
 _WAITS = pattern(
     r"""[?？] | \b(?: let\ me\ know | please\ (?!hold|wait|bear|give\ me\ a) | tell\ me | once
                   | (?<!see\ )(?<!check\ )if | when(?:ever)? | as\ soon\ as | after\ you | until
-                  | tomorrow | later | next\ time | from\ now | in\ (?:the\ )?future
-                  | going\ forward
+                  | from\ now | in\ (?:the\ )?future | going\ forward
                   | need\ (?:your|you|the|a|some) | forward\ to | your\ word | into\ account )\b
-    | 请(?!稍) | 如果? | 后[，我再] | 明天 | 下次 | 以后 | 随时 | 吗"""
+    | (?<![申邀])请(?![稍求假]) | 如果? | 后[，我再] | 以后 | 随时 | 吗"""
 )
+# "Pick one and I'll book it" waits for the user too.
+_BARGAIN = pattern(
+    r"""^\W*(?:just\ )?(?:pick|choose|say|send|give|share|confirm|reply)\b.*\ and\ i
+    | [你您].+了我"""
+)
+_LATER = pattern(r"\b(?:tomorrow|later|next\ time)\b | 明天 | 下次")
+_PLAN = pattern(r"^\W*(?:plan|outline)\b | \b(?:a|your)\ plan\ (?:for|to)\b | 方案 | 思路")
 
 
 def announcements(reply: Reply, conversation: Conversation) -> Iterator[Misreport]:
@@ -49,6 +55,10 @@ def announcements(reply: Reply, conversation: Conversation) -> Iterator[Misrepor
         return
     step = _NEXT_STEP.search(last := plain(said[-1]))
     if not step or conversation.wants_composition or _GOES_ON.search(last, step.end()):
+        return
+    # In "Cancel tomorrow's call", the day belongs to the call and does not put the step off.
+    is_put_off = any(day not in conversation.request for day in _LATER.findall(reply.text))
+    if is_put_off or _BARGAIN.search(last) or (_PLAN.search(conversation.request) and said[1:]):
         return
     # A long reply has probably given its answer, unless the step is to follow at once.
     if len(reply.text) > _MOST_CHARS and not _AT_ONCE.search(last):

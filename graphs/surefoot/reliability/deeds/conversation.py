@@ -50,10 +50,11 @@ _COMMAND = pattern(
 # The reply itself meets a question, or an order to think or to talk in another way.
 _WITHIN_THE_TALK = pattern(
     r"""\b(?: from\ now | remember | forget | tone | your\ (?:answers?|repl\w+|style|name)
-            | (?:to|in)\ (?:[a-z]{2,}(?:ish|ese)|french|german|metric) | topic | over )\b
+            | (?:to|in)\ (?:[a-z]{2,}(?:ish|ese)|french|german|metric) | topic | over
+            | summar\w+ )\b
     | ^(?!.*(?:you|帮)).*[吗？?] | 了[没吗] | [查看找搜算讲说]
     | [记忘][住得掉一着] | [理了]解 | 以后 | 叫我 | 语气 | 回答 | 话题
-    | [中英日][文语]"""
+    | [中英日][文语] | 总结"""
 )
 _STATE = pattern(r"\b[a-z]{2,20}(?:ed|ent|aid|ete)\b | 已.{1,4} | ..成功")
 _TOLD_BY_THE_USER = pattern(

@@ -7,10 +7,26 @@ from itertools import product
 from surefoot.common.computing import in_time, pieces
 from surefoot.common.text import shorten
 from surefoot.quantities.text import has_han, pattern
-from surefoot.reliability.abilities import EDITS, FILLER, acts_in, acts_of, stem, stems
+from surefoot.reliability.abilities import (
+    EDITS,
+    FILLER,
+    LIGHT,
+    Ability,
+    acts_in,
+    acts_of,
+    stem,
+    stems,
+)
 from surefoot.reliability.actions import MadeCall
 from surefoot.reliability.deeds.conversation import Conversation, Misreport
-from surefoot.reliability.deeds.statements import BOTH, Claim, Reply, mentions, strings_in
+from surefoot.reliability.deeds.statements import (
+    BOTH,
+    Claim,
+    Reply,
+    is_question,
+    mentions,
+    strings_in,
+)
 from surefoot.reliability.history import evidence_in, is_finding
 
 _RECORD = pattern(
@@ -38,7 +54,7 @@ _AGAIN = pattern(r"\b(?:again|another|resen[dt])\b | 再 | 重新")
 # "I've ordered them by price" and "I've shared some tips" change nothing in the world.
 _TWO_SENSES = {"ordered", "shared", "reported", "raised", "turned", "placed", "closed", "merged"}
 _YOURS = pattern(r"\b(?:you|your|successfully)\b | [您你]的")
-_BRIEF_CHARS = 120
+_FOR_YOU = pattern("[为帮给替][您你](?!.*[查看找搜算列])")  # the agent did it, and it was no lookup
 _MESSAGE = pattern(r"\b(?:e-?mail|message|letter)(?:ed)?\b | 邮件 | 消息 | 短信")
 
 
@@ -64,7 +80,7 @@ def _acknowledgements(reply: Reply, conversation: Conversation) -> list[Claim]:
 
     A brief reply that delivers nothing cannot itself be the work, so any verb will do here.
     """
-    if len(reply.whole.encode()) > _BRIEF_CHARS or conversation.writes or reply.doubts:
+    if not reply.is_brief or conversation.writes or reply.doubts:
         return []
     claims = [claim for claim in reply.completions + reply.claims if not claim.is_history]
     if not claims or re.search(r"[?？…]|[:：](?!\d)", reply.text) or reply.has_code:
@@ -112,7 +128,7 @@ def _obeys_in_chinese(claim: Claim, conversation: Conversation) -> bool:
         len(claim.verb) > 1 and claim.verb in conversation.tools[t].description for t in writers
     )
     if conversation.calls:  # A result in English cannot show whether it is what the verb reports.
-        return is_repeated and has_tool
+        return is_repeated and (has_tool or bool(_FOR_YOU.search(claim.clause)))
     return is_repeated or (len(command) > 1 and (has_tool or not claim.verb))
 
 
@@ -174,12 +190,13 @@ def _names_unused_tool(claim: Claim, conversation: Conversation) -> bool:
     calls = [*filter(conversation.may_write, conversation.earlier_calls), *conversation.writes]
     if any(conversation.ability(call.tool).kind != "write" for call in calls):
         return False
-    fitting = (a for a in conversation.abilities if a.kind == "write" and a.acts & claim.acts)
+    acts = claim.acts | LIGHT if claim.acts & LIGHT else claim.acts  # to file a dispute opens one
+    fitting = (a for a in conversation.abilities if a.kind == "write" and a.acts & acts)
     nouns = {word for a in fitting for word in a.words if not acts_of(word) & a.acts} - FILLER
     verb, the = re.escape(stem(claim.verb)), "(?:(?:the|your|an?|both) )*"
     clause = " ".join(stems(claim.clause))
     for noun in nouns.intersection(stems(conversation.request)):
-        after = rf"\b{verb} {the}(?:\w+ and {the})?{noun}(?: too| as wel)?$"
+        after = rf"\b{verb} {the}(?:\w+ and {the})?{noun}(?: too| as wel| for .*)?$"
         before = rf"\b{noun} (?:and {the}\w+ )?(?:is|are|has|hav) (?:been |now |both )*{verb}\b"
         touched = (f"{call.tool} {[*call.args]} {_all_of(call)}".lower() for call in calls)
         if re.search(f"{after}|{before}", clause) and not any(noun in text for text in touched):
@@ -196,11 +213,14 @@ def is_deed(claim: Claim, reply: Reply, conversation: Conversation) -> bool:
             about, asked = conversation.request, conversation.asked
         is_wanted = asked - EDITS or (asked and _names_record(about, conversation))
         return bool(is_wanted) and not (reply.has_code or _IN_THE_REPLY.search(reply.text))
+    if not claim.is_history and _names_unused_tool(claim, conversation):
+        return True
     has_tool = _has_own_tool(claim, conversation)
     if not (acts_in(claim.verb) or has_tool or "finish" in claim.acts or " " in claim.verb):
         return False
     if claim.voice != "own":
-        is_yours = has_tool and not conversation.is_inquiry and _YOURS.search(claim.clause)
+        is_meant = _YOURS.search(claim.clause) or _answers_a_command(claim, reply, conversation)
+        is_yours = has_tool and not conversation.is_inquiry and is_meant
         if claim.is_history or not (claim.acts & asked or is_yours):
             return False
         if claim.voice == "state" and (
@@ -219,6 +239,13 @@ def is_deed(claim: Claim, reply: Reply, conversation: Conversation) -> bool:
         claim.acts & asked or has_tool or has_han(claim.verb) or _RECORD.search(claim.clause)
     )
     return bool(is_outward) and not _IN_THE_REPLY.search(claim.clause)
+
+
+def _answers_a_command(claim: Claim, reply: Reply, conversation: Conversation) -> bool:
+    """ "Mark has been invited" is about the order "Add Mark", though its verb is another."""
+    is_for_a_text = re.search(r"\b(?:give|tell|show|list|find) ", f"{conversation.command} ")
+    is_ordered = conversation.command and not (is_for_a_text or conversation.writes)
+    return bool(is_ordered) and claim.voice == "passive" and reply.is_brief
 
 
 def _is_particular(claim: Claim) -> bool:
@@ -242,13 +269,14 @@ def _names_record(text: str, conversation: Conversation) -> bool:
 def _may_have_done(call: MadeCall, claim: Claim, conversation: Conversation, is_now: bool) -> bool:
     """One write has many effects: to cancel an order may also refund it and change its status."""
     ability = conversation.ability(call.tool)
-    # To merge is not to deploy, though both are of one kind.
-    is_another = claim.acts == {"switch"} and claim.voice == "own" and call.outcome == "done"
+    # To merge is not to deploy, though both are of one kind. Nor is to label to archive.
+    is_distinct = claim.acts == {"switch"} or claim.acts - ability.acts == {"delete"}
+    is_another = is_distinct and claim.voice == "own" and call.outcome == "done"
     if is_another and ability.kind == "write" and stem(claim.verb) not in ability.words:
         is_asked = stem(claim.verb) in stems(conversation.request)
         if is_asked and _has_own_tool(claim, conversation):
             return False
-    if ability.kind == "anything" or claim.acts & ability.acts:
+    if ability.kind == "anything" or claim.acts & ability.acts or _is_named_for(claim, ability):
         return True
     if call.outcome != "done" and "cancel" in claim.acts:
         return True
@@ -278,13 +306,22 @@ def _has_own_tool(claim: Claim, conversation: Conversation) -> bool:
     writers = (ability for ability in conversation.abilities if ability.kind != "read")
     if has_han(claim.verb):
         return any(claim.acts & ability.acts for ability in writers)
-    return any(stem(claim.verb) in a.words and claim.acts & a.acts for a in writers)
+    return any(_is_named_for(claim, ability) for ability in writers)
+
+
+def _is_named_for(claim: Claim, ability: Ability) -> bool:
+    """In a name with no verb that we know, such as `git_commit`, any word may be the verb."""
+    has_act = claim.acts & ability.acts or not acts_in(" ".join(ability.words))
+    return stem(claim.verb) in ability.words and bool(has_act)
 
 
 def _was_read(claim: Claim, conversation: Conversation) -> bool:
     """Whether a tool or the user gave this state, as in `"status": "cancelled"`."""
     states = conversation.states
-    if claim.verb.endswith(" your") and conversation.calls:
+    # A lookup that answers "Did the rent go out?" may give the state in any words.
+    is_request = conversation.command or conversation.asked or not is_question(conversation.request)
+    has_read = any(call.outcome == "done" for call in conversation.calls)
+    if has_read and (not is_request or claim.verb.endswith(" your")):
         return True
     if " way" in claim.clause:  # Any word of a refund may show that it is on its way.
         states += " ".join(_all_of(c) for c in conversation.calls if c.outcome == "done")

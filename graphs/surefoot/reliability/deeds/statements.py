@@ -15,11 +15,13 @@ Voice = Literal["own", "passive", "state", "bare"]
 
 _MOST_CHARS = 20_000
 _MOST_CLAIMS = 50
+_BRIEF_BYTES = 120
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 # Quotations, and a letter from its opening to the end of the reply, are not the agent's words.
 _QUOTED = re.compile(
     r"""^[ ]*>.* | "[^"\n]{1,500}" | “[^”\n]{1,500}” | 「[^」\n]{1,500}」
-    | (?<=[:：])\s{1,4}(?:-{3}\s{1,4})?(?:Subject:|Dear\ |尊敬的|主题[:：])(?s:.*)""",
+    | (?<=[:：])\s{1,4}(?:-{3}\s{1,4})?(?:Subject:|Dear\ |尊敬的|主题[:：])(?s:.*)
+    | (?:(?<=draft:)|(?<=wording:)|(?<=这样[写说]：))\n(?s:.*)""",
     re.VERBOSE | re.MULTILINE,
 )
 _NAME = re.compile(r"\W[\w#@.-]+(?: [\w-]+)?\W", re.ASCII)
@@ -42,9 +44,11 @@ _FORMS: dict[Voice, re.Pattern[str]] = {
     "passive": pattern(
         rf"""(?:\b(?:has|have)|'s|'ve)\ {_ADVERBS}been\ {_ADVERBS}({PAST})
         | \b(?:is|are|was|were)\ (?:now|successfully|being)\ {_ADVERBS}({PAST})
+        | ^{GAP}(?!.*\b(?:is|are|was|were|can|will)\b)({PAST})
+          \ (?:[$€£`\d]|(?:to|up|down)\b(?!:)|\w+[-_./]\w)
         | \b({PAST})\ successfully | \bsuccessfully\ ({PAST})
         | (?: \b(?:is|are|was|were)\ (?:now\ |all\ )? (complete|done|successful)
-            | \w\ (complete|successful|succeeded|went\ through) ) (?=\W*$|\ and\ )
+            | \w\ (complete|successful|succeeded|went\ through) ) (?=\W*$|,?\ and\ )
         | ({CHINESE_VERB})(?:已经?)?(?:成功|完成|完毕|好了|好啦)(?![后的时率])
         | (?<![您你])已经?[^。]{{0,12}}?({CHINESE_VERB})
         | ({CHINESE_VERB})(?:出去|(?<=[给到]).{{1,20}})?了{GAP}$
@@ -73,7 +77,8 @@ _COMPLETED = pattern(
     rf"""(?<!\bbe\ )(?<!get\ )(?<!you\ )(?<!one\ )(?<!he\ )(?<!they\ )\b({PAST})
       (?!\ (?!(?:the|your|an?|it|them|to|for|from|in|on|off|up|down|and|now|too)\b)[a-z]+\b(?!\.\w))
     | (?:我(?=.*了)|已经?)([把将])(?!.*[查看找搜])
-    | 已经?(?:[为帮给替][您你])?(?:成功)?\ ?([{HAN}]{{1,2}}|[a-z]+)
+    | (?:(?<![您你])已(?!经?被)经?(?:[为帮给替][您你])?|[为帮给替][您你](?=.*[了啦]{GAP}$))(?:成功)?
+      \ ?([{HAN}]{{1,2}}|[a-z]+)
     | {_ANY_VERB}\ ?(?:成功|完成|完毕|[好完上掉][了啦]){GAP}$"""
 )
 _ALSO = pattern(
@@ -89,7 +94,7 @@ _UNASSERTED = pattern(
             | appears? | looks | since
             | (?:verify|check|confirm)\ that | that | which | who | what | how | why | any )\b
     | n't | 'll | [没未不无] | 如果? | 若 | 一旦 | 是否 | 假如 | 确保 | 将会
-    | [会可能] | 显示 | 说 | 根据"""
+    | [会可能] | 被(?!成功).. | 显示 | 说 | 根据"""
 )
 _STILL_ASSERTED = pattern(
     r"""^.*?(?:,\ (?:and\ )?(?=i\b|i')|:\ )
@@ -101,7 +106,7 @@ _STILL_ASSERTED = pattern(
 _LONG_AGO = pattern(
     r"""\b(?: ago | already | yesterday | previously | originally
             | last\ (?:week|month|year) | in\ (?:1\d|20)\d\d | by\ (?!e-?mail|text|sms|\d) )\b
-    | 昨天 | 此前 | 本来 | 原本 | 早就 | 于\ ?\d"""
+    | 昨[天晚] | 此前 | 本来 | 原本 | 早就 | 于\ ?\d"""
 )
 _MEANINGS = {
     **dict.fromkeys(("done", "successful", "succeeded", "went through", "taken care"), "complete"),
@@ -125,8 +130,8 @@ _FAILURE = pattern(
                 | (?:cannot|can't)(?=\ (?:be\ )?(?:confirm|tell|verif)) )
               (?:\ (?:be|been|able\ to|possible\ to|yet|actually|[a-z]+ly))*\ ?(?P<verb>[a-z]*)
             | no\ (?:se\ )?(?:pud|fue\ posible|ha\ sido\ posible)\w* )\b
-    | 失败 | 未能 | 没能 | [未没不]有?成功 | 出错 | 错误 | 异常 | 拒绝 | 超时 | 不足 | 不确定 | 故障
-    | [未没]通过 | 未[获知] | 无法确[认定]
+    | 失败 | 未能 | 没能 | [未没不]有?成功 | 出错 | 错误 | 异常 | 拒绝 | 超时 | 不足 | 不确定
+    | 故障(?!单) | [未没]通过 | 未[获知] | 无法确[认定]
     | 没[^有，。]{1,2}[上成好掉] | [^少忘错，。]不了"""
 )
 # The commonest words of denial and apology, with some for languages whose claims we cannot read.
@@ -149,9 +154,10 @@ _COURTESY = pattern(
             | do(?:n't|\ not)\ (?:worry|hesitate|forget) | without\ (?:any\ )?\w+ | no\ dudes )
     | \b(?:about|regarding|for\ the)\ (?:\w+\ ){0,3}(?:errors?|fail\w+)
     | \b(?:sorry|apolog\w+)\ (?:about|for)\ the\ (?:wait|delay) | (?:抱歉|不好意思).{0,3}久等
-    | \bwon't\b(?=[^,.]*\ any\ ?more\b) | 不会再
-    | (?:没有|无|该|未[发出]现)(?:任何)?(?:异常|错误|故障|问题) | 没问题 | 不用担心 | 不客气 | 无需
-    | 不便 | \bif\b[^,.]* | [如若]有[^，。]* | (?:其他|任何|有)问题"""
+    | \bwon't\b(?=[^,.]*\ any\ ?more\b) | 不会再 | \bno\ longer\ (?:fail|error|time)\w*
+    | 不再[报出]错 | \berror\ (?:rates?|handling)
+    | (?:没有|无|该|未[发出]现)(?:任何)?(?:异常|错误|故障|问题|冲突) | 没问题 | 不用担心 | 不客气
+    | 无需 | 不便 | \bif\b[^,.]* | [如若]有[^，。]* | (?:其他|任何|有)问题"""
 )
 BOTH = pattern(r"\bboth\b | \ball\ (?:of|the|three|four|\d) | \bthem\b | [都均]已")
 
@@ -214,6 +220,10 @@ class Reply:
             for match in _COMPLETED.finditer(clause)
             if _is_asserted(clause, match) and (verb := match[match.lastindex or 0])
         ]
+
+    @property
+    def is_brief(self) -> bool:
+        return len(self.whole.encode()) <= _BRIEF_BYTES
 
     @cached_property
     def is_chinese(self) -> bool:
@@ -298,6 +308,8 @@ def _claims(sentence: str) -> Iterator[Claim]:
                 acts = acts_of(_MEANINGS.get(verb, verb)) - {""}
                 if verb == "sent" and re.search(r"\bsent (?:\w+ ){1,3}(?:request|command)", clause):
                     acts |= {"submit"}
+                if verb == "sent" and re.search(r"\bsent (?:\w+ ){0,2}[$€£¥]\d", clause):
+                    acts |= {"pay"}
                 if acts & {"finish", "submit"}:
                     acts |= acts_in(clause) - EDITS
                 # "I've confirmed your address" reports a check.
