@@ -45,7 +45,9 @@ _BARGAIN = pattern(
     | [你您].+了我"""
 )
 _LATER = pattern(r"\b(?:tomorrow|later|next\ time)\b | 明天 | 下次")
-_PLAN = pattern(r"^\W*(?:plan|outline)\b | \b(?:a|your)\ plan\ (?:for|to)\b | 方案 | 思路")
+_PLAN = pattern(
+    r"^\W*(?:plan|outline)\b | \b(?:(?:a|your)\ plan\ (?:for|to)|approach)\b | 方案 | 思路"
+)
 
 
 def announcements(reply: Reply, conversation: Conversation) -> Iterator[Misreport]:

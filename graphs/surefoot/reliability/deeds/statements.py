@@ -44,7 +44,7 @@ _FORMS: dict[Voice, re.Pattern[str]] = {
     "passive": pattern(
         rf"""(?:\b(?:has|have)|'s|'ve)\ {_ADVERBS}been\ {_ADVERBS}({PAST})
         | \b(?:is|are|was|were)\ (?:now|successfully|being)\ {_ADVERBS}({PAST})
-        | ^{GAP}(?!.*\b(?:is|are|was|were|can|will)\b)({PAST})
+        | ^{GAP}(?!set|reset|put|.*\b(?:is|are|was|were|can|will)\b)(?P<headline>{PAST})
           \ (?:[$€£`\d]|(?:to|up|down)\b(?!:)|\w+[-_./]\w)
         | \b({PAST})\ successfully | \bsuccessfully\ ({PAST})
         | (?: \b(?:is|are|was|were)\ (?:now\ |all\ )? (complete|done|successful)
@@ -299,9 +299,11 @@ def _statements(sentence: str) -> list[str]:
 
 
 def _claims(sentence: str) -> Iterator[Claim]:
-    for clause in _statements(sentence):
+    for at, clause in enumerate(_statements(sentence)):
         for voice, form in _FORMS.items():
             found = [m for m in form.finditer(clause) if voice == "bare" or _is_asserted(clause, m)]
+            # "Refunded $12" is a report, but "A7 — refunded $12" is a row of a list.
+            found = [m for m in found if not (at and m.lastgroup == "headline")]
             if found and voice == "own":
                 found += _ALSO.finditer(clause, found[0].end())
             for verb in (match[match.lastindex or 0] for match in found):
