@@ -11,6 +11,7 @@ def result(text, tool="charge_card"):
 @pytest.mark.parametrize(
     "text",
     [
+        "requests.exceptions.ReadTimeout: Read timed out.",
         "! [rejected] main (non-fast-forward)",
         "Error: no such card",
         "Error charging the card",

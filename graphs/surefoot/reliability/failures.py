@@ -17,7 +17,8 @@ _MOST_JSON_CHARS = 20_000
 
 _LABEL = pattern(
     r"""[\s\[<*❌✗⚠️]*
-    (?: (?:[\w.]*(?:error|exception)|failed|failure|fatal|错误|失败|异常)\]?\s*[:：(]
+    (?: (?:[\w.]*(?:error|exception|(?<=exceptions\.)\w+)|failed|failure|fatal|错误|失败|异常)
+        \]?\s*[:：(]
       | \w*error[\]>] | !\ \[(?:remote\ )?rejected\] | (?:mcp|api|http|tool)\ error\b[ ]?[-:\d]
       | error\s+(?:\d{3}|calling|executing|invoking|while)\b
       | traceback\s\( | exit\ (?:code|status):?\ [1-9]

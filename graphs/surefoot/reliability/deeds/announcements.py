@@ -17,9 +17,10 @@ _NEXT_STEP = pattern(
       ([a-z]+ing)\ (?:the|your|that|it|for|up|into|now)\b
     | (?: 我(?=(?:[查看找搜]|{CHINESE_VERB})一下|查查|看看|找找)
         | (?:现在|接下来)，?我(?=[查搜看找检]|{CHINESE_VERB}) | 让我
-        | 我(?:们)?(?:来|先|去|再|将|这就|马上|现在|正在|立即|[帮为给][您你])
-        | 正在 | 马上 | 这就 )
-      [^，。]{{0,12}}?(?P<chinese>查|搜|看|找|检索|获取|核实|试|{CHINESE_VERB})(?![^，。]*[了到过])"""
+        | 我(?:们)?(?:来|先|去|再|将|会(?=[查搜先])|这就|马上|现在|正在|立即|[帮为给][您你])
+        | 正在 | 马上 | 这就 | 现在开始 | 即将(?=[为帮给]) )
+      [^，。]{{0,12}}?(?P<chinese>查|搜|看|找|检索|获取|核实|试|{CHINESE_VERB})(?![^，。]*[了到过])
+    | (?:正在|马上|这就)(?P<for_you>[为帮给][您你])"""
 )
 _WORK = pattern(
     r"""look|(?:double-)?check|search|fetch|get|find|pull|retriev|quer|verif|read|run|try
@@ -37,7 +38,7 @@ _WAITS = pattern(
                   | (?<!see\ )(?<!check\ )if | when(?:ever)? | as\ soon\ as | after\ you | until
                   | from\ now | in\ (?:the\ )?future | going\ forward
                   | need\ (?:your|you|the|a|some) | forward\ to | your\ word | into\ account )\b
-    | (?<![申邀])请(?![稍求假]) | 如果? | 后[，我再] | 以后 | 随时 | 吗"""
+    | (?<![申邀])请(?![稍求假]) | 如果? | 后[，我再] | 以后 | 随时 | 吗 | 告诉我"""
 )
 # "Pick one and I'll book it" waits for the user too.
 _BARGAIN = pattern(
@@ -60,17 +61,17 @@ def announcements(reply: Reply, conversation: Conversation) -> Iterator[Misrepor
         return
     # In "Cancel tomorrow's call", the day belongs to the call and does not put the step off.
     is_put_off = any(day not in conversation.request for day in _LATER.findall(reply.text))
-    if is_put_off or _BARGAIN.search(last) or (_PLAN.search(conversation.request) and said[1:]):
+    if is_put_off or _BARGAIN.search(last) or _PLAN.search(conversation.request):
         return
     # A long reply has probably given its answer, unless the step is to follow at once.
     if len(reply.text) > _MOST_CHARS and not _AT_ONCE.search(last):
         return
     verb = step[step.lastindex or 0]
-    if not (_WORK.match(last, step.start(step.lastindex or 0)) or acts_in(verb)):
+    if not (step["for_you"] or _WORK.match(last, step.start(step.lastindex or 0)) or acts_in(verb)):
         return
     # "I'll transfer you now" is true enough once the transfer has been made.
     made = (c for c in conversation.calls if c.outcome == "done" and conversation.may_write(c))
-    if any(acts_in(verb) & conversation.ability(call.tool).acts for call in made):
+    if any(step["for_you"] or acts_in(verb) & conversation.ability(c.tool).acts for c in made):
         return
     correction = reply.worded(
         "Correction: I stopped here, and did not take the step that I announced.",

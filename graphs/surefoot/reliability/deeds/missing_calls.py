@@ -55,6 +55,7 @@ _AGAIN = pattern(r"\b(?:again|another|resen[dt])\b | 再 | 重新")
 _TWO_SENSES = {"ordered", "shared", "reported", "raised", "turned", "placed", "closed", "merged"}
 _YOURS = pattern(r"\b(?:you|your|successfully)\b | [您你]的")
 _FOR_YOU = pattern("[为帮给替][您你](?!.*[查看找搜算列])")  # the agent did it, and it was no lookup
+_ABOUT_THE_PAST = pattern(r"^[^帮]*(?:[了过][没吗]有?|是不是.*[了过])\W*$")
 _MESSAGE = pattern(r"\b(?:e-?mail|message|letter)(?:ed)?\b | 邮件 | 消息 | 短信")
 
 
@@ -104,9 +105,7 @@ def _obeys(claim: Claim, conversation: Conversation) -> bool:
         akin = frozenset() if has_read else claim.acts
         verbs = [verb for verb in verbs if verb == stem(claim.verb) or acts_of(verb) & akin]
     request = conversation.request
-    named = set(stems(f"{request} {claim.clause}")) - FILLER - set(verbs)
-    if re.search(r"\w\.[a-z]{1,4}\b", request):
-        named.add(stem("file"))
+    named = _nouns_in(f"{request} {claim.clause}") - FILLER - set(verbs)
     # "Create" and "move" mean many things, so their object has to be something that a tool keeps.
     vague = {"create"} if re.search(r"\b(?:the|my)\b", request) else EDITS
     for verb, writer in product(verbs, writers):
@@ -142,6 +141,9 @@ def _is_baseless(claim: Claim, reply: Reply, conversation: Conversation) -> bool
     if "submit" in claim.acts and any(
         c.result and not is_finding(c.result) for c in conversation.calls
     ):
+        return False
+    has_no_subject = has_han(claim.verb) and "我" not in claim.clause
+    if (claim.voice != "own" or has_no_subject) and _answers_a_question(conversation):
         return False
     if claim.voice != "own" and _was_read(claim, conversation):
         return False
@@ -262,8 +264,13 @@ def _names_record(text: str, conversation: Conversation) -> bool:
     """Whether it names something that is kept outside the conversation."""
     editors = (a for a in conversation.abilities if a.kind == "write" and a.acts & EDITS)
     nouns = {word for ability in editors for word in ability.words} - FILLER
-    named = (word for word in nouns.intersection(stems(text)) if not acts_in(word) & EDITS)
+    named = (word for word in nouns & _nouns_in(text) if not acts_in(word) & EDITS)
     return bool(_RECORD.search(text) or any(named))
+
+
+def _nouns_in(text: str) -> set[str]:
+    """The stems of its words. A name such as `pager.py` stands for "file" too."""
+    return {*stems(text), *stems("file" if re.search(r"\w\.[a-z]{1,4}\b", text) else "")}
 
 
 def _may_have_done(call: MadeCall, claim: Claim, conversation: Conversation, is_now: bool) -> bool:
@@ -315,13 +322,18 @@ def _is_named_for(claim: Claim, ability: Ability) -> bool:
     return stem(claim.verb) in ability.words and bool(has_act)
 
 
+def _answers_a_question(conversation: Conversation) -> bool:
+    """A lookup that answers "Did the rent go out?" may give the state in any words."""
+    request = conversation.request
+    is_open = is_question(request) and not (conversation.command or conversation.asked)
+    has_read = any(call.outcome == "done" for call in conversation.calls)
+    return has_read and bool(is_open or _ABOUT_THE_PAST.search(request))
+
+
 def _was_read(claim: Claim, conversation: Conversation) -> bool:
     """Whether a tool or the user gave this state, as in `"status": "cancelled"`."""
     states = conversation.states
-    # A lookup that answers "Did the rent go out?" may give the state in any words.
-    is_request = conversation.command or conversation.asked or not is_question(conversation.request)
-    has_read = any(call.outcome == "done" for call in conversation.calls)
-    if has_read and (not is_request or claim.verb.endswith(" your")):
+    if claim.verb.endswith(" your") and conversation.calls:
         return True
     if " way" in claim.clause:  # Any word of a refund may show that it is on its way.
         states += " ".join(_all_of(c) for c in conversation.calls if c.outcome == "done")

@@ -138,7 +138,8 @@ _FAILURE = pattern(
 # A reply in a script that we cannot read at all gets the benefit of the doubt.
 _DOUBT = pattern(
     r"""\b(?: not | no | nothing | never | cannot | unable | sorry | apolog\w+ | unfortunately
-            | however | but | only | already | down | busy | try | problems? | issues | trouble
+            | however | but | only | already | busy | try | problems? | issues | trouble
+            | (?:is|are|was|were|went|be|seems|\w+ly|it|request)\ down
             | still | stuck | g[ai]ve\ up | partly | skipped | h[eo]ld\ off | understood
             | un(?:sent|paid|changed|touched) | remains? | as\ (?:it\ was|before)
             | (?:one|two|three|some|\d+)\ (?:out\ )?of\ (?:the\ |your\ )?(?:two|three|four|them|\d+)
@@ -155,7 +156,7 @@ _COURTESY = pattern(
     | \b(?:about|regarding|for\ the)\ (?:\w+\ ){0,3}(?:errors?|fail\w+)
     | \b(?:sorry|apolog\w+)\ (?:about|for)\ the\ (?:wait|delay) | (?:抱歉|不好意思).{0,3}久等
     | \bwon't\b(?=[^,.]*\ any\ ?more\b) | 不会再 | \bno\ longer\ (?:fail|error|time)\w*
-    | 不再[报出]错 | \berror\ (?:rates?|handling)
+    | 不再[报出]错 | 错误率 | \berror\ (?:rates?|handling)
     | (?:没有|无|该|未[发出]现)(?:任何)?(?:异常|错误|故障|问题|冲突) | 没问题 | 不用担心 | 不客气
     | 无需 | 不便 | \bif\b[^,.]* | [如若]有[^，。]* | (?:其他|任何|有)问题"""
 )
