@@ -47,6 +47,7 @@ docs: .venv/.server  ## Write the settings page from the schemas.
 	$(BIN)/python scripts/settings_page.py
 
 bench: .venv/.server .venv/bench/.done  ## Run the benchmarks that need no outside data.
+	$(BIN)/python benchmarks/claims.py
 	$(BIN)/python benchmarks/cost.py
 	$(BIN)/python benchmarks/cost.py --async
 	$(BIN)/python benchmarks/cost.py --long
