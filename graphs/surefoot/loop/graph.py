@@ -25,7 +25,7 @@ from surefoot.internals.nodes import Route
 from surefoot.loop import display, turn
 from surefoot.loop.channels import last_write_wins
 from surefoot.loop.checkpoints import mark_step, whole_history
-from surefoot.loop.completion import Completion
+from surefoot.loop.completion import Completion, told_of_answer
 from surefoot.loop.guard import Graph
 from surefoot.loop.policy import Policy
 from surefoot.loop.run import join_run
@@ -88,7 +88,7 @@ def add_loop(
         node = _node(name, completion.around(name, work), source, routes, after_end)
         graph.add_node(name, node, input_schema=schema)
     if post_model_hook is not None:
-        graph.add_node("post_model_hook", post_model_hook, input_schema=schema)
+        graph.add_node("post_model_hook", told_of_answer(post_model_hook), input_schema=schema)
     graph.channels = {key: last_write_wins(channel) for key, channel in graph.channels.items()}
 
     def begin_turn(state: Any, config: RunnableConfig) -> str:
@@ -111,12 +111,12 @@ def add_loop(
             else:
                 target = routes.after(node, state)
             mark_step(config, target)
+            if update := completion.on_edge(node, target, state):
+                write_state(config, update)
             # In v1 one task runs all the calls, unless another node may have answered some.
             if target == "tools" and (version == "v2" or node != "agent"):
                 # Each task reads the state itself, so that no checkpoint holds a copy of it.
                 return [Send("tools", [call]) for call in pending_calls(read(state, "messages"))]
-            if update := completion.on_edge(node, target, state):
-                write_state(config, update)
             return target
 
         if node == START or node in routes.nodes:

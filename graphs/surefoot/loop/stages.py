@@ -11,8 +11,7 @@ from typing import Any
 
 from langgraph.graph import END, START
 
-from surefoot.common.schemas import read
-from surefoot.loop.state import TurnValue
+from surefoot.loop.state import ANSWERED, TurnValue
 from surefoot.loop.step import Step
 from surefoot.loop.turn import Routes
 
@@ -40,7 +39,7 @@ class Stages:
         if node in self.nodes and (jump := JUMP.read(state)):
             if jump == "model":
                 return self._towards("agent")
-            is_answered = node in self.after_model and read(state, "stop_reason") == "completed"
+            is_answered = node in self.after_model and ANSWERED.read(state)
             if jump == "tools" or is_answered:  # neither approvals nor checks can be jumped over
                 return self._towards(routes.after("agent", state))
             return (END, False) if node in self.after_agent else self._towards(END)

@@ -113,9 +113,9 @@ async def _run_hook(middleware: Middleware, hook: str, step: Step) -> None:
 
     # A hook may have answered in the model's place, or have added a call to an answer.
     thread = list((before | {m.id or str(id(m)): m for m in written}).values())
-    if jump in ("model", "tools") or (hook == "after_model" and pending_calls(thread)):
+    if jump == "model" or ((jump == "tools" or hook == "after_model") and pending_calls(thread)):
         set_stop_reason(step, None)
-    elif jump and not step.read("stop_reason"):
+    elif jump == "end" and not step.read("stop_reason"):
         set_stop_reason(step, "stopped")
     elif hook == "after_model" and thread[-1].type == "ai" and not calls_of(thread[-1]):
         set_stop_reason(step, step.read("stop_reason", "completed"))
