@@ -52,3 +52,15 @@ def test_a_rejection_after_a_rollback_does_not_pay_again(alice, tmp_path):
 
     assert len(book.read_text().splitlines()) == 1
     assert [action["outcome"] for action in state["actions"]] == ["unknown"]
+
+
+@pytest.mark.parametrize("action", ["interrupt", "rollback"])
+def test_sending_the_message_again_after_a_cancellation_does_not_pay_again(alice, tmp_path, action):
+    book, thread = tmp_path / "payments", alice.threads.create()["thread_id"]
+    options = {"input": calling("pay", book=str(book)), "context": {"tools": ["pay"]}}
+    cancelled_while_paying(alice, thread, book, action, **options)
+
+    state = alice.runs.wait(thread, "react-reliable", **options)
+
+    assert len(book.read_text().splitlines()) == 1
+    assert [action["outcome"] for action in state["actions"]] == ["unknown"]

@@ -19,6 +19,7 @@ from langgraph.types import Command, interrupt
 
 from surefoot import ModelRequestError, idempotency_key
 from surefoot.common import records
+from surefoot.policies import once
 from surefoot.policies.ledger import KEPT_SECONDS, MAX_RESULT_CHARS
 from surefoot.serving.savers import open_sqlite_store
 from surefoot.testing import Call, HttpError, Reply
@@ -284,6 +285,42 @@ def test_the_same_words_are_a_new_request_after_other_talk(provider, on, bank):
     thread.say("Did it work?")
 
     assert outcomes(thread.say("Pay A7.")) == ["done"]
+
+
+def test_the_same_words_are_a_new_request_after_an_answer_with_no_write(provider, on, bank):
+    provider.add(PAY, "I do not know whether it went through.", PAY, "Paid.")
+    thread, bank.faults = on(bank.tool()), [Killed()]
+    with pytest.raises(Killed):
+        thread.say("Pay A7.")
+    thread.say("Pay A7.")
+
+    assert outcomes(thread.say("Pay A7.")) == ["done"]
+
+
+@pytest.mark.parametrize(("later", "cron"), [(once.RESEND_SECONDS + 1, None), (0, "daily")])
+def test_a_failed_run_does_not_swallow_tomorrow_s_write(
+    provider, on, bank, monkeypatch, later, cron
+):
+    provider.add(PAY, HttpError(402), PAY, "Paid.")
+    thread = on(bank.tool())
+    with pytest.raises(ModelRequestError):
+        thread.say("Pay A7.")
+    monkeypatch.setattr(once, "time", lambda: time.time() + later)
+
+    thread.say("Pay A7.", configurable={"cron_id": cron})
+
+    assert bank.paid == ["A7", "A7"]
+
+
+def test_an_unanswered_message_is_nothing_to_another_thread(provider, open_thread, bank):
+    provider.add(PAY, HttpError(402), PAY, "Paid.")
+    graph = agent([bank.tool()]).copy({"store": InMemoryStore()})
+    with pytest.raises(ModelRequestError):
+        open_thread(graph).say("Pay A7.")
+
+    open_thread(graph).say("Pay A7.")
+
+    assert bank.paid == ["A7", "A7"]
 
 
 def test_an_emptied_thread_may_open_with_words_that_were_answered(provider, on, bank):

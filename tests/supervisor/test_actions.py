@@ -2,7 +2,8 @@
 
 import pytest
 
-from surefoot.testing import Call, Reply
+from surefoot import ModelRequestError
+from surefoot.testing import Call, HttpError, Reply
 from tests.supervisor.support import consult, play
 from tests.support import answer
 from tests.tools import shop
@@ -34,6 +35,26 @@ def test_a_member_s_write_is_on_the_receipt_and_no_other_member_repeats_it(provi
     assert (len(ran), state["stop_reason"]) == (1, "completed")
     assert [action["outcome"] for action in state["actions"]] == ["done", "refused"]
     assert len(thread.events_of("action")) == 2
+
+
+def test_a_message_that_is_resent_after_a_failed_run_pays_once_through_a_member(
+    provider, team, ran
+):
+    again = [consult("b", "Order 1 needs a refund of $500."), "I have refunded it."]
+    refunds = [REFUND, "Refunded."]
+    play(
+        provider,
+        supervisor=[consult("a", ASKED), HttpError(402), *again * 2],
+        a=refunds,
+        b=refunds * 2,
+    )
+    thread = team(agents=AGENTS)
+    with pytest.raises(ModelRequestError):
+        thread.say(ASKED)
+
+    assert (thread.say(ASKED)["stop_reason"], len(ran)) == ("completed", 1)
+    thread.say(ASKED)  # the user has had an answer, and wants another
+    assert len(ran) == 2
 
 
 def test_members_that_work_at_once_pay_once(provider, team, ran):

@@ -10,16 +10,18 @@ user who got no answer, and sends the same words again.
 import json
 import logging
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
 from operator import itemgetter
+from time import time
 
-from langchain_core.messages import AIMessage, ToolCall
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall
 from langchain_core.tools import BaseTool
 
+from surefoot.common.records import Record
 from surefoot.common.text import plain_text
 from surefoot.internals.tasks import checkpointer_of, graph_namespace, was_resumed
 from surefoot.loop.policy import CallOutcome, End, RunCall
@@ -42,9 +44,12 @@ from surefoot.reliability.actions import (
     last_success,
     writes_before,
 )
-from surefoot.reliability.history import AnyCall, calls_in, calls_of, pending_calls
+from surefoot.reliability.history import AnyCall, calls_in, calls_of, current_turn, pending_calls
 
 logger = logging.getLogger(__name__)
+
+# After this long, the same words are a new request, such as the next day's "Send the reminder".
+RESEND_SECONDS = 3600
 
 # The ids of the calls that a person has approved. Each has a notice for the model if it was edited.
 APPROVED = TurnValue[Mapping[str, str]]("approved", {})
@@ -112,7 +117,7 @@ class AtMostOnce(OptionPolicy):
     async def on_end(self, step: Step, end: End) -> None:
         for own, request in step[_REQUEST].items() if end.outcome == "finished" else ():
             # A resent message keeps its record, for a fork that starts before its first write.
-            answered = {"request": request, "latest": own, "is_open": False}
+            answered = {"request": request, "latest": own}
             record = None if request == own else answered
             await records_of(step, "requests").put(_wording(step), record)
 
@@ -162,17 +167,27 @@ async def _open_request(step: Step) -> dict[str, str]:
     if not _can_resume(step) or ON_BEHALF in step.turn[0].response_metadata:
         return {}
     records, key = records_of(step, "requests"), _wording(step)
-    request = own = _own_request(step)
+    request = own = _own_request(step, step.messages, step.turn)
     earlier = await records.get(key)
-    if earlier and (earlier["latest"] == own or (earlier["is_open"] and _may_be_resent(step))):
+    if earlier and (earlier["latest"] == own or _is_resent(step, earlier)):
         request = earlier["request"]
-    await records.put(key, {"request": request, "latest": own, "is_open": True})
+    await records.put(
+        key, {"request": request, "latest": own, "open_until": time() + RESEND_SECONDS}
+    )
     return {own: request}
 
 
-def _may_be_resent(step: Step) -> bool:
-    """Whether the user has neither had an answer nor said anything else since these same words."""
-    for message in reversed(step.messages[: -len(step.turn)]):
+def _is_resent(step: Step, earlier: Record) -> bool:
+    """Whether the user has neither had an answer nor said anything else since these same words.
+
+    A cron always sends the same words, and means them anew each time.
+    """
+    if earlier.get("open_until", 0) < time() or step.config.get("configurable", {}).get("cron_id"):
+        return False
+    before = step.messages[: -len(step.turn)]
+    if before and _own_request(step, before, current_turn(before)) == earlier["latest"]:
+        return True  # that turn did not finish, so an answer in it is only a draft
+    for message in reversed(before):
         if message.type == "human":
             return plain_text(message.content) == plain_text(step.turn[0].content)
         if message.type == "ai" and not calls_of(message):
@@ -184,13 +199,13 @@ def _wording(step: Step) -> str:
     return digest(step[_ORIGIN], graph_namespace(step.config), plain_text(step.turn[0].content))
 
 
-def _own_request(step: Step) -> str:
+def _own_request(step: Step, messages: Sequence[BaseMessage], turn: Sequence[BaseMessage]) -> str:
     """The same words at the same point of a thread are the same request, whatever their id."""
-    question = step.turn[0]
-    at = len(step.messages) - len(step.turn) if question.type == "human" else -1
+    question = turn[0]
+    at = len(messages) - len(turn) if question.type == "human" else -1
     origin = step[_ORIGIN] or thread_of(step) or uuid.uuid4()
     # A thread that was emptied may well open with the same words again, so there the id counts.
-    point = step.messages[at - 1].id if at > 0 else question.id
+    point = messages[at - 1].id if at > 0 else question.id
     return digest(origin, point or at, plain_text(question.content))
 
 
@@ -274,7 +289,7 @@ def _scope(step: Step, call: AnyCall, tool: BaseTool | None, *, is_approved: boo
 
     A deliberate repeat differs from the call that it follows by having that call's id in its key.
     """
-    own = _own_request(step)
+    own = _own_request(step, step.messages, step.turn)
     request = step[_REQUEST].get(own, own)
     place = digest(request, graph_namespace(step.config))
     if on_behalf := step.turn[0].response_metadata.get(ON_BEHALF):
