@@ -8,7 +8,15 @@ from langchain_core.messages import ToolMessage
 
 from surefoot.common.text import plain_text
 from surefoot.quantities.text import pattern
-from surefoot.reliability.abilities import CHINESE_VERB, PAST, Ability, ability_of, acts_of, stem
+from surefoot.reliability.abilities import (
+    CHINESE_VERB,
+    PAST,
+    Ability,
+    ability_of,
+    acts_in,
+    acts_of,
+    stem,
+)
 
 _OPENING_CHARS = 200
 # A result longer than this is taken for a document, unless it opens with an error's label.
@@ -70,12 +78,13 @@ OBSTACLE = pattern(
           | (?:is|are)\ (?:already\ )?(?:full|taken|required|invalid|offline|read-only|in\ use)
           | no\ .*\ (?:available|left|exists?) | conflicts\ with | must\ be )\b
     | 不存在 | 不[能可允支符足] | 无[法权效] | 超[过出] | 已(?:过期|满|售罄|被占)
-    | 满了 | 离线 | 抱歉 | 繁忙 | 请.{{0,3}}重试
-    | ^[^，]*(?:尚未|没有(?:空|可用|足够))"""
+    | 满了 | 离线 | 抱歉 | (?:系统|服务器?|网络|线路)繁忙 | ^[^，]*请.{{0,3}}重试
+    | ^[^，]*没有(?:空|可用|足够)"""
 )
+# These are obstacles too, unless they describe what the call has made, or a value that it has set.
 _TROUBLE = pattern(
-    r"""^no\ matching\b
-    | ^(?!.*(?:\b(?:no|none|without|for|about)\b|[没无]))
+    r"""^no\ matching\b(?!.*\bremain) | ^[^，]*尚未
+    | ^(?!.*(?:\b(?:no|none|without|for|about|as|now|to)\b|[没无为]))
       (?:(?:[a-z]+\ ){1,3}error | [^\d]{1,20}(?:失败|[不未]通过))$"""
 )
 _DEED = pattern(rf"\b(?<!not\ )(?<!n't\ )(?<!\bbe\ )(?<!not\ been\ )(?<!n't\ been\ ){PAST}")
@@ -88,6 +97,7 @@ _DECIDING = pattern(
 )
 _RULING = pattern(r"declined|denied|rejected|refused|被拒")
 _NO_ACCESS = pattern(r"access|permission|connection|auth|server|权限|访问|连接")
+_MAKING = {"create", "save", "book"}
 _VERDICTS = ("success", "succeeded", "successful", "ok")
 _STATUSES = ("status", "result", "outcome", "status_code", "statuscode", "http_status", "code")
 _EXPLANATIONS = ("message", "msg", "reason", "detail", "details", "error", "errors", "data")
@@ -132,11 +142,17 @@ def _is_turned_down(text: str, tool: Ability) -> bool:
     opening = _opening(text)
     denied = re.findall(rf"(?:(?:not|n't) be |无法)([a-z]+|{CHINESE_VERB})", opening)
     is_denied = any(acts_of(verb) & tool.acts for verb in denied)
-    is_barred = is_denied or OBSTACLE.search(opening) or _TROUBLE.search(opening)
-    if not (is_barred or found_nothing(opening) or re.match(r"[45]\d\d: [a-z]", text)):
+    # A tool that makes something may answer with its number, title or state: "404: broken link".
+    is_troubled = not tool.acts & _MAKING and (
+        _TROUBLE.search(opening) or re.match(r"[45]\d\d: [a-z]", text)
+    )
+    if not (is_denied or is_troubled or OBSTACLE.search(opening) or found_nothing(opening)):
         return False
     # In "包裹已出库，无法修改", what is finished is the reason why this cannot be done.
-    told = opening.rpartition("，")[2] if text == opening and is_denied else text
+    # In "地址已修改，发货后无法修改", it is the tool's own work.
+    reason, _, ending = opening.rpartition("，")
+    is_reason = text == opening and is_denied and not acts_in(reason) & tool.acts
+    told = ending if is_reason else text
     return not (_reports_deed(told, tool) or _ALL_IS_WELL.search(told))
 
 
@@ -195,8 +211,12 @@ def _fields_fail(fields: dict[str, Any], tool: Ability) -> bool:
     told = ". ".join(str(v) for key, v in fields.items() if key in _STATUSES + _EXPLANATIONS[:4])
     if not is_a_record and _is_turned_down(told.replace("_", " "), tool):
         return True
-    # Services differ on the code for success, so an odd one counts only with no word of success.
-    has_odd_code = re.fullmatch(r"-\d+|[1-9]\d{3,}", str(fields.get("code")))
+    # A service's code for success is short or round. A booking's or a login's code may be any.
+    code, said = str(fields.get("code")), str(fields.get("msg") or fields.get("message"))
+    may_succeed = code.endswith("000") or tool.acts & _MAKING or stem("code") in tool.words
+    has_odd_code = re.fullmatch(r"-\d+", code) or (
+        re.fullmatch(r"[1-9]\d{3,}", code) and (not may_succeed or _is_turned_down(said, tool))
+    )
     is_notice = fields.keys() & {"msg", "message"} and not (is_a_record or fields.get("data"))
     if has_odd_code and is_notice and not (_ALL_IS_WELL.search(told) or _DEED.search(told)):
         return True
