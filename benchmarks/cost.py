@@ -22,6 +22,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from surefoot import count_tokens
 
 TURNS, LONG_TURNS, REPEATS = 200, 2000, 3
+SHORT_TURNS, SHORT_REPEATS = 15, 40  # early turns are quick, and vary too much for three threads
 ROUNDS, PAIRS = (30, 300), 7
 LOOP = asyncio.Runner() if "--async" in sys.argv else None
 
@@ -72,9 +73,9 @@ def _bytes_in(value):
 def compare():
     """The agents take their turns alternately, so that each meets the same machine."""
     cpu = {name: [] for name in BUILDERS}
-    for _ in range(REPEATS):
+    for turns in [SHORT_TURNS] * SHORT_REPEATS + [TURNS] * REPEATS:
         threads = {name: Thread(build) for name, build in BUILDERS.items()}
-        for _ in range(TURNS):
+        for _ in range(turns):
             for thread in threads.values():
                 thread.take_turn()
         for name, thread in threads.items():
