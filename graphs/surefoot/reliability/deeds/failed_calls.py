@@ -20,7 +20,7 @@ from surefoot.reliability.abilities import (
 )
 from surefoot.reliability.actions import MadeCall, identity
 from surefoot.reliability.deeds.conversation import Conversation, Misreport
-from surefoot.reliability.deeds.missing_calls import is_deed
+from surefoot.reliability.deeds.reported import is_deed
 from surefoot.reliability.deeds.statements import BOTH, Claim, Reply, mentions, plain, strings_in
 from surefoot.reliability.failures import OBSTACLE
 from surefoot.reliability.history import calls_of
