@@ -1,6 +1,5 @@
 """Adding keys to a graph's state and reading them, whether it is a dict or a pydantic model."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NotRequired, get_type_hints
 
@@ -82,7 +81,6 @@ def read(state: Any, key: str, default: Any = None) -> Any:
     return default if value is None else value
 
 
-def with_messages(state: Any, messages: Sequence[Any]) -> Any:
-    if isinstance(state, BaseModel):
-        return state.model_copy(update={"messages": messages})
-    return {**state, "messages": messages}
+def with_values(state: Any, **values: Any) -> Any:
+    """A copy of the state, be it a dict or a pydantic model, in which these keys differ."""
+    return state.model_copy(update=values) if isinstance(state, BaseModel) else {**state, **values}

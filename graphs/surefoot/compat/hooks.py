@@ -7,7 +7,7 @@ from langchain_core.messages import BaseMessage, SystemMessage
 from langchain_core.runnables import Runnable
 from langgraph.types import Command
 
-from surefoot.common.schemas import read, with_messages
+from surefoot.common.schemas import read, with_values
 from surefoot.internals.graph import RunnableCallable
 from surefoot.loop.request import Request
 from surefoot.loop.spec import Prompt
@@ -35,7 +35,7 @@ async def run_pre_model_hook(step: Step, hook: Runnable[Any, Any]) -> Any:
     fitted = (await shape(step, Request(step.messages, prompt, step.spec.tool_schemas))).composed
     shown = step.messages if fitted is None else [m for m in fitted if m is not prompt]
 
-    output = await step.invoke(hook, with_messages(step.state, list(shown)))
+    output = await step.invoke(hook, with_values(step.state, messages=list(shown)))
     if read(step.state, "llm_input_messages"):
         step.update["llm_input_messages"] = []  # the last step's, which must not be sent again
     if isinstance(output, Command):

@@ -5,15 +5,14 @@ between. So until the last edge, the nodes hand `completed` to one another as `A
 callers do not read. Any other reason is stored at once, because no check takes it back.
 """
 
-from collections.abc import Collection, Mapping
-from copy import copy
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.graph import END
 
-from surefoot.common.schemas import read
+from surefoot.common.schemas import read, with_values
 from surefoot.internals.graph import RunnableCallable, coerce_to_runnable
 from surefoot.loop.stages import Work
 from surefoot.loop.state import ANSWERED, TURN
@@ -86,7 +85,4 @@ def told_of_answer(hook: Any) -> Runnable[Any, Any]:
 def _as_if_stored(state: Any) -> Any:
     if not ANSWERED.read(state) or read(state, "stop_reason"):
         return state
-    if isinstance(state, Mapping):
-        return {**state, "stop_reason": "completed"}
-    vars(shown := copy(state))["stop_reason"] = "completed"  # a pydantic model, perhaps frozen
-    return shown
+    return with_values(state, stop_reason="completed")

@@ -8,7 +8,7 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, co
 from langchain_core.prompt_values import PromptValue
 from langchain_core.runnables import Runnable
 
-from surefoot.common.schemas import with_messages
+from surefoot.common.schemas import with_values
 from surefoot.common.text import plain_text, storable
 from surefoot.loop.spec import Prompt
 from surefoot.loop.step import Step
@@ -126,7 +126,7 @@ class Request:
 async def apply_prompt(step: Step, prompt: Prompt, history: list[BaseMessage]) -> list[BaseMessage]:
     if not isinstance(prompt, Runnable):
         return [prompt, *history] if prompt else history
-    value = await step.invoke(prompt, with_messages(step.state, list(history)))
+    value = await step.invoke(prompt, with_values(step.state, messages=list(history)))
     if isinstance(value, PromptValue):
         return value.to_messages()
     return [HumanMessage(value)] if isinstance(value, str) else convert_to_messages(value)
